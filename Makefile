@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PROTO_OUT ?= shared
+export PATH := $(CURDIR)/$(BIN):$(PATH)
+# uv trusts the system's certificates, as pip does.
+export UV_SYSTEM_CERTS := 1
+
+.PHONY: demo test install lint bench protos weights constraints
+
+demo: install
+	@$(BIN)/mirepoix demo
+
+test: lint
+	$(BIN)/pytest
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+	$(BIN)/uv pip install --python .venv --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/buf lint protos
+	$(BIN)/buf format --diff --exit-code protos
+
+bench: install
+	$(BIN)/python benchmarks/vision.py
+
+protos: install
+	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) \
+		--grpc_python_out=$(PROTO_OUT) --mypy_grpc_out=quiet:$(PROTO_OUT) protos/mirepoix/v1/*_service.proto
+	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) \
+		$(filter-out %_service.proto,$(wildcard protos/mirepoix/v1/*.proto))
+
+weights: install
+	bash tools/mirepoix_lab/shipped_weights.sh
+
+constraints:
+	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 \
+		--no-header --no-annotate --quiet --output-file constraints.txt

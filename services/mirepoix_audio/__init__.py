@@ -1,0 +1,1 @@
+"""Sound becomes embeddings, and speech a transcript."""

@@ -1,0 +1,56 @@
+"""The audio service."""
+
+from collections.abc import Hashable, Iterator
+
+from pydantic import Field
+
+from mirepoix.bus import topics
+from mirepoix.encoding.batch import Part, Sample
+from mirepoix.encoding.service import EncoderService
+from mirepoix.host import Host
+from mirepoix.options import Options
+from mirepoix.plugins import Choices
+from mirepoix.runner.call import Call
+from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
+from mirepoix.v1.encoder_service_pb2 import Encoding
+from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.vectors import Floats
+from mirepoix_audio.transcriber import Transcriber
+from mirepoix_audio.waves import decode, loudness_db, windows
+
+
+class AudioService(EncoderService[Floats]):
+    class Settings(Options):
+        encoders: Choices = Field({}, description="Plugins to add, set up or turn off.")
+        quiet_db: float = Field(-60, ge=-120, le=-20, description="Quieter sound is not encoded.")
+        transcribe: bool = Field(True, description="Whether speech is written down.")
+        language: str | None = Field(None, description="Such as 'en'. Left out, it is detected.")
+
+    name = "audio"
+    content = "sound"
+    topic = topics.OBSERVATIONS_AUDIO
+    default_encoder = "whisper"
+    batch_size = 8
+
+    def __init__(self, settings: Settings, host: Host) -> None:
+        super().__init__(settings.encoders, host)
+        self._settings = settings
+        self._inference = host.inference
+        self._transcriber: Transcriber | None = None
+
+    def load(self) -> None:
+        super().load()
+        if self._settings.transcribe:
+            self._transcriber = Transcriber(self._inference, self._settings.language)
+
+    def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Floats]]:
+        for offset_s, window in windows(decode(observation.sound.data)):
+            if loudness_db(window) < self._settings.quiet_db:
+                yield Part(None, NOVELTY_QUIET, offset_s)
+            else:
+                yield Part(Sample(window), offset_s=offset_s)
+
+    def complete(self, observation: Observation, encoding: Encoding, call: Call) -> None:
+        if self._transcriber:
+            data = observation.sound.data
+            encoding.transcript = self._transcriber.transcribe(data, encoding.embeddings, call)

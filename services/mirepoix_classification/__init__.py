@@ -1,0 +1,1 @@
+"""A context becomes a detection."""

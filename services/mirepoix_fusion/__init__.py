@@ -1,0 +1,1 @@
+"""The latest embedding of each source becomes a context."""

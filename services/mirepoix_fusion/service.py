@@ -1,0 +1,63 @@
+"""Fusion, on gRPC and on the bus."""
+
+from collections.abc import Iterable
+
+from pydantic import Field
+
+from mirepoix.bus import Outgoing, Record, Subscription, topics
+from mirepoix.errors import InvalidInputError
+from mirepoix.host import Host
+from mirepoix.options import Options
+from mirepoix.runner.call import Call
+from mirepoix.runner.service import Handler, Service
+from mirepoix.v1 import fusion_service_pb2 as rpc
+from mirepoix.v1.context_pb2 import Context
+from mirepoix.v1.embedding_pb2 import Embedding
+from mirepoix_fusion.contexts import KitchenView, context_of
+
+
+class FusionService(Service):
+    class Settings(Options):
+        interval_s: float = Field(0.5, ge=0, le=10, description="Between a kitchen's contexts.")
+        max_age_s: float = Field(20, gt=0, le=50, description="How long an input stays in them.")
+
+    contract = rpc.DESCRIPTOR.services_by_name["FusionService"]
+
+    def __init__(self, settings: Settings, host: Host) -> None:
+        self.handlers = {"fusion": _Fusing(settings, host)}
+
+    def fuse(self, request: rpc.FuseRequest, call: Call) -> rpc.FuseResponse:
+        if len({embedding.kitchen for embedding in request.embeddings}) != 1:
+            raise InvalidInputError("send at least one embedding, and all of one kitchen")
+        return rpc.FuseResponse(context=context_of(request.embeddings))
+
+
+class _Fusing(Handler[Embedding]):
+    subscription = Subscription((topics.EMBEDDINGS,), sheds=True)
+
+    def __init__(self, settings: FusionService.Settings, host: Host) -> None:
+        self._settings = settings
+        self._clock = host.clock
+        self._views: dict[str, KitchenView] = {}
+
+    def handle(self, message: Embedding, record: Record) -> Iterable[Outgoing]:
+        if message.kitchen not in self._views:
+            settings = self._settings
+            self._views[message.kitchen] = KitchenView(settings.interval_s, settings.max_age_s)
+        return _outputs(self._views[message.kitchen].add(message, self._clock()))
+
+    def flush(self) -> Iterable[Outgoing]:
+        return self.tick(self._clock())
+
+    def tick(self, now: float) -> Iterable[Outgoing]:
+        contexts = [context for view in self._views.values() for context in view.due(now)]
+        self._views = {
+            kitchen: view
+            for kitchen, view in self._views.items()
+            if now - view.last_arrival <= self._settings.max_age_s + self._settings.interval_s
+        }
+        return _outputs(contexts)
+
+
+def _outputs(contexts: Iterable[Context]) -> list[Outgoing]:
+    return [Outgoing(topics.CONTEXTS, context.kitchen, context) for context in contexts]

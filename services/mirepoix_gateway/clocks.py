@@ -1,0 +1,42 @@
+"""Settles each observation's time, though sources' clocks are wrong.
+
+One old timestamp may be a late reading or a slow clock. They differ in what follows: a backlog
+catches up, while a wrong clock stays wrong by the same amount.
+"""
+
+from dataclasses import dataclass
+
+TOLERANCE_S = 30
+"""A clock this close to ours is believed."""
+JUMP_S = 300
+"""A leap this far into the future is a clock being set."""
+STEADY_FOR_S = 30
+STEADY_WITHIN_S = 5
+
+
+@dataclass
+class SourceClock:
+    _skew_s: float = 0
+    _lag_s: float = 0
+    _steady: tuple[float, float] | None = None
+    """The receive time and the lag with which a run of equal lags began."""
+
+    def event_time(self, source_time: float, receive_time: float) -> float:
+        if abs(receive_time - source_time) <= TOLERANCE_S:
+            self._skew_s = 0
+        lag_s = receive_time - source_time - self._skew_s
+        jumped_ahead = lag_s < min(0, self._lag_s) - JUMP_S
+        if jumped_ahead or self._is_steadily_wrong(lag_s, receive_time):
+            self._skew_s += lag_s
+            lag_s, self._steady = 0, None
+        # Otherwise the source's own spacing is kept, even when a log is sent faster than life.
+        self._lag_s = lag_s
+        return source_time + self._skew_s
+
+    def _is_steadily_wrong(self, lag_s: float, receive_time: float) -> bool:
+        if abs(lag_s) <= TOLERANCE_S:
+            self._steady = None
+            return False
+        if self._steady is None or abs(lag_s - self._steady[1]) > STEADY_WITHIN_S:
+            self._steady = receive_time, lag_s
+        return receive_time - self._steady[0] >= STEADY_FOR_S

@@ -1,0 +1,1 @@
+"""Readings and detections become alerts. Start at `step.py`."""

@@ -1,0 +1,118 @@
+"""Hazards that the models report. They can raise alerts, and have no say over the limits."""
+
+from collections.abc import Iterable, Sequence
+
+from mirepoix.messages import seconds
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
+from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Finding
+from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION, Embedding
+from mirepoix_guard.settings import GuardSettings
+from mirepoix_guard.state import Concern, Sighting
+
+FIRE, SMOKE_ALARM = "fire", "smoke-alarm"
+AGREE_WITHIN_S = 60
+"""Sightings this close in time confirm each other."""
+SIGHTINGS_FOR_CRITICAL = {FIRE: 3, SMOKE_ALARM: 2}
+MAX_SIGHTINGS = 64
+MIN_SUPPORT = 0.2
+"""The mass that an input must put on fire alone, to count as a sighting."""
+
+_WITNESSES = {
+    MODALITY_VISION: "the camera sees flames",
+    MODALITY_AUDIO: "a smoke alarm is sounding",
+    MODALITY_TEXT: "someone says that there is a fire",
+}
+
+Sightings = tuple[Sighting, ...]
+
+
+def perceive(
+    sightings: Sightings,
+    detection: Detection,
+    now: float,
+    limit_passed: bool,
+    settings: GuardSettings,
+) -> tuple[Sightings, list[Concern]]:
+    """`limit_passed` says that a physical limit is raising an alert too, which confirms a fire."""
+    concerns = []
+    for kind, findings in (
+        (FIRE, _fire_findings(detection, settings)),
+        (SMOKE_ALARM, _alarm_findings(detection, settings)),
+    ):
+        witnesses = [detection.context.inputs[each.input_index].embedding for each in findings]
+        # A context repeats each source's last input, which must count only once.
+        known = {sighting.part_id for sighting in sightings if sighting.kind == kind}
+        new = [witness for witness in witnesses if _part_id(witness) not in known]
+        if not new:
+            continue
+        sightings += tuple(
+            Sighting(kind, _part_id(each), seconds(each.event_time), now) for each in new
+        )
+        time = max(seconds(each.event_time) for each in new)
+        count = sum(
+            each.kind == kind and abs(each.time - time) <= AGREE_WITHIN_S for each in sightings
+        )
+        critical = count >= SIGHTINGS_FOR_CRITICAL[kind]
+        if kind == FIRE:
+            # A transcript and its sound are one witness, or a television would be two.
+            independent = {each.parent_id or each.observation_id for each in witnesses}
+            critical = critical or limit_passed or len(independent) > 1
+        reason = _fire_reason(witnesses, critical, limit_passed) if kind == FIRE else None
+        concerns.append(
+            Concern(
+                kind,
+                "",
+                SEVERITY_CRITICAL if critical else SEVERITY_WARNING,
+                reason or _alarm_reason(critical),
+                time,
+                all(each.late for each in new),
+                detection,
+            )
+        )
+    return sightings[-MAX_SIGHTINGS:], concerns
+
+
+def forget(sightings: Sightings, now: float, settings: GuardSettings) -> Sightings:
+    keep_s = max(settings.clear_after_s, AGREE_WITHIN_S)
+    return tuple(each for each in sightings if abs(now - each.handled_time) < keep_s)
+
+
+def _part_id(embedding: Embedding) -> str:
+    return f"{embedding.observation_id}@{embedding.offset_s}"
+
+
+def _fire_findings(detection: Detection, settings: GuardSettings) -> list[Finding]:
+    if detection.hazard.fire_belief < settings.fire_belief:
+        return []
+    combined = [detection.findings[index] for index in detection.hazard.finding_indexes]
+    return [
+        finding
+        for finding in combined
+        if any(
+            each.hazards == [HAZARD_FIRE] and each.mass >= MIN_SUPPORT for each in finding.masses
+        )
+    ]
+
+
+def _alarm_findings(detection: Detection, settings: GuardSettings) -> list[Finding]:
+    return [each for each in detection.findings if each.smoke_alarm >= settings.smoke_alarm_score]
+
+
+def _fire_reason(witnesses: Iterable[Embedding], critical: bool, limit_passed: bool) -> str:
+    senses = dict.fromkeys(each.modality for each in witnesses)
+    clauses = [_WITNESSES.get(sense, "a model reports a fire") for sense in senses]
+    if limit_passed:
+        clauses.append("a sensor is past its limit")
+    if critical:
+        return f"Fire: {_listed(clauses)}. Get everyone out, and put no water on burning oil."
+    return f"There may be a fire: {_listed(clauses)}. Go and look."
+
+
+def _alarm_reason(critical: bool) -> str:
+    if critical:
+        return "A smoke alarm keeps sounding. Unless you know why, get everyone out."
+    return "A smoke alarm was heard. Go and look."
+
+
+def _listed(clauses: Sequence[str]) -> str:
+    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))

@@ -1,0 +1,90 @@
+"""The guard's limits."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from mirepoix.options import Options
+
+PAN_CEILING_C = 320
+"""Stove guards cut the power by here, and oil ignites from about 370 °C. No setting lifts it."""
+
+
+class Limit(Options):
+    level: float = Field(gt=0, description="In the quantity's standard unit.")
+    hold_s: float = Field(
+        0, ge=0, le=3600, description="How long readings must stay at or over it."
+    )
+    severity: Literal["notice", "warning", "critical"]
+
+
+class Limits(Options):
+    limits: tuple[Limit, ...] = Field(min_length=1)
+    clear_below: float = Field(description="An alert clears once readings stay under this.")
+
+    @model_validator(mode="after")
+    def _clears_under_every_limit(self) -> Self:
+        if self.clear_below > min(limit.level for limit in self.limits):
+            raise ValueError("clear_below must not be above the lowest limit")
+        return self
+
+
+class PanLimits(Limits):
+    limits: tuple[Limit, ...] = Field(
+        (
+            # Searing runs at 250 °C, and a wok touches 280 °C for less than a minute.
+            Limit(level=275, hold_s=60, severity="warning"),
+            Limit(level=295, hold_s=2, severity="warning"),
+        ),
+        min_length=1,
+    )
+    clear_below: float = Field(260, lt=PAN_CEILING_C)
+
+
+class SmokeLimits(Limits):
+    limits: tuple[Limit, ...] = Field(
+        (
+            # A smouldering fire is faint but lasts; cooking smoke passes.
+            Limit(level=0.05, hold_s=300, severity="warning"),
+            Limit(level=0.10, hold_s=20, severity="warning"),
+            Limit(level=0.10, hold_s=300, severity="critical"),
+            Limit(level=0.15, hold_s=30, severity="critical"),
+            Limit(level=0.30, hold_s=2, severity="critical"),
+        ),
+        min_length=1,
+    )
+    clear_below: float = 0.04
+
+
+class AirLimits(Limits):
+    limits: tuple[Limit, ...] = Field(
+        (
+            Limit(level=50, hold_s=10, severity="warning"),
+            Limit(level=57, hold_s=2, severity="critical"),
+        ),
+        min_length=1,
+    )
+    clear_below: float = 45
+
+
+class AirRiseLimits(Limits):
+    """In °C a minute."""
+
+    limits: tuple[Limit, ...] = Field(
+        (
+            Limit(level=8.3, hold_s=2, severity="warning"),
+            Limit(level=20, hold_s=2, severity="critical"),
+        ),
+        min_length=1,
+    )
+    clear_below: float = 4
+
+
+class GuardSettings(Options):
+    pan: PanLimits = PanLimits()
+    smoke: SmokeLimits = SmokeLimits()
+    air: AirLimits = AirLimits()
+    air_rise: AirRiseLimits = AirRiseLimits()
+    fire_belief: float = Field(0.5, gt=0, lt=1, description="Combined belief that counts as fire.")
+    smoke_alarm_score: float = Field(0.6, gt=0, lt=1, description="Score that counts as an alarm.")
+    clear_after_s: float = Field(60, ge=0, le=3600, description="Calm needed to clear an alert.")

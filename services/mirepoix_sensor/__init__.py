@@ -1,0 +1,1 @@
+"""A kitchen's recent readings become an embedding."""

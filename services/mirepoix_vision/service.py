@@ -1,0 +1,54 @@
+"""The vision service."""
+
+import threading
+from collections.abc import Hashable, Iterator
+
+from cachetools import LRUCache
+from PIL import Image
+from pydantic import Field
+
+from mirepoix.bus import topics
+from mirepoix.encoding.batch import Part
+from mirepoix.encoding.service import EncoderService
+from mirepoix.host import Host
+from mirepoix.messages import seconds
+from mirepoix.options import Options
+from mirepoix.plugins import Choices
+from mirepoix.v1.observation_pb2 import Observation
+from mirepoix_vision.frames import frames
+from mirepoix_vision.key_frames import KeyFrames
+
+MAX_CAMERAS = 1000
+"""Beyond this, the camera that was heard from longest ago loses its key frame."""
+
+
+class VisionService(EncoderService[Image.Image]):
+    class Settings(Options):
+        encoders: Choices = Field({}, description="Plugins to add, set up or turn off.")
+        frame_side: int = Field(224, ge=224, le=4096, description="Frames shrink no further.")
+        video_interval_s: float = Field(0.5, gt=0, le=60, description="Between a video's frames.")
+        change: int = Field(16, ge=0, le=64, description="Of 255, anywhere, for a key frame.")
+        refresh_s: float = Field(60, ge=0, le=600, description="Longest time between key frames.")
+
+    name = "vision"
+    content = "picture"
+    topic = topics.OBSERVATIONS_VISION
+    default_encoder = "siglip2"
+    batch_size = 8
+
+    def __init__(self, settings: Settings, host: Host) -> None:
+        super().__init__(settings.encoders, host)
+        self._settings = settings
+        self._cameras: LRUCache[Hashable, KeyFrames] = LRUCache(MAX_CAMERAS)
+        self._lock = threading.Lock()
+
+    def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Image.Image]]:
+        settings = self._settings
+        key_frames = KeyFrames(settings.change, settings.refresh_s)
+        if lane:
+            with self._lock:
+                camera = lane, observation.kitchen, observation.source
+                key_frames = self._cameras.setdefault(camera, key_frames)
+        data, start = observation.picture.data, seconds(observation.event_time)
+        for offset_s, frame in frames(data, settings.frame_side, settings.video_interval_s):
+            yield key_frames.gate(frame, start + offset_s, offset_s)

@@ -1,0 +1,1 @@
+"""What Mirepoix's services, plugins and clients share."""

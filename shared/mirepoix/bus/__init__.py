@@ -1,0 +1,74 @@
+"""The bus: topics keyed by kitchen, delivered at least once to each consumer group."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+from google.protobuf.message import Message
+
+from mirepoix.bus.topics import Topic
+
+
+class Outgoing(NamedTuple):
+    topic: Topic
+    key: str
+    message: Message
+
+
+class Record(NamedTuple):
+    topic: Topic
+    key: str
+    value: bytes
+    append_time_ms: int
+    partition: int = 0
+    offset: int = 0
+
+    @property
+    def position(self) -> str:
+        """Differs between the records of a topic, and is the same on a redelivery."""
+        return f"{self.partition}:{self.offset}:{self.append_time_ms}"
+
+
+@dataclass(frozen=True)
+class Subscription:
+    topics: tuple[Topic, ...]
+    sheds: bool = False
+    """Under overload, drop the oldest messages rather than fall behind or hold up the writer."""
+
+
+class Consumer(Protocol):
+    """One member of a group. Use it from one thread."""
+
+    redelivers: bool
+    """Whether a record that was polled can be polled again, here or by a later owner."""
+
+    def poll(self, max_records: int, timeout_s: float) -> list[Record]:
+        """The next records, in order within each topic and key. Empty after `timeout_s`."""
+
+    def commit(self) -> None:
+        """Mark all that has been polled as done."""
+
+    def caught_up(self) -> bool:
+        """Whether nothing is known to be waiting."""
+
+    def reassigned(self) -> bool:
+        """Whether this member has been given its keys anew since it last asked."""
+
+    def read_compacted(self, topic: Topic) -> Iterable[Record]:
+        """What a compacted topic holds for this member's keys, oldest first."""
+
+    def close(self) -> None: ...
+
+
+class Bus(Protocol):
+    """Safe to share between threads. An outage raises `UnavailableError`."""
+
+    def publish(self, outputs: Sequence[Outgoing]) -> None:
+        """Return once the bus holds every message.
+
+        One that is too big for its topic raises `InvalidInputError`, after the rest are sent.
+        """
+
+    def subscribe(self, group: str, subscription: Subscription) -> Consumer: ...
+
+    def close(self) -> None: ...

@@ -1,0 +1,236 @@
+"""The bus on Apache Kafka."""
+
+import threading
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import structlog
+from kafka import (
+    ConsumerRebalanceListener,
+    KafkaAdminClient,
+    KafkaConsumer,
+    KafkaProducer,
+    TopicPartition,
+)
+from kafka.coordinator.assignors.range import RangePartitionAssignor
+from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+
+from mirepoix.bus import Outgoing, Record, Subscription
+from mirepoix.bus.topics import BUILT_IN, Topic
+from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
+from mirepoix.messages import MAX_MESSAGE_BYTES, MIB
+from mirepoix.settings import KafkaSettings
+
+log = structlog.get_logger()
+
+# Room for what the gateway adds to a message of the greatest size.
+MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
+TIMEOUT_MS = 15_000
+
+
+def topic_config(topic: Topic) -> dict[str, str]:
+    config = {
+        # The default of 1 MiB is less than a phone's photo.
+        "max.message.bytes": str(MAX_RECORD_BYTES),
+        # Retention and staleness must not rest on a producer's clock.
+        "message.timestamp.type": "LogAppendTime",
+    }
+    if topic.retention_s is None:
+        return config | {
+            "cleanup.policy": "compact",
+            # Time for a new owner to write over a former owner's late checkpoint.
+            "min.compaction.lag.ms": "600000",
+            # Only closed segments are compacted, and a restart reads the rest.
+            "segment.ms": "600000",
+        }
+    # Only whole segments are deleted, and by default one stays open for a week.
+    return config | {
+        "retention.ms": str(topic.retention_s * 1000),
+        "segment.ms": str(topic.retention_s * 1000 // 4),
+    }
+
+
+class KafkaBus:
+    """Connects, and creates the topics that are missing."""
+
+    def __init__(self, settings: KafkaSettings) -> None:
+        self.settings = settings
+        self._partitions: dict[Topic, int] = {}
+        self._creating = threading.Lock()
+        self._ensure(BUILT_IN)
+        with self.reaching():
+            self._producer = KafkaProducer(
+                **self.connection(),
+                max_request_size=MAX_RECORD_BYTES,
+                # Fail within a caller's patience. The runner tries again for ever.
+                request_timeout_ms=TIMEOUT_MS // 2,
+                delivery_timeout_ms=TIMEOUT_MS,
+                max_block_ms=TIMEOUT_MS,
+            )
+
+    def publish(self, outputs: Sequence[Outgoing]) -> None:
+        self._ensure({output.topic for output in outputs})
+        with self.reaching():
+            sends = [
+                self._producer.send(self.name(topic), message.SerializeToString(), key.encode())
+                for topic, key, message in outputs
+            ]
+            refused = []
+            for send, output in zip(sends, outputs, strict=True):
+                try:
+                    send.get()
+                except MessageSizeTooLargeError:
+                    refused.append(self.name(output.topic))
+        if refused:
+            raise InvalidInputError(f"a message is over the max.message.bytes of {refused[0]}")
+
+    def subscribe(self, group: str, subscription: Subscription) -> "_Member":
+        self.ensure_aligned(subscription.topics)
+        with self.reaching():
+            return _Member(self, self.settings.prefix + group, subscription.topics)
+
+    def close(self) -> None:
+        self._producer.close(timeout=TIMEOUT_MS / 1000)
+
+    def name(self, topic: Topic) -> str:
+        return self.settings.prefix + topic.name
+
+    def connection(self) -> dict[str, Any]:
+        return {
+            "bootstrap_servers": [server.strip() for server in self.settings.servers.split(",")],
+            "bootstrap_timeout_ms": TIMEOUT_MS,
+            # The default of 30 s would leave kitchens unguarded after the broker is back.
+            "reconnect_backoff_max_ms": 2000,
+            # The client's own statistics cost time, and nothing reads them.
+            "metrics_enabled": False,
+        }
+
+    @contextmanager
+    def reaching(self) -> Iterator[None]:
+        try:
+            yield
+        except KafkaError as error:
+            raise UnavailableError(f"Kafka at {self.settings.servers}: {error}") from error
+
+    def ensure_aligned(self, topics: Sequence[Topic]) -> None:
+        """Make sure that a key lies in the same partition of each topic."""
+        self._ensure(topics)
+        counts = {self.name(topic): self._partitions[topic] for topic in topics}
+        if len(set(counts.values())) > 1:
+            raise PreconditionError(f"these topics need equal numbers of partitions: {counts}")
+
+    def _ensure(self, topics: Iterable[Topic]) -> None:
+        unknown = {self.name(topic): topic for topic in topics if topic not in self._partitions}
+        if not unknown:
+            return
+        with (
+            self._creating,
+            self.reaching(),
+            closing(KafkaAdminClient(**self.connection())) as admin,
+        ):
+            for name in unknown.keys() - set(admin.list_topics()):
+                layout = {
+                    "num_partitions": self.settings.partitions,
+                    "replication_factor": self.settings.replication or -1,
+                    "configs": topic_config(unknown[name]),
+                }
+                with suppress(TopicAlreadyExistsError):  # Another service got there first.
+                    admin.create_topics({name: layout})
+            admin.wait_for_topics(list(unknown))
+            for found in admin.describe_topics(list(unknown)):
+                self._partitions[unknown[found["name"]]] = len(found["partitions"])
+
+
+class _Assignments(ConsumerRebalanceListener):  # type: ignore[misc]
+    """Only takes note: kafka-python calls it on the loop that sends heartbeats."""
+
+    changed = False
+
+    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
+        """Nothing to save: each batch is committed before the next poll."""
+
+    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
+        self.changed = True
+
+
+class _Member:
+    redelivers = True
+
+    def __init__(self, bus: KafkaBus, group: str, topics: Sequence[Topic]) -> None:
+        self._bus = bus
+        self._topics = {bus.name(topic): topic for topic in topics}
+        self._assignments = _Assignments()
+        self._consumer = KafkaConsumer(
+            **bus.connection(),
+            group_id=group,
+            # Auto-commit would lose the work in hand at a crash.
+            enable_auto_commit=False,
+            # A new group would otherwise skip what was sent before it joined.
+            auto_offset_reset="earliest",
+            # Only this assignor gives one member the same partition of each topic.
+            partition_assignment_strategy=[RangePartitionAssignor],
+            # The default of 45 s is too long for a kitchen to go unguarded.
+            session_timeout_ms=int(bus.settings.session_timeout_s * 1000),
+            heartbeat_interval_ms=1000,
+            # A topic that the broker made itself would have the wrong retention and size.
+            allow_auto_create_topics=False,
+        )
+        self._consumer.subscribe(list(self._topics), listener=self._assignments)
+
+    def poll(self, max_records: int, timeout_s: float) -> list[Record]:
+        with self._bus.reaching():
+            fetched = self._consumer.poll(timeout_s * 1000, max_records)
+        return [
+            _record(self._topics[partition.topic], raw)
+            for partition, raws in fetched.items()
+            for raw in raws
+        ]
+
+    def commit(self) -> None:
+        try:
+            self._consumer.commit(timeout_ms=TIMEOUT_MS)
+        except KafkaError as error:
+            # Not retried: during a rebalance only a poll helps, and the next commit covers this.
+            log.warning("a commit failed, so its batch may be repeated", cause=str(error))
+
+    def caught_up(self) -> bool:
+        partitions = self._consumer.assignment()
+        with self._bus.reaching():
+            return all(self._lag(partition) == 0 for partition in partitions)
+
+    def reassigned(self) -> bool:
+        changed, self._assignments.changed = self._assignments.changed, False
+        return changed
+
+    def read_compacted(self, topic: Topic) -> Iterator[Record]:
+        self._bus.ensure_aligned([topic, *self._topics.values()])
+        owned = {partition.partition for partition in self._consumer.assignment()}
+        partitions = [TopicPartition(self._bus.name(topic), number) for number in owned]
+        if not partitions:
+            return
+        with self._bus.reaching(), closing(KafkaConsumer(**self._bus.connection())) as reader:
+            reader.assign(partitions)
+            reader.seek_to_beginning()
+            ends = reader.end_offsets(partitions, TIMEOUT_MS)
+            progress = time.monotonic()
+            while any((reader.position(each, TIMEOUT_MS) or 0) < end for each, end in ends.items()):
+                for raws in reader.poll(100).values():
+                    progress = time.monotonic()
+                    yield from (_record(topic, raw) for raw in raws)
+                if time.monotonic() - progress > TIMEOUT_MS / 1000:
+                    raise UnavailableError(f"Kafka stopped sending {topic.name}")
+
+    def close(self) -> None:
+        self._consumer.close(autocommit=False, timeout_ms=2000)
+
+    def _lag(self, partition: TopicPartition) -> int | None:
+        end, position = self._consumer.highwater(partition), self._consumer.position(partition, 0)
+        return None if end is None or position is None else max(0, int(end - position))
+
+
+def _record(topic: Topic, raw: Any) -> Record:
+    # An outside producer's key may be absent, or any bytes.
+    key = (raw.key or b"").decode(errors="replace")
+    return Record(topic, key, raw.value or b"", raw.timestamp, raw.partition, raw.offset)

@@ -1,0 +1,104 @@
+"""Encodes the parts of many observations together."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from mirepoix.encoding import Encoder
+from mirepoix.errors import MirepoixError
+from mirepoix.messages import seconds, timestamp
+from mirepoix.runner.call import Call
+from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty
+from mirepoix.v1.encoder_service_pb2 import Encoding
+from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.vectors import pack
+
+InputT = TypeVar("InputT")
+
+
+@dataclass(eq=False)
+class Sample(Generic[InputT]):
+    """An input that is encoded once, however many parts stand on it."""
+
+    input: InputT
+    vectors: Mapping[str, bytes] | None = None
+
+
+@dataclass(frozen=True)
+class Part(Generic[InputT]):
+    """A frame of a video, a window of a sound, or the whole of anything else."""
+
+    sample: Sample[InputT] | None
+    """None when there is nothing to encode."""
+    novelty: Novelty.ValueType = NOVELTY_FRESH
+    offset_s: float = 0
+    source: str | None = None
+    """In place of the observation's source."""
+
+
+class Batch(Generic[InputT]):
+    """Holds at most `size` inputs at a time, so a long video needs no more memory than a short."""
+
+    def __init__(
+        self,
+        modality: Modality.ValueType,
+        encoders: Mapping[str, Encoder[InputT]],
+        size: int,
+        call: Call,
+    ) -> None:
+        self._modality = modality
+        self._encoders = encoders
+        self._size = size
+        self._call = call
+        self._added: list[tuple[Observation, Encoding]] = []
+        self._waiting: list[tuple[Observation, Encoding, Part[InputT]]] = []
+
+    def add(self, observation: Observation, parts: Iterable[Part[InputT]]) -> None:
+        """If `parts` raises, this observation is left out and the others are unharmed."""
+        encoding = Encoding()
+        for part in parts:
+            if len(self._waiting) >= self._size:
+                self._encode_waiting()
+            self._waiting.append((observation, encoding, part))
+        self._added.append((observation, encoding))
+
+    def finish(self) -> list[tuple[Observation, Encoding]]:
+        self._encode_waiting()
+        return self._added
+
+    def _encode_waiting(self) -> None:
+        self._call.check()
+        samples = dict.fromkeys(part.sample for _, _, part in self._waiting)
+        if new := [sample for sample in samples if sample and sample.vectors is None]:
+            inputs = [sample.input for sample in new]
+            rows = {name: self._run(name, inputs) for name in self._encoders}
+            for index, sample in enumerate(new):
+                sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
+        for waiting in self._waiting:
+            self._embed(*waiting)
+        self._waiting.clear()
+
+    def _run(self, name: str, inputs: list[InputT]) -> list[bytes]:
+        vectors = np.asarray(self._encoders[name].encode(inputs))
+        if vectors.ndim != 2 or len(vectors) != len(inputs) or not np.isfinite(vectors).all():
+            raise MirepoixError(f"the encoder '{name}' did not give one finite row for each input")
+        return [pack(vector) for vector in vectors]
+
+    def _embed(self, observation: Observation, encoding: Encoding, part: Part[InputT]) -> None:
+        vectors = (part.sample.vectors if part.sample else None) or {}
+        for name, encoder in self._encoders.items():
+            encoding.embeddings.add(
+                kitchen=observation.kitchen,
+                source=observation.source if part.source is None else part.source,
+                observation_id=observation.id,
+                event_time=timestamp(seconds(observation.event_time) + part.offset_s),
+                offset_s=part.offset_s,
+                late=observation.late,
+                parent_id=observation.parent_id,
+                modality=self._modality,
+                encoder=Model(name=name, version=encoder.version),
+                novelty=part.novelty,
+                vector=vectors.get(name, b""),
+            )

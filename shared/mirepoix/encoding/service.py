@@ -1,0 +1,136 @@
+"""What the four encoder services have in common: the same logic behind gRPC and the bus."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Iterable, Iterator
+from typing import ClassVar, Generic
+
+from mirepoix.bus import Outgoing, Record, Subscription, topics
+from mirepoix.bus.topics import Topic
+from mirepoix.encoding import Encoder
+from mirepoix.encoding.batch import Batch, InputT, Part
+from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
+from mirepoix.host import Host
+from mirepoix.messages import timestamp
+from mirepoix.plugins import Choices, PluginGroup
+from mirepoix.runner.call import Call
+from mirepoix.runner.service import Handler, Service
+from mirepoix.v1 import encoder_service_pb2
+from mirepoix.v1.embedding_pb2 import Modality
+from mirepoix.v1.encoder_service_pb2 import (
+    EncodeRequest,
+    EncodeResponse,
+    EncodeStreamRequest,
+    EncodeStreamResponse,
+    Encoding,
+)
+from mirepoix.v1.observation_pb2 import Observation
+
+
+class EncoderService(Service, ABC, Generic[InputT]):
+    """A subclass says how an observation is cut into the inputs of its encoders."""
+
+    name: ClassVar[str]
+    content: ClassVar[str]
+    """The field of `Observation` that it reads."""
+    topic: ClassVar[Topic]
+    default_encoder: ClassVar[str]
+    batch_size: ClassVar[int]
+
+    def __init__(self, encoders: Choices, host: Host) -> None:
+        plugins = PluginGroup[Encoder[InputT]](f"mirepoix.encoders.{self.name}")
+        path = f"{self.name}.encoders"
+        self._encoders = plugins.create_all([self.default_encoder], encoders, path, host)
+        if not self._encoders:
+            raise PreconditionError(f"setting {path}: choose at least one")
+        self._clock = host.clock
+        self.handlers = {self.name: _Encoding(self)}
+        self.contract = encoder_service_pb2.DESCRIPTOR.services_by_name[
+            f"{self.name.title()}Service"
+        ]
+
+    @abstractmethod
+    def parts(self, observation: Observation, lane: Hashable | None) -> Iterable[Part[InputT]]:
+        """Decode and gate one observation.
+
+        Keep any memory of earlier observations under `lane`, so that gRPC callers cannot disturb
+        a live kitchen. None means that the observation stands alone.
+        """
+
+    def complete(self, observation: Observation, encoding: Encoding, call: Call) -> None:
+        """Add to an encoding once its embeddings are there."""
+
+    def load(self) -> None:
+        for encoder in self._encoders.values():
+            encoder.load()
+
+    def encode(self, request: EncodeRequest, call: Call) -> EncodeResponse:
+        return EncodeResponse(encodings=self._encode_all(request.observations, call))
+
+    def encode_stream(
+        self, requests: Iterator[EncodeStreamRequest], call: Call
+    ) -> Iterator[EncodeStreamResponse]:
+        for request in requests:
+            yield EncodeStreamResponse(encodings=self._encode_all(request.observations, call))
+
+    def _encode_all(self, observations: Iterable[Observation], call: Call) -> list[Encoding]:
+        batch = self._new_batch(call)
+        for observation in observations:
+            has_time = observation.HasField("source_time")
+            time = observation.source_time if has_time else timestamp(self._clock())
+            observation.event_time.CopyFrom(time)
+            named = observation.kitchen and observation.source
+            self._add(batch, observation, "grpc" if named else None)
+        return [encoding for _, encoding in self._finish(batch, call)]
+
+    def _new_batch(self, call: Call) -> Batch[InputT]:
+        modality = Modality.Value(f"MODALITY_{self.name.upper()}")
+        return Batch(modality, self._encoders, self.batch_size, call)
+
+    def _add(self, batch: Batch[InputT], observation: Observation, lane: Hashable | None) -> None:
+        if observation.WhichOneof("content") != self.content:
+            raise InvalidInputError(f"{self.name} needs an observation with '{self.content}' set")
+        batch.add(observation, self.parts(observation, lane))
+
+    def _finish(self, batch: Batch[InputT], call: Call) -> list[tuple[Observation, Encoding]]:
+        finished = batch.finish()
+        for observation, encoding in finished:
+            self.complete(observation, encoding, call)
+        return finished
+
+
+class _Encoding(Handler[Observation], Generic[InputT]):
+    def __init__(self, service: EncoderService[InputT]) -> None:
+        self.subscription = Subscription((service.topic,), sheds=True)
+        self.batch_size = service.batch_size
+        self._service = service
+        self._batch = service._new_batch(Call())
+
+    def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
+        self._service._add(self._batch, message, "bus")
+        return ()
+
+    def flush(self) -> Iterable[Outgoing]:
+        batch, self._batch = self._batch, self._service._new_batch(Call())
+        try:
+            finished = self._service._finish(batch, Call())
+        except UnavailableError:
+            self._batch = batch  # The runner will ask again.
+            raise
+        return [output for pair in finished for output in bus_outputs(*pair)]
+
+
+def bus_outputs(observation: Observation, encoding: Encoding) -> Iterator[Outgoing]:
+    for embedding in encoding.embeddings:
+        yield Outgoing(topics.EMBEDDINGS, observation.kitchen, embedding)
+    if encoding.transcript:
+        words = Observation(
+            id=f"{observation.id}/transcript",
+            kitchen=observation.kitchen,
+            source=observation.source,
+            receive_time=observation.receive_time,
+            event_time=observation.event_time,
+            late=observation.late,
+            parent_id=observation.id,
+            text=encoding.transcript,
+        )
+        yield Outgoing(topics.OBSERVATIONS_TEXT, observation.kitchen, words)

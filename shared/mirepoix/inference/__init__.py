@@ -1,0 +1,52 @@
+"""Running exported networks, wherever they are served."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+
+@dataclass(frozen=True)
+class Backbone:
+    """A pretrained model on the hub, pinned so that the heads trained on it stay valid."""
+
+    name: str
+    repository: str
+    revision: str
+    weights_sha256: str
+    files: tuple[str, ...]
+    """What is needed besides `model.safetensors`."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """A network that is defined in torch, and exported to ONNX on first use."""
+
+    name: str
+    version: str
+    """Change it with the definition, or a stale export is used."""
+    backbone: Backbone
+    definition: str
+    """`module:function`. Given the backbone's folder, it returns a `networks.export.Export`."""
+    full_precision: bool = False
+    """Never use 16-bit floats, even on a processor that has them."""
+
+
+class Session(Protocol):
+    """A loaded network. Safe to call from several threads."""
+
+    assets: Path
+    """The folder of the files that were exported with it, such as a tokenizer."""
+
+    def run(self, inputs: Mapping[str, "NDArray[Any]"]) -> list["NDArray[Any]"]: ...
+
+
+class Inference(Protocol):
+    def load(self, network: Network) -> Session:
+        """May take minutes the first time. Raises `UnavailableError` if a download fails."""
+
+    def has_exact_int8(self) -> bool:
+        """Whether int8 products are computed without overflow."""

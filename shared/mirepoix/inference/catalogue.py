@@ -1,0 +1,42 @@
+"""The built-in networks, and the encoders that they make."""
+
+from mirepoix.inference import Backbone, Network
+from mirepoix.v1.embedding_pb2 import Model
+
+SIGLIP = Backbone(
+    "siglip2",
+    "google/siglip2-base-patch16-224",
+    "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
+    "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
+    ("config.json", "tokenizer.json"),
+)
+WHISPER = Backbone(
+    "whisper",
+    "openai/whisper-base",
+    "e37978b90ca9030d5170a5c07aadb050351a65bb",
+    "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
+    ("config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json"),
+)
+MINILM = Backbone(
+    "minilm",
+    "sentence-transformers/all-MiniLM-L6-v2",
+    "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
+    "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
+    ("config.json", "tokenizer.json"),
+)
+
+SIGLIP_IMAGE = Network("siglip2-image", "1", SIGLIP, "mirepoix.networks.siglip:image")
+SIGLIP_IMAGE_INT8 = Network(
+    "siglip2-image-int8", "1", SIGLIP, "mirepoix.networks.siglip:image_int8"
+)
+SIGLIP_TEXT = Network("siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text")
+WHISPER_FEATURES = Network("whisper-features", "1", WHISPER, "mirepoix.networks.whisper:features")
+WHISPER_LISTENER = Network("whisper-listener", "1", WHISPER, "mirepoix.networks.whisper:listener")
+WHISPER_WRITER = Network(
+    "whisper-writer", "1", WHISPER, "mirepoix.networks.whisper:writer", full_precision=True
+)
+MINILM_SENTENCES = Network("minilm", "1", MINILM, "mirepoix.networks.minilm:sentences")
+
+SIGLIP_ENCODER = Model(name="siglip2", version="1")
+WHISPER_ENCODER = Model(name="whisper", version="1")
+MINILM_ENCODER = Model(name="minilm", version="1")

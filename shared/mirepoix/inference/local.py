@@ -1,0 +1,43 @@
+"""Inference in this process. No model library is imported until a network is asked for."""
+
+import threading
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import structlog
+
+from mirepoix.errors import needs_extra
+from mirepoix.inference import Network, Session
+
+log = structlog.get_logger()
+
+
+class LocalInference:
+    def __init__(
+        self,
+        folders: Mapping[Any, Path] | None = None,
+        report: Callable[[str], None] = lambda status: log.info(status),
+    ) -> None:
+        """`folders` holds backbones by name; any other comes from the model hub."""
+        self._folders = folders or {}
+        self._report = report
+        self._sessions: dict[Network, Session] = {}
+        self._loading: defaultdict[Network, threading.Lock] = defaultdict(threading.Lock)
+
+    def load(self, network: Network) -> Session:
+        with needs_extra("models", network.name), self._loading[network]:
+            from mirepoix.inference.exports import exported
+            from mirepoix.inference.openvino import OpenVinoSession
+
+            if network not in self._sessions:
+                folder = exported(network, self._folders, self._report)
+                self._sessions[network] = OpenVinoSession(folder, network.full_precision)
+            return self._sessions[network]
+
+    def has_exact_int8(self) -> bool:
+        with needs_extra("models", "inference"):
+            from mirepoix.inference.openvino import has_exact_int8
+
+        return has_exact_int8()

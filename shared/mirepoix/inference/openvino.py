@@ -1,0 +1,49 @@
+"""Runs ONNX files on the CPU with OpenVINO."""
+
+import functools
+import sys
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+# Importing OpenVINO reports to Intel through this package. Without it, OpenVINO uses a stub.
+sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
+
+import openvino as ov
+import openvino.opset13 as ops
+
+# Pinned threads would put every service of a machine on the same cores.
+_CONFIG = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+
+
+class OpenVinoSession:
+    """One call at a time, on every core, in 16-bit floats where the processor has them."""
+
+    def __init__(self, folder: Path, full_precision: bool) -> None:
+        self.assets = folder
+        config = _CONFIG | ({"INFERENCE_PRECISION_HINT": "f32"} if full_precision else {})
+        compiled = ov.Core().compile_model(folder / "model.onnx", "CPU", config)
+        self._request = compiled.create_infer_request()
+        self._lock = threading.Lock()
+
+    def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
+        with self._lock:
+            return list(self._request.infer(dict(inputs), share_inputs=True).to_tuple())
+
+
+@functools.cache
+def has_exact_int8() -> bool:
+    """Try the largest int8 product. Processors without VNNI add pairs in 16 bits, and saturate."""
+    width = 64
+    inputs = ops.parameter([width, width], np.float32)
+    low, high = np.float32(0), np.float32(255)
+    levels = ops.fake_quantize(inputs, low, high, low, high, 256)
+    weights = ops.convert(ops.constant(np.full((width, width), 127, np.int8)), np.float32)
+    product = ops.matmul(levels, ops.multiply(weights, np.float32(0.5)), False, False)
+    compiled = ov.Core().compile_model(ov.Model([product], [inputs]), "CPU", _CONFIG)
+    result = compiled(np.full((width, width), 255, np.float32))[0]
+    return bool(np.allclose(result, width * 255 * 127 / 2, rtol=0.01))

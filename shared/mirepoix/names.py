@@ -1,0 +1,24 @@
+"""Limits on the names and words that users send."""
+
+import unicodedata
+
+from mirepoix.errors import InvalidInputError
+
+MAX_NAME = 128
+MAX_TEXT = 10_000
+
+
+def check_name(field: str, name: str, *, required: bool = False) -> None:
+    if required and not name.strip():
+        raise InvalidInputError(f"{field} is required")
+    if len(name) > MAX_NAME:
+        raise InvalidInputError(f"{field} is longer than {MAX_NAME} characters")
+    if not name.isprintable() and any(unicodedata.category(char) == "Cc" for char in name):
+        raise InvalidInputError(f"{field} holds a control character: {name!r}")
+
+
+def check_text(text: str) -> None:
+    if not text.strip():
+        raise InvalidInputError("the text is empty")
+    if len(text) > MAX_TEXT:
+        raise InvalidInputError(f"the text is longer than {MAX_TEXT:,} characters")

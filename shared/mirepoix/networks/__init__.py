@@ -1,0 +1,1 @@
+"""Networks, defined in torch. Imported only to train or export."""

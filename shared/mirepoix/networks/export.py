@@ -1,0 +1,43 @@
+"""Writes one network as ONNX: `python -m mirepoix.networks.export DEFINITION BACKBONE OUT`."""
+
+import pkgutil
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+@dataclass(frozen=True)
+class Export:
+    module: nn.Module
+    example: Mapping[str, Tensor]
+    """Arguments of `forward`, in order. Their names become the inputs' names."""
+    dynamic_axes: Mapping[str, Sequence[int]]
+    assets: Mapping[str, bytes] = field(default_factory=dict)
+    """Files that are needed to run it, by name."""
+
+
+def write(export: Export, folder: Path) -> None:
+    arguments = tuple(export.example.values())
+    shapes = torch.export.ShapesCollection()
+    for name, axes in export.dynamic_axes.items():
+        shapes[export.example[name]] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
+    torch.onnx.export(
+        export.module.eval(),
+        arguments,
+        folder / "model.onnx",
+        input_names=list(export.example),
+        dynamic_shapes=shapes.dynamic_shapes(export.module, arguments),
+        verbose=False,
+    )
+    for name, content in export.assets.items():
+        (folder / name).write_bytes(content)
+
+
+if __name__ == "__main__":
+    definition, backbone, out = sys.argv[1:]
+    with torch.no_grad():
+        write(pkgutil.resolve_name(definition)(Path(backbone)), Path(out))

@@ -1,0 +1,132 @@
+"""Whisper as three networks: features of any sound, and the two halves of transcription."""
+
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from transformers import WhisperFeatureExtractor, WhisperModel
+
+from mirepoix.networks.export import Export
+
+FEATURE_LAYERS = 2
+"""Later layers keep the words and drop the sound: they score lower on kitchen sounds."""
+HEADS, HEAD_WIDTH = 8, 64
+
+
+class Features(nn.Module):
+    """The mean and spread over time of the encoder's stem and first layers.
+
+    It runs on the clip's own frames, with the position table cut to fit, and not on 30 s.
+    """
+
+    def __init__(self, backbone: Path) -> None:
+        super().__init__()
+        self.encoder = WhisperModel.from_pretrained(backbone).encoder
+
+    def forward(self, mel: Tensor) -> Tensor:
+        encoder, gelu = self.encoder, nn.functional.gelu
+        states = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).transpose(1, 2)
+        stages = [states]
+        states = states + encoder.embed_positions(torch.arange(states.shape[1]))
+        for layer in encoder.layers[:FEATURE_LAYERS]:
+            states = layer(states, None)
+            stages.append(states)
+        frames = torch.cat([nn.functional.layer_norm(each, each.shape[-1:]) for each in stages], 2)
+        mean = frames.mean(1, keepdim=True)
+        return torch.cat([mean[:, 0], (frames - mean).square().mean(1).sqrt()], 1)
+
+
+class Listener(nn.Module):
+    """Encodes 30 s into the keys and values that each layer of the decoder attends to."""
+
+    def __init__(self, backbone: Path) -> None:
+        super().__init__()
+        self.whisper = WhisperModel.from_pretrained(backbone)
+
+    def forward(self, mel: Tensor) -> list[Tensor]:
+        states = self.whisper.encoder(mel).last_hidden_state
+        return [
+            _split(layer.get_submodule(f"encoder_attn.{projection}")(states))
+            for layer in self.whisper.decoder.layers
+            for projection in ("k_proj", "v_proj")
+        ]
+
+
+class Writer(nn.Module):
+    """One step of the decoder. Gives the next token's logits, and this token's keys and values."""
+
+    def __init__(self, backbone: Path) -> None:
+        super().__init__()
+        self.decoder = WhisperModel.from_pretrained(backbone).decoder
+
+    def forward(self, token: Tensor, past: Tensor, *heard: Tensor) -> tuple[Tensor, Tensor]:
+        """`past` is (layers × 2, heads, tokens so far, head width); `heard` is the Listener's."""
+        position = torch.full((1, 1), past.shape[2])
+        state = self.decoder.embed_tokens(token) + nn.functional.embedding(
+            position, self.decoder.embed_positions.weight
+        )
+        present = []
+        for index, layer in enumerate(self.decoder.layers):
+            part, rows = layer.get_submodule, slice(2 * index, 2 * index + 2)
+            normed = part("self_attn_layer_norm")(state)
+            new = torch.cat([_split(part(f"self_attn.{each}_proj")(normed)) for each in "kv"])
+            present.append(new)
+            keys, values = torch.cat([past[rows], new], 2).split(1)
+            state = state + _attend(part("self_attn"), normed, keys, values)
+            normed = part("encoder_attn_layer_norm")(state)
+            state = state + _attend(part("encoder_attn"), normed, *heard[rows])
+            hidden = part("fc1")(part("final_layer_norm")(state))
+            state = state + part("fc2")(nn.functional.gelu(hidden))
+        logits = self.decoder.layer_norm(state)[0] @ self.decoder.embed_tokens.weight.T
+        return logits[0], torch.cat(present)
+
+
+def _split(states: Tensor) -> Tensor:
+    return states.unflatten(2, (HEADS, HEAD_WIDTH)).transpose(1, 2)
+
+
+def _attend(attention: nn.Module, state: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    query = _split(attention.get_submodule("q_proj")(state))
+    weights = (query @ keys.transpose(2, 3) / HEAD_WIDTH**0.5).softmax(-1)
+    mixed: Tensor = attention.get_submodule("out_proj")(
+        (weights @ values).transpose(1, 2).flatten(2)
+    )
+    return mixed
+
+
+def _mel_filters(backbone: Path) -> dict[str, bytes]:
+    file = io.BytesIO()
+    np.save(file, WhisperFeatureExtractor.from_pretrained(backbone).mel_filters.astype(np.float32))
+    return {"mel_filters.npy": file.getvalue()}
+
+
+def features(backbone: Path) -> Export:
+    return Export(
+        Features(backbone),
+        {"mel": torch.zeros(2, 80, 500)},
+        {"mel": [0, 2]},
+        _mel_filters(backbone),
+    )
+
+
+def listener(backbone: Path) -> Export:
+    return Export(Listener(backbone), {"mel": torch.zeros(1, 80, 3000)}, {}, _mel_filters(backbone))
+
+
+def writer(backbone: Path) -> Export:
+    rows = 2 * json.loads((backbone / "config.json").read_bytes())["decoder_layers"]
+    example = {
+        "token": torch.zeros(1, 1, dtype=torch.int64),
+        "past": torch.zeros(rows, HEADS, 3, HEAD_WIDTH),
+        **{f"heard{row}": torch.zeros(1, HEADS, 1500, HEAD_WIDTH) for row in range(rows)},
+    }
+    assets = ("tokenizer.json", "generation_config.json")
+    return Export(
+        Writer(backbone),
+        example,
+        {"past": [2]},
+        {name: (backbone / name).read_bytes() for name in assets},
+    )

@@ -1,0 +1,44 @@
+"""The base of every settings class, and errors that name the key at fault."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from mirepoix.errors import PreconditionError
+
+
+class Options(BaseModel):
+    """A section of the settings. Unknown keys are errors."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _empty_section_means_defaults(cls, given: Any) -> Any:
+        return {} if given is None else given
+
+
+OptionsT = TypeVar("OptionsT", bound=Options)
+
+
+def validate(kind: type[OptionsT], given: object, path: str = "") -> OptionsT:
+    """Check one section. `path` is where it lies in the settings, such as `guard.pan`."""
+    try:
+        return kind.model_validate(given)
+    except ValidationError as error:
+        faults = []
+        for fault in error.errors():
+            key = ".".join(filter(None, [path, *map(str, fault["loc"])]))
+            cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
+            faults.append(f"setting {key}: {cause}")
+        raise PreconditionError("; ".join(faults)) from error
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """What to say after refusing `name`."""
+    choices = sorted(known)
+    if close := difflib.get_close_matches(name.lower(), choices, n=1):
+        return f"Did you mean '{close[0]}'?"
+    return f"Choose from: {', '.join(choices)}."

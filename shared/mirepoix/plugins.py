@@ -1,0 +1,67 @@
+"""Plugins: classes found by entry point, and imported only when chosen.
+
+A plugin is a class with a nested `Settings` class, built as `Plugin(settings, host)`. Its entry
+point's group says which Protocol it follows, and the entry point's name is its name. The built-in
+services, encoders, heads and fusion methods register the same way.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from importlib.metadata import EntryPoint, entry_points
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+
+from mirepoix.errors import PreconditionError, needs_extra
+from mirepoix.options import Options, suggestion, validate
+
+if TYPE_CHECKING:
+    from mirepoix.host import Host
+
+PluginT = TypeVar("PluginT")
+
+Choices = Mapping[str, Mapping[str, Any] | bool | None]
+"""A setting that chooses plugins: each one's name, with its own settings or `false`."""
+
+
+@dataclass(frozen=True)
+class PluginGroup(Generic[PluginT]):
+    """The plugins of one entry point group, all of which follow the Protocol `PluginT`."""
+
+    group: str
+
+    def names(self) -> list[str]:
+        return sorted(entry_points(group=self.group).names)
+
+    def settings(self, name: str, given: object, path: str) -> Options:
+        """Check a plugin's section of the settings, which lies at `path`."""
+        return validate(self._load(name).Settings, given, path)
+
+    def create(self, name: str, given: object, path: str, host: "Host") -> PluginT:
+        return cast(PluginT, self._load(name)(self.settings(name, given, path), host))
+
+    def create_all(
+        self, defaults: Iterable[str], choices: Choices, path: str, host: "Host"
+    ) -> dict[str, PluginT]:
+        """A default stays on unless it is set to `false`: adding a plugin must not blind us."""
+        chosen = {**dict.fromkeys(defaults), **choices}
+        for name in choices:
+            self._find(name)
+        return {
+            name: self.create(name, None if given is True else given, f"{path}.{name}", host)
+            for name, given in chosen.items()
+            if given is not False
+        }
+
+    def _find(self, name: str) -> EntryPoint:
+        found = entry_points(group=self.group, name=name)
+        if not found:
+            raise PreconditionError(
+                f"'{name}' is not installed in {self.group}. {suggestion(name, self.names())}"
+            )
+        return found[name]
+
+    def _load(self, name: str) -> Any:
+        entry = self._find(name)
+        if entry.dist and entry.dist.name == "mirepoix":
+            with needs_extra("models", f"'{name}'"):
+                return entry.load()
+        return entry.load()

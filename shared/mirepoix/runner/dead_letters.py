@@ -1,0 +1,50 @@
+"""Turns a failed message into a dead letter, a log line and a count."""
+
+from contextlib import suppress
+
+import structlog
+
+from mirepoix import metrics
+from mirepoix.bus import Outgoing, Record, topics
+from mirepoix.errors import InvalidInputError, MirepoixError
+from mirepoix.messages import parse, timestamp
+from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.v1.runner_pb2 import DeadLetter
+
+log = structlog.get_logger()
+
+MAX_PAYLOAD_BYTES = 64 * 1024
+
+
+def dead_letter(group: str, record: Record, error: Exception, now: float) -> Outgoing:
+    expected = isinstance(error, MirepoixError)
+    letter = DeadLetter(
+        service=group,
+        topic=record.topic.name,
+        position=record.position,
+        code=error.code if isinstance(error, MirepoixError) else MirepoixError.code,
+        cause=str(error) if expected else f"{type(error).__name__}; the service's log has more",
+        fail_time=timestamp(now),
+        size_bytes=len(record.value),
+        payload=record.value if _may_keep(record) else b"",
+    )
+    metrics.DEAD_LETTERS.labels(group, letter.code).inc()
+    (log.warning if expected else log.error)(
+        "dead letter",
+        handler=group,
+        topic=letter.topic,
+        key=record.key,
+        cause=letter.cause,
+        exc_info=None if expected else error,
+    )
+    return Outgoing(topics.DEAD_LETTERS, record.key, letter)
+
+
+def _may_keep(record: Record) -> bool:
+    """Dead letters last a week, which what was seen, heard or said must not."""
+    if record.topic.retention_s == topics.TEN_MINUTES or len(record.value) > MAX_PAYLOAD_BYTES:
+        return False
+    if record.topic.message is Observation:
+        with suppress(InvalidInputError):
+            return parse(Observation, record.value).WhichOneof("content") in ("readings", None)
+    return True

@@ -1,0 +1,55 @@
+"""Runs services in one thread on a clock of their own, for replays, demos and tests."""
+
+import threading
+from collections.abc import Iterable, Sequence
+
+from mirepoix.bus import Outgoing, Record, Subscription
+from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.bus.topics import Topic
+from mirepoix.host import Host
+from mirepoix.inference import Inference
+from mirepoix.runner.service import Service
+from mirepoix.runner.worker import Worker
+
+
+class Lockstep:
+    """Each message is followed to its end before the next, so nothing is shed or stored."""
+
+    def __init__(self, inference: Inference, watched: Sequence[Topic]) -> None:
+        self.now = 0.0
+        self.host = Host(EmbeddedBus(clock=lambda: self.now), inference, clock=lambda: self.now)
+        self._watcher = self.host.bus.subscribe("lockstep", Subscription(tuple(watched)))
+        self._workers: list[Worker] = []
+        # Nothing can come back while this thread waits, so an outage is raised at once.
+        self._no_retries = threading.Event()
+        self._no_retries.set()
+
+    def add(self, service: Service) -> None:
+        """Start a service that was built on `host`, and has been loaded."""
+        self._workers += [
+            Worker(group, handler, self.host, self._no_retries, checkpointed=False)
+            for group, handler in service.handlers.items()
+        ]
+
+    def advance(self, now: float) -> list[Record]:
+        """Move the clock and tick every service. Returns what reached the watched topics."""
+        self.now = now
+        return self._settle(self._workers)
+
+    def publish(self, outputs: Sequence[Outgoing]) -> list[Record]:
+        """Returns what reached the watched topics."""
+        self.host.bus.publish(outputs)
+        return self._settle([])
+
+    def _settle(self, first: Iterable[Worker]) -> list[Record]:
+        for worker in first:
+            worker.step(0)
+        seen = []
+        while True:
+            while records := self._watcher.poll(1000, 0):
+                seen += records
+            waiting = [worker for worker in self._workers if not worker.idle]
+            if not waiting:
+                return seen
+            # The furthest downstream goes first, so that no queue fills.
+            waiting[-1].step(0)

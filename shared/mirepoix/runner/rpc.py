@@ -1,0 +1,166 @@
+"""Serves services' methods over gRPC, with health, reflection, deadlines and error codes."""
+
+import math
+import re
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+import grpc
+import structlog
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.message import Message
+from google.protobuf.message_factory import GetMessageClass
+from grpc_health.v1 import health, health_pb2, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from mirepoix import metrics
+from mirepoix.errors import MirepoixError, OverloadedError, PreconditionError, UnavailableError
+from mirepoix.messages import MAX_MESSAGE_BYTES, check_size, parse
+from mirepoix.runner.call import Call
+from mirepoix.runner.service import Service
+from mirepoix.settings import ServerSettings
+
+log = structlog.get_logger()
+
+LOOPBACK = "127.0.0.1"
+UNARY_THREADS = 32
+_NO_DEADLINE_S = 1e9  # gRPC reports "no deadline" as one far in the future.
+_HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., Any]] = {
+    (False, False): grpc.unary_unary_rpc_method_handler,
+    (False, True): grpc.unary_stream_rpc_method_handler,
+    (True, False): grpc.stream_unary_rpc_method_handler,
+    (True, True): grpc.stream_stream_rpc_method_handler,
+}
+
+
+class RpcServer:
+    """Health answers to a service's name, to its contract's full name, and to "" for them all."""
+
+    def __init__(self, services: Mapping[str, Service], settings: ServerSettings) -> None:
+        self._services = services
+        self._settings = settings
+        self._ready: set[str] = set()
+        self._readiness = threading.Lock()
+        self._stopping = threading.Event()
+        # Each stream holds a thread, so streams are capped to leave threads for unary calls.
+        self._streams = threading.Semaphore(settings.max_streams)
+        self._server = grpc.server(
+            ThreadPoolExecutor(UNARY_THREADS + settings.max_streams, "grpc"),
+            options=[
+                # Above our own limit, so that a message a little too big is told why.
+                ("grpc.max_receive_message_length", 4 * MAX_MESSAGE_BYTES),
+                # By default a second server would quietly share the port, and half the readings.
+                ("grpc.so_reuseport", 0),
+            ],
+        )
+        self._health = health.HealthServicer()
+        health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
+        contracts = []
+        for name, service in services.items():
+            self.set_ready(name, False)
+            if contract := service.contract:
+                methods = {method.name: self._handler(name, method) for method in contract.methods}
+                handler = grpc.method_handlers_generic_handler(contract.full_name, methods)
+                self._server.add_generic_rpc_handlers([handler])
+                contracts.append(contract.full_name)
+        reflection.enable_server_reflection(
+            [*contracts, health.SERVICE_NAME, reflection.SERVICE_NAME], self._server
+        )
+
+    def start(self) -> str:
+        """Listen, and return the address."""
+        try:
+            port = self._server.add_insecure_port(f"{LOOPBACK}:{self._settings.port}")
+        except RuntimeError as error:
+            raise PreconditionError(
+                f"port {self._settings.port} is in use; choose another with --port"
+            ) from error
+        self._server.start()
+        return f"{LOOPBACK}:{port}"
+
+    def set_ready(self, name: str, ready: bool) -> None:
+        contract = self._services[name].contract
+        with self._readiness:
+            (self._ready.add if ready else self._ready.discard)(name)
+            states = {name: ready, "": len(self._ready) == len(self._services)}
+            if contract:
+                states[contract.full_name] = ready
+            status = health_pb2.HealthCheckResponse
+            for key, serving in states.items():
+                self._health.set(key, status.SERVING if serving else status.NOT_SERVING)
+        metrics.READY.labels(name).set(ready)
+
+    def stop(self) -> None:
+        """Refuse new calls, end streams, and let unary calls finish."""
+        self._health.enter_graceful_shutdown()
+        self._stopping.set()
+        self._server.stop(self._settings.stop_grace_s).wait()
+
+    def _handler(self, name: str, method: MethodDescriptor) -> Any:
+        logic = getattr(self._services[name], re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower())
+        request_kind = GetMessageClass(method.input_type)
+
+        # Parsed here, as gRPC would call bytes that are no protobuf an INTERNAL error.
+        def parsed(data: bytes) -> Message:
+            check_size(len(data))
+            return parse(request_kind, data)
+
+        def invoke(raw: Any, call: Call) -> Any:
+            return logic(map(parsed, raw) if method.client_streaming else parsed(raw), call)
+
+        def respond(raw: Any, context: grpc.ServicerContext) -> bytes:
+            with self._call(name, method, context) as call:
+                response: Message = invoke(raw, call)
+                return response.SerializeToString()
+
+        def stream(raw: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
+            with self._call(name, method, context) as call:
+                for response in invoke(raw, call):
+                    yield response.SerializeToString()
+
+        kind = _HANDLER_KINDS[method.client_streaming, method.server_streaming]
+        return kind(stream if method.server_streaming else respond)
+
+    @contextmanager
+    def _call(
+        self, name: str, method: MethodDescriptor, context: grpc.ServicerContext
+    ) -> Iterator[Call]:
+        """The one place where errors become gRPC codes."""
+        started, code = time.monotonic(), "CANCELLED"
+        try:
+            if name not in self._ready:
+                raise UnavailableError(f"{name} is not ready yet")
+            with self._admit(method, context) as call:
+                call.check()
+                yield call
+            code = "OK"
+        except MirepoixError as error:
+            code = error.code
+            context.abort(grpc.StatusCode[code], str(error))
+        except Exception:
+            if context.is_active():
+                code = MirepoixError.code
+                log.exception("call failed", method=method.full_name)
+            context.abort(grpc.StatusCode[code], "the call failed; the server's log has the cause")
+        finally:
+            metrics.CALLS.labels(method.full_name, code).inc()
+            metrics.CALL_SECONDS.labels(method.full_name).observe(time.monotonic() - started)
+
+    @contextmanager
+    def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Iterator[Call]:
+        if not (method.client_streaming or method.server_streaming):
+            remaining_s = context.time_remaining()
+            if remaining_s > _NO_DEADLINE_S:
+                remaining_s = self._settings.deadline_s
+            yield Call(time.monotonic() + remaining_s, context.is_active)
+            return
+        if not self._streams.acquire(blocking=False):
+            raise OverloadedError(f"{self._settings.max_streams} streams are open already")
+        try:
+            yield Call(math.inf, context.is_active, self._stopping)
+        finally:
+            self._streams.release()

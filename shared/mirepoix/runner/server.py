@@ -1,0 +1,154 @@
+"""Runs any set of services in one process, on either bus."""
+
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing, suppress
+
+import prometheus_client
+import structlog
+
+from mirepoix import paths
+from mirepoix.bus import Bus
+from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.errors import MirepoixError, PreconditionError, UnavailableError
+from mirepoix.host import Host
+from mirepoix.inference.local import LocalInference
+from mirepoix.runner.retry import persist
+from mirepoix.runner.rpc import LOOPBACK, RpcServer
+from mirepoix.runner.worker import TICK_S, Worker
+from mirepoix.settings import SERVICES, Settings
+
+log = structlog.get_logger()
+
+MAX_LOAD_PAUSE_S = 300
+
+
+class Server:
+    """Starts on entering a `with` block, and stops gracefully on leaving it.
+
+    Each service loads in its own thread and starts when it is ready, so the guard never waits for
+    a model, and a model that cannot load does not stop the guard.
+    """
+
+    address: str
+    metrics_address: str
+
+    def __init__(
+        self, names: Sequence[str], settings: Settings, stopping: threading.Event | None = None
+    ) -> None:
+        self.stopping = stopping or threading.Event()
+        """Set when the server should stop: by its owner, or by itself on a failure."""
+        self.failure: MirepoixError | None = None
+        self._names = list(dict.fromkeys(names))
+        self._settings = settings
+        self._halting = threading.Event()
+        self._unloadable: set[str] = set()
+        self._running: dict[Worker, threading.Thread] = {}
+
+    def __enter__(self) -> "Server":
+        storage = paths.home()
+        storage.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with ExitStack() as cleanup:
+            bus = cleanup.enter_context(closing(persist(self._connect, self.stopping)))
+            host = Host(bus, LocalInference(self._settings.models.folders), storage)
+            self._services = {
+                name: cleanup.enter_context(
+                    closing(SERVICES.create(name, self._settings.services.get(name), name, host))
+                )
+                for name in self._names
+            }
+            workers = {
+                name: [Worker(*each, host, self._halting) for each in service.handlers.items()]
+                for name, service in self._services.items()
+            }
+            cleanup.callback(self._serve_metrics())
+            cleanup.callback(self._stop_workers)
+            self._rpc = RpcServer(self._services, self._settings.server)
+            self.address = self._rpc.start()
+            cleanup.callback(self._rpc.stop)
+            log.info("listening", grpc=self.address, metrics=self.metrics_address)
+            for name in self._names:
+                threading.Thread(
+                    target=self._start, args=(name, workers[name]), daemon=True
+                ).start()
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stopping.set()
+        self._cleanup.close()
+        log.info("stopped")
+
+    def _connect(self) -> Bus:
+        if not self._settings.kafka.servers:
+            return EmbeddedBus(paths.home())
+        from mirepoix.bus.kafka import KafkaBus
+
+        return KafkaBus(self._settings.kafka)
+
+    def _serve_metrics(self) -> Callable[[], None]:
+        port = self._settings.server.metrics_port
+        try:
+            server, _ = prometheus_client.start_http_server(port, LOOPBACK)
+        except OSError as error:
+            raise PreconditionError(
+                f"port {port} is in use; choose another with --metrics-port"
+            ) from error
+        self.metrics_address = f"{LOOPBACK}:{server.server_port}"
+
+        def stop() -> None:
+            server.shutdown()
+            server.server_close()
+
+        return stop
+
+    def _start(self, name: str, workers: list[Worker]) -> None:
+        try:
+            persist(self._services[name].load, self.stopping, MAX_LOAD_PAUSE_S)
+        except Exception as error:
+            if self.stopping.is_set():
+                return
+            expected = isinstance(error, MirepoixError)
+            log.error("cannot load", service=name, cause=str(error), exc_info=not expected)
+            self._unloadable.add(name)
+            # Without a handler that never sheds, what is accepted would be lost.
+            essential = any(not worker.sheds for worker in workers)
+            if essential or len(self._unloadable) == len(self._names):
+                self._fail(f"{name} cannot load: {error}")
+            return
+        if self.stopping.is_set():
+            return
+        for worker in workers:
+            thread = threading.Thread(target=self._work, args=(worker,), daemon=True)
+            thread.start()
+            self._running[worker] = thread
+        self._rpc.set_ready(name, True)
+        log.info("ready", service=name)
+
+    def _work(self, worker: Worker) -> None:
+        try:
+            with closing(worker.consumer), suppress(UnavailableError):
+                while not self._halting.is_set():
+                    worker.step()
+        except Exception as error:
+            # A process that looks alive and guards nothing is worse than one that is restarted.
+            log.exception("handler crashed", handler=worker.group)
+            self._fail(f"{worker.group} crashed: {error}")
+
+    def _fail(self, cause: str) -> None:
+        self.failure = self.failure or MirepoixError(cause)
+        self.stopping.set()
+
+    def _stop_workers(self) -> None:
+        deadline = time.monotonic() + self._settings.server.stop_grace_s
+        # What waits on a bus that does not redeliver would be lost, so it is worked off first.
+        # Two looks, as a message may pass from a worker not yet checked to one already checked.
+        draining = [worker for worker in list(self._running) if not worker.consumer.redelivers]
+        idle_looks = 0
+        while idle_looks < 2 and time.monotonic() < deadline:
+            idle_looks = idle_looks + 1 if all(worker.idle for worker in draining) else 0
+            time.sleep(0.02)
+        self._halting.set()
+        for thread in list(self._running.values()):
+            thread.join(max(2 * TICK_S, deadline - time.monotonic()))

@@ -1,0 +1,1 @@
+"""The `mirepoix` command. Each command imports what it needs, so that start-up is quick."""

@@ -1,0 +1,3 @@
+from mirepoix_cli.main import main
+
+main()

@@ -1,0 +1,90 @@
+"""Options and output that the commands share."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+
+from mirepoix.errors import InvalidInputError, needs_extra
+from mirepoix_lab.progress import NOTES, note
+
+if TYPE_CHECKING:
+    from mirepoix.inference import Inference
+    from mirepoix.settings import Settings
+    from mirepoix_lab.local import Models
+
+SettingsFile = Annotated[
+    Path | None,
+    typer.Option(
+        "--settings",
+        envvar="MIREPOIX_SETTINGS",
+        help="The settings file. By default, mirepoix.yaml in MIREPOIX_HOME.",
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
+Server = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Use a running server's models.")
+]
+Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder from `mirepoix train`.")]
+
+SERVER_TIMEOUT_S = 600
+
+# Users' text must never be read as markup.
+RESULTS = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def emit(as_json: bool, fields: Mapping[str, Any], for_people: str, style: str = "") -> None:
+    if as_json:
+        print(json.dumps(fields), flush=True)
+    else:
+        RESULTS.print(_printable(for_people), style=style)
+
+
+def complain(text: str) -> None:
+    NOTES.print(f"error: {_printable(text)}", style="red")
+
+
+def _printable(text: str) -> str:
+    """A file's name or contents must not steer the terminal."""
+    return "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
+
+
+def settings_for_command(
+    file: Path | None,
+    model: Path | None = None,
+    server: str | None = None,
+    overrides: Mapping[str, object] = {},
+) -> "Settings":
+    from mirepoix.logs import configure_logging
+    from mirepoix.settings import LogSettings, load_settings
+
+    if model and server:
+        raise InvalidInputError("a server uses its own model, so --model cannot go with --server")
+    settings = load_settings(file, {"classification.model": model, **overrides})
+    level = settings.log.level if "level" in settings.log.model_fields_set else "error"
+    configure_logging(LogSettings(level=level, format="console"))
+    return settings
+
+
+def inference_for(settings: "Settings") -> "Inference":
+    from mirepoix.inference.local import LocalInference
+
+    return LocalInference(settings.models.folders, note)
+
+
+@contextmanager
+def models_for(settings: "Settings", server: str | None) -> Iterator["Models"]:
+    if server:
+        from mirepoix.client import Client
+
+        with Client(server, timeout_s=SERVER_TIMEOUT_S) as client:
+            yield client
+    else:
+        with needs_extra("models", "this command"):
+            from mirepoix_lab.local import LocalModels
+
+        yield LocalModels(settings, inference_for(settings))

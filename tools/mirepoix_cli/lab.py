@@ -1,0 +1,121 @@
+"""`mirepoix train` and `mirepoix evaluate`"""
+
+import dataclasses
+import pkgutil
+import shlex
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from mirepoix.errors import InvalidInputError, needs_extra
+from mirepoix_cli.common import (
+    Json,
+    Model,
+    Server,
+    SettingsFile,
+    emit,
+    inference_for,
+    models_for,
+    settings_for_command,
+)
+from mirepoix_lab.progress import note
+
+TRAINERS = {
+    "sounds": "sounds:train",
+    "speech": "sounds:train_speech",
+    "dishes": "dishes:train",
+    "names": "dishes:train_names",
+    "fire": "fire:train",
+    "fire-words": "words:train",
+}
+EVALUATORS = {
+    "sounds": "sounds:evaluate",
+    "speech": "sounds:evaluate_speech",
+    "dishes": "dishes:evaluate",
+    "fire": "fire:evaluate",
+}
+
+Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
+
+
+def train(
+    task: Annotated[str, typer.Argument(help=", ".join(TRAINERS))],
+    data: Data,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write into.")],
+    ordinary: Annotated[
+        list[Path] | None,
+        typer.Option(exists=True, help="For fire and fire-words: more material with no fire."),
+    ] = None,
+    simulate_alarms: Annotated[
+        bool,
+        typer.Option("--simulate-alarms", help="For sounds: add simulated smoke alarms and tones."),
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
+    data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
+    licence: Annotated[str, typer.Option(help="For the card: the data's licence.")] = "",
+    limits: Annotated[str, typer.Option(help="For the card: where not to trust it.")] = "",
+    as_json: Json = False,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Train a head, and write it with its card."""
+    trainer = _task(TRAINERS, task)
+    from mirepoix_lab.job import Training
+    from mirepoix_lab.local import LocalModels
+
+    if (ordinary and not task.startswith("fire")) or (simulate_alarms and task != "sounds"):
+        raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInputError(f"cannot write into {out}: {error.strerror}") from error
+    settings = settings_for_command(settings_file)
+    models = LocalModels(settings, inference_for(settings))
+    head = trainer(Training(data, models, seed, tuple(ordinary or ()), simulate_alarms))
+    command = ["mirepoix", "train", task, str(data), "--out", str(out), "--seed", str(seed)]
+    command += [f"--ordinary={each}" for each in ordinary or ()]
+    command += ["--simulate-alarms"] * simulate_alarms
+    about = {
+        "command": shlex.join(command),
+        "data": data_note,
+        "licence": licence,
+        "limits": limits,
+    }
+    dataclasses.replace(head, card=head.card.model_copy(update=about)).save(out)
+    _print_scores(task, head.card.scores, as_json)
+    note(f"Wrote the {head.name} head, with {len(head.card.labels):,} labels, into {out}")
+
+
+def evaluate(
+    task: Annotated[str, typer.Argument(help=", ".join(EVALUATORS))],
+    data: Data,
+    model: Model = None,
+    server: Server = None,
+    as_json: Json = False,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Score the shipped heads or your own, through the same path as `see` and `hear`."""
+    evaluator = _task(EVALUATORS, task)
+    from mirepoix_lab.job import Evaluation
+
+    overrides = {"audio.transcribe": False} if task == "sounds" else {}
+    with models_for(
+        settings_for_command(settings_file, model, server, overrides), server
+    ) as models:
+        _print_scores(task, evaluator(Evaluation(data, models, model)), as_json)
+
+
+def _task(tasks: Mapping[str, str], name: str) -> Any:
+    if name not in tasks:
+        raise InvalidInputError(f"there is no task '{name}'. Choose from: {', '.join(tasks)}")
+    with needs_extra("lab", "training and evaluation"):
+        return pkgutil.resolve_name(f"mirepoix_lab.tasks.{tasks[name]}")
+
+
+def _print_scores(task: str, scores: Mapping[str, Mapping[str, float]], as_json: bool) -> None:
+    for metric, score in scores.items():
+        line = "{metric}: {value:.1f}% (95% interval {low:.1f} to {high:.1f}, n = {n:,})"
+        emit(
+            as_json, {"task": task, "metric": metric, **score}, line.format(metric=metric, **score)
+        )

@@ -1,0 +1,108 @@
+"""`mirepoix see` and `mirepoix hear`"""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from mirepoix.errors import InvalidInputError
+from mirepoix_cli.common import (
+    Json,
+    Model,
+    Server,
+    SettingsFile,
+    complain,
+    emit,
+    models_for,
+    settings_for_command,
+)
+from mirepoix_lab.media_files import read
+
+if TYPE_CHECKING:
+    from mirepoix_lab.perception import Label
+
+Top = Annotated[int, typer.Option(min=1, max=50, help="How many labels to give.")]
+_Answer = tuple[dict[str, Any], str]
+
+
+def see(
+    files: Annotated[list[str], typer.Argument(help="Photos or videos.")],
+    labels: Annotated[
+        str | None, typer.Option(metavar="A,B", help="Choose among these names.")
+    ] = None,
+    top: Top = 5,
+    model: Model = None,
+    server: Server = None,
+    as_json: Json = False,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Name the dish or ingredient in each picture, and say whether it shows a fire."""
+    from mirepoix import client
+    from mirepoix_lab import perception
+
+    names = [name.strip() for name in (labels or "").replace("，", ",").split(",") if name.strip()]
+    if labels is not None and not names:
+        raise InvalidInputError("--labels needs names, such as --labels 'soup,salad'")
+    with models_for(settings_for_command(settings_file, model, server), server) as models:
+
+        def answer(data: bytes) -> _Answer:
+            seen = perception.see(models, models.encode([client.picture("", data)])[0], names)
+            fields = {
+                "labels": _listed(seen.labels[:top]),
+                "hazard": seen.hazard,
+                "fire_belief": round(seen.fire_belief, 4),
+                "kcal": None,
+            }
+            return fields, f"{_spoken(seen.labels[:top])}\n  hazard: {seen.hazard}"
+
+        _answer_each(files, answer, as_json)
+
+
+def hear(
+    files: Annotated[list[str], typer.Argument(help="Sounds, or videos with sound.")],
+    top: Top = 5,
+    model: Model = None,
+    server: Server = None,
+    as_json: Json = False,
+    settings_file: SettingsFile = None,
+) -> None:
+    """Name each sound, and write down any speech."""
+    from mirepoix import client
+    from mirepoix_lab import perception
+
+    with models_for(settings_for_command(settings_file, model, server), server) as models:
+
+        def answer(data: bytes) -> _Answer:
+            encoding = models.encode([client.sound("", data)])[0]
+            heard = perception.hear(models, encoding)[:top]
+            fields = {"labels": _listed(heard), "transcript": encoding.transcript, "intent": None}
+            words = f'\n  "{encoding.transcript}"' if encoding.transcript else ""
+            return fields, _spoken(heard) + words
+
+        _answer_each(files, answer, as_json)
+
+
+def _answer_each(files: Sequence[str], answer: Callable[[bytes], _Answer], as_json: bool) -> None:
+    """A bad file is reported, and the rest are still answered."""
+    failed = False
+    for file in files:
+        try:
+            fields, text = answer(read(Path(file)))
+        except InvalidInputError as error:
+            failed = True
+            complain(f"{file}: {error}")
+        else:
+            emit(as_json, {"file": file, **fields}, f"{file}\n  {text}")
+    if failed:
+        raise typer.Exit(1)
+
+
+def _listed(labels: Sequence["Label"]) -> list[dict[str, Any]]:
+    return [
+        {"name": each.name, "score": round(each.score, 4), "kind": each.kind} for each in labels
+    ]
+
+
+def _spoken(labels: Sequence["Label"]) -> str:
+    return ", ".join(f"{label.name} {label.score:.0%}" for label in labels)

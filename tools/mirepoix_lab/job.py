@@ -1,0 +1,71 @@
+"""What every training and evaluation task is given, and the steps that they share."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from mirepoix.linear_head import Card, LinearHead, fingerprint
+from mirepoix.v1.embedding_pb2 import Model
+from mirepoix_classification.trained import SHIPPED
+from mirepoix_lab.fitting import Fit, Table
+from mirepoix_lab.local import LocalModels, Models
+from mirepoix_lab.progress import note
+from mirepoix_lab.scores import Scores, share
+
+
+@dataclass(frozen=True)
+class Training:
+    data: Path
+    models: LocalModels
+    seed: int = 0
+    ordinary: tuple[Path, ...] = ()
+    """More material in which nothing is wrong."""
+    simulate_alarms: bool = False
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    data: Path
+    models: Models
+    model: Path | None = None
+
+    def warn_of_leaks(self, head: str, files: Iterable[bytes]) -> None:
+        folder = self.model if self.model and (self.model / f"{head}.json").exists() else SHIPPED
+        trained_on = LinearHead.load(folder, head).trained_on
+        if leaked := sum(fingerprint(data) in trained_on for data in files):
+            note(
+                f"Warning: the head was trained on {leaked:,} of these files, so its scores are too high."
+            )
+
+
+def head_of(
+    name: str,
+    kind: str,
+    encoder: Model,
+    fitted: Fit,
+    scores: Scores,
+    trained_on: Iterable[int] = (),
+) -> LinearHead:
+    card = Card(
+        encoder=encoder.name,
+        encoder_version=encoder.version,
+        scores=scores,
+        labels=fitted.classes,
+        kinds=[kind] * len(fitted.classes),
+    )
+    return LinearHead(name, card, fitted.weight, fitted.bias, frozenset(trained_on))
+
+
+def cross_validated(table: Table, fitted: Fit, each_class: bool = False) -> Scores:
+    """Slightly high, as the penalty was chosen on the same folds."""
+    if fitted.held_out is None:
+        return {}
+    scored = table[table.scored]
+    right = np.array(fitted.classes)[fitted.held_out[table.scored].argmax(1)] == scored.labels
+    scores = {"cross-validated top-1": share(right, scored.groups)}
+    for label in sorted(set(scored.labels.tolist())) if each_class else ():
+        rows = scored.labels == label
+        scores[f"cross-validated recall of {label}"] = share(right[rows], scored.groups[rows])
+    return scores

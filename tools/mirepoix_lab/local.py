@@ -1,0 +1,54 @@
+"""The services' own gRPC methods, called in this process with no server."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol
+
+from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.host import Host
+from mirepoix.inference import Inference
+from mirepoix.runner.call import Call
+from mirepoix.settings import SERVICES, Settings
+from mirepoix.v1.classification_service_pb2 import ClassifyRequest
+from mirepoix.v1.context_pb2 import Context
+from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.encoder_service_pb2 import EncodeRequest, Encoding
+from mirepoix.v1.observation_pb2 import Observation
+
+ENCODER_SERVICES = {"picture": "vision", "sound": "audio", "text": "text", "readings": "sensor"}
+
+
+class Models(Protocol):
+    """What `mirepoix.client.Client` and `LocalModels` have in common."""
+
+    def encode(self, observations: Sequence[Observation]) -> list[Encoding]: ...
+
+    def classify(
+        self, context: Context, *, labels: Sequence[str] = (), max_labels: int = 5
+    ) -> Detection: ...
+
+
+class LocalModels:
+    """Each service loads when it is first needed."""
+
+    def __init__(self, settings: Settings, inference: Inference) -> None:
+        self.settings = settings
+        self.host = Host(EmbeddedBus(), inference)
+        self._services: dict[str, Any] = {}
+
+    def encode(self, observations: Sequence[Observation]) -> list[Encoding]:
+        service = self.service(ENCODER_SERVICES[observations[0].WhichOneof("content") or ""])
+        return list(service.encode(EncodeRequest(observations=observations), Call()).encodings)
+
+    def classify(
+        self, context: Context, *, labels: Sequence[str] = (), max_labels: int = 5
+    ) -> Detection:
+        request = ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
+        detection: Detection = self.service("classification").classify(request, Call()).detection
+        return detection
+
+    def service(self, name: str) -> Any:
+        if name not in self._services:
+            service = SERVICES.create(name, self.settings.services.get(name), name, self.host)
+            service.load()
+            self._services[name] = service
+        return self._services[name]

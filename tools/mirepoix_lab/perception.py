@@ -1,0 +1,67 @@
+"""One answer for a whole file, from the findings on each of its frames or windows."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from mirepoix.messages import plain_name
+from mirepoix.v1.context_pb2 import Context, ContextInput
+from mirepoix.v1.detection_pb2 import HAZARD_NONE, Detection, Hazard
+from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
+from mirepoix.v1.encoder_service_pb2 import Encoding
+from mirepoix_lab.local import Models
+
+SILENCE = "silence"
+SMOKE_ALARM = "smoke-alarm"
+_LABELS_PER_PART = 50
+
+
+@dataclass(frozen=True)
+class Label:
+    name: str
+    score: float
+    kind: str
+
+
+@dataclass(frozen=True)
+class Seen:
+    labels: list[Label]
+    hazard: str
+    """The worst in any frame."""
+    fire_belief: float
+
+
+def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
+    detections = list(_detections(models, encoding, labels))
+    worst = max(HAZARD_NONE, *(detection.hazard.hazard for detection in detections))
+    belief = max(detection.hazard.fire_belief for detection in detections)
+    return Seen(_averaged(detections), plain_name(Hazard.Name(worst)), belief)
+
+
+def hear(models: Models, encoding: Encoding) -> list[Label]:
+    """Quiet windows do not count, unless they are all there is."""
+    return _averaged(list(_detections(models, encoding))) or [Label(SILENCE, 1.0, "sound")]
+
+
+def _detections(
+    models: Models, encoding: Encoding, labels: Sequence[str] = ()
+) -> Iterator[Detection]:
+    audible = (each for each in encoding.embeddings if each.novelty != NOVELTY_QUIET)
+    for _, part in groupby(audible, lambda each: each.offset_s):
+        context = Context(inputs=[ContextInput(embedding=each) for each in part])
+        yield models.classify(context, labels=labels, max_labels=max(_LABELS_PER_PART, len(labels)))
+
+
+def _averaged(detections: Sequence[Detection]) -> list[Label]:
+    scores = defaultdict(list)
+    for detection in detections:
+        for finding in detection.findings:
+            for label in finding.labels:
+                scores[label.name, label.kind].append(label.score)
+    labels = [
+        # An alarm that sounds for part of a long clip must not be averaged away.
+        Label(name, max(each) if name == SMOKE_ALARM else sum(each) / len(detections), kind)
+        for (name, kind), each in scores.items()
+    ]
+    return sorted(labels, key=lambda label: -label.score)

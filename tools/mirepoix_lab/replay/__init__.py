@@ -1,0 +1,1 @@
+"""Plays recorded kitchens through the services, in lockstep."""

@@ -1,0 +1,72 @@
+"""A recording in a folder: at most one sensor log, with photos, videos, sounds and text.
+
+A file's name starts with its time in seconds: `95.jpg`, `95s-hob.jpg`. If no name does, the files
+play in name order, a second apart.
+"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from mirepoix.errors import InvalidInputError
+from mirepoix.v1.observation_pb2 import Media, Observation
+from mirepoix_lab.media_files import PICTURES, SOUNDS, files_under, read
+from mirepoix_lab.replay.player import Cue
+
+_LOGS = {".csv", ".tsv"}
+_SERVICES = {".txt": "text"} | dict.fromkeys(PICTURES, "vision") | dict.fromkeys(SOUNDS, "audio")
+_TIMED = re.compile(r"(\d{1,8}(?:\.\d+)?)(?:s(?:[-_ ].*)?)?", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Recording:
+    log: Path | None
+    media: list[tuple[float, Path]]
+    faults: list[str] = field(default_factory=list)
+
+    @classmethod
+    def at(cls, path: Path) -> "Recording":
+        """`path` may also be a sensor log or a media file by itself."""
+        if not path.is_dir():
+            is_media = path.suffix.lower() in PICTURES | SOUNDS
+            return cls(None, [(0, path)]) if is_media else cls(path, [])
+        logs, files = files_under(path, _LOGS), files_under(path, _SERVICES)
+        if len(logs) > 1:
+            raise InvalidInputError(f"it holds {len(logs)} sensor logs; replay one at a time")
+        if not logs and not files:
+            raise InvalidInputError("it holds no sensor log, photo, video, sound or text")
+        timed = {file: float(found[1]) for file in files if (found := _TIMED.fullmatch(file.stem))}
+        if untimed := timed and [file.name for file in files if file not in timed]:
+            raise InvalidInputError(
+                f"some of its files are named by their time, but not '{untimed[0]}'; "
+                f"rename it like '95s-{untimed[0]}'"
+            )
+        media = [(timed.get(file, float(index)), file) for index, file in enumerate(files)]
+        return cls(logs[0] if logs else None, sorted(media))
+
+    def services(self) -> list[str]:
+        """The encoder services that it needs, in the order in which messages pass them."""
+        needed = {_SERVICES[file.suffix.lower()] for _, file in self.media}
+        if "audio" in needed:
+            needed.add("text")  # For transcripts.
+        return [name for name in ("vision", "audio", "text") if name in needed]
+
+    def cues(self) -> Iterator[Cue]:
+        for offset_s, file in self.media:
+            try:
+                yield Cue(offset_s, _observation(file), file.name)
+            except InvalidInputError as error:
+                self.faults.append(f"{file.name}: {error}")
+
+
+def _observation(file: Path) -> Observation:
+    service, data = _SERVICES[file.suffix.lower()], read(file)
+    if service == "vision":
+        return Observation(source="camera", picture=Media(data=data))
+    if service == "audio":
+        return Observation(source="microphone", sound=Media(data=data))
+    try:
+        return Observation(source="keyboard", text=data.decode("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InvalidInputError("it is not UTF-8 text") from error

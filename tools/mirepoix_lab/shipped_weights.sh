@@ -1,0 +1,78 @@
+#!/usr/bin/env bash
+# Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
+# Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech]   (default: all)
+set -euo pipefail
+root=$(cd "$(dirname "$0")/../.." && pwd)
+data=$(cd "${MIREPOIX_DATA:-$root/../shared/data}" && pwd)
+
+# Work among links, so that the cards' commands hold no path of this machine.
+cd "$(mktemp -d)"
+trap 'rm -r "$PWD"' EXIT
+ln -s "$data"/* "$root/tools/mirepoix_lab/catalogue" .
+ln -s "$root/services/mirepoix_classification/weights" classification
+ln -s "$root/services/mirepoix_audio/weights" audio
+
+mkdir -p sounds/{speech,none-of-these}
+ln -s "$data"/kitchen-sounds/train/* "$data/other-sounds/fire-crackling" sounds
+ln -s "$data"/other-sounds/{baby-cry,dog-bark,rain} sounds/none-of-these
+# Each actor says both sentences in a few moods. Orders 25 to 49 are kept for evaluation.
+for clip in "$data"/voices/train/*/03-01-0{1-01-01,3-02-02,5-02-01,6-01-02}-01-*.ogg; do
+  [ -e "$clip" ] || continue
+  name=$(basename "$clip" .ogg)
+  ln -s "$clip" "sounds/speech/actor-${name##*-}__$name.ogg"
+done
+ln -s "$data"/spoken-orders/{00..24}.ogg sounds/speech
+sound_data="Kitchen20's training split (Moreaux et al.), ESC-10 (Piczak), RAVDESS (Livingstone and \
+Russo), Picovoice's spoken orders, and simulated alarms and tones"
+sound_licence="Non-commercial. Kitchen20: Apache-2.0 or CC BY-NC-SA. RAVDESS: CC BY-NC-SA 4.0. \
+ESC-10: CC BY 3.0. Picovoice: Apache-2.0."
+
+int8() {
+  python -m mirepoix_lab.calibrate meals food-states/train ingredients/train fire
+}
+
+names() {
+  mirepoix train names catalogue/names.csv --out classification \
+    --data-note "Model-written names, through SigLIP 2's text tower. No photos." \
+    --licence "SigLIP 2: Apache-2.0." \
+    --limits "It picks the nearest name, also for a dish that it has no name for. It says nothing \
+of allergens. Its scores are in docs/results.md."
+}
+
+fire() {
+  mirepoix train fire fire --out classification \
+    --ordinary cooking-clips --ordinary food-states/train --ordinary dishes-western/train \
+    --data-note "CONFIRE (Giang et al.), with photos and clips of cooking as more scenes without \
+fire, and model-written descriptions of kitchen scenes" \
+    --licence "Non-commercial (CONFIRE). Food-101: research use. Clips, food states: none stated." \
+    --limits "Stock photos, some composited, with few kitchens, one gas hob and no steam. It does \
+not see smoke without flame."
+}
+
+words() {
+  python - <<'PYTHON' >everyday.txt
+import gzip, json
+for text, _ in json.load(gzip.open("intents/clinc150.json.gz"))["train"][::20]:
+    print(text)
+PYTHON
+  mirepoix train fire-words catalogue/fire-sentences.toml --out classification \
+    --ordinary everyday.txt \
+    --data-note "Model-written and model-labelled sentences, and CLINC150 (Larson et al.)" \
+    --licence "CLINC150: CC BY 3.0." \
+    --limits "English only. No real person's report of a fire was trained or scored on."
+}
+
+sounds() {
+  mirepoix train sounds sounds --out classification --simulate-alarms \
+    --data-note "$sound_data" --licence "$sound_licence" \
+    --limits "Its smoke alarms are all simulated, as horns of 2.7 to 3.9 kHz; a 520 Hz alarm is \
+missed. Its crackling is of campfires. Held-out scores are in docs/results.md."
+}
+
+speech() {
+  mirepoix train speech sounds --out audio \
+    --data-note "$sound_data" --licence "$sound_licence" \
+    --limits "Trained on English. Held-out scores are in docs/results.md."
+}
+
+for part in ${@:-int8 names fire words sounds speech}; do "$part"; done

@@ -1,0 +1,1 @@
+"""Simulated kitchens and sounds. Whatever shows their results must call them simulated."""

@@ -1,0 +1,103 @@
+"""The head that tells a dangerous fire from a controlled flame and from none.
+
+Photos of kitchen fires, gas hobs and steam are scarce, so descriptions of them train beside the
+photos, through SigLIP 2's text tower (cross-modal adaptation, Lin et al. 2023).
+"""
+
+import tomllib
+from importlib.resources import files
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from mirepoix.errors import InvalidInputError
+from mirepoix.inference.catalogue import SIGLIP_ENCODER
+from mirepoix.linear_head import LinearHead, fingerprint
+from mirepoix.v1.detection_pb2 import HAZARD_FIRE
+from mirepoix_classification.hazard import verdict
+from mirepoix_classification.hazard_heads import SEEN, TRUST_SIGHT
+from mirepoix_classification.zero_shot import ZeroShot
+from mirepoix_lab import perception
+from mirepoix_lab.datasets import Example, class_folders
+from mirepoix_lab.fitting import Table, fit, folds
+from mirepoix_lab.job import Evaluation, Training, head_of
+from mirepoix_lab.media_files import PICTURES, files_under
+from mirepoix_lab.progress import track
+from mirepoix_lab.scores import Scores, f1, share
+from mirepoix_lab.tasks import pictures
+
+DANGEROUS, CONTROLLED, NONE = SEEN
+DUPLICATE_COSINE = 0.92
+"""Low enough to join the frames of one filmed fire."""
+OUTER_FOLDS = 10
+
+
+def train(job: Training) -> LinearHead:
+    """The scores are nested: each photo is judged by a head that was tuned and fitted without it."""
+    examples = _examples(job, "train")
+    if {example.label for example in examples} != set(SEEN):
+        raise InvalidInputError(f"{job.data} needs all of the subfolders {', '.join(SEEN)}")
+    encoded = pictures.encode(job.models, examples)
+    photos = pictures.table_of(encoded, DUPLICATE_COSINE)
+    table = photos + _described(job)
+    ordinary = [
+        Example(file, NONE) for each in job.ordinary for file in files_under(each, PICTURES)
+    ]
+    if ordinary:
+        more = pictures.encode(job.models, ordinary)
+        scenes = pictures.table_of(more, DUPLICATE_COSINE)
+        table += Table.of(scenes.vectors, scenes.labels, ["ordinary"] * len(scenes.labels), False)
+        encoded += more
+    fitted = fit(table, standardise=False, seed=job.seed)
+    scores = _scores(photos.labels, _out_of_fold(table, job.seed), photos.groups, "out-of-fold ")
+    trained_on = (fingerprint(data) for _, data, _ in encoded)
+    return head_of("fire-seen", "hazard", SIGLIP_ENCODER, fitted, scores, trained_on)
+
+
+def evaluate(job: Evaluation) -> Scores:
+    encoded = pictures.encode(job.models, _examples(job, "val"))
+    job.warn_of_leaks("fire-seen", (data for _, data, _ in encoded))
+    alarmed = [perception.see(job.models, each).hazard == "fire" for _, _, each in encoded]
+    labels = [example.label for example, _, _ in encoded]
+    return _scores(labels, alarmed, pictures.file_groups(encoded, DUPLICATE_COSINE))
+
+
+def _examples(job: Training | Evaluation, split: str) -> list[Example]:
+    examples = class_folders(job.data, PICTURES, split)
+    if unknown := {example.label for example in examples} - set(SEEN):
+        raise InvalidInputError(f"the subfolders must be {', '.join(SEEN)}; not {sorted(unknown)}")
+    return examples
+
+
+def _described(job: Training) -> Table:
+    scenes = tomllib.loads(
+        (files("mirepoix_lab") / "catalogue/fire-scenes.toml").read_text("utf-8")
+    )
+    rows = [(label, text) for label in SEEN for text in scenes[label]]
+    vectors = ZeroShot(job.models.host.inference).embed([text for _, text in rows])
+    return Table.of(vectors, [label for label, _ in rows], ["described"] * len(rows), False)
+
+
+def _out_of_fold(table: Table, seed: int) -> ArrayLike:
+    alarmed = np.zeros(len(table.labels), bool)
+    for test in track(list(folds(table, seed, OUTER_FOLDS)), "Cross-validating"):
+        fitted = fit(table[~test], standardise=False, seed=seed)
+        beliefs = TRUST_SIGHT * fitted.probabilities(table.vectors[test])
+        columns = [fitted.classes.index(label) for label in (DANGEROUS, CONTROLLED)]
+        alarmed[test] = [verdict(*each) == HAZARD_FIRE for each in beliefs[:, columns]]
+    return alarmed[table.scored]
+
+
+def _scores(labels: ArrayLike, alarmed: ArrayLike, groups: ArrayLike, prefix: str = "") -> Scores:
+    truth, answers, group = np.asarray(labels), np.asarray(alarmed), np.asarray(groups)
+    scores = {}
+    if (truth == DANGEROUS).any():
+        scores[f"{prefix}F1"] = f1(truth == DANGEROUS, answers, group)
+    for label, name in (
+        (DANGEROUS, "recall"),
+        (CONTROLLED, "controlled flames called fire"),
+        (NONE, "other scenes called fire"),
+    ):
+        if (rows := truth == label).any():
+            scores[prefix + name] = share(answers[rows], group[rows])
+    return scores

@@ -1,0 +1,38 @@
+"""The head that notices when words report a fire."""
+
+import tomllib
+
+import numpy as np
+
+from mirepoix import client
+from mirepoix.errors import InvalidInputError
+from mirepoix.inference.catalogue import MINILM_ENCODER
+from mirepoix.linear_head import LinearHead
+from mirepoix.vectors import unpack
+from mirepoix_lab.fitting import Table, fit, near_duplicates
+from mirepoix_lab.job import Training, cross_validated, head_of
+from mirepoix_lab.media_files import read
+
+DUPLICATE_COSINE = 0.9
+
+
+def train(job: Training) -> LinearHead:
+    """The data is a TOML file with two lists of sentences, `fire` and `other`.
+
+    Each `--ordinary` file adds sentences to `other`, one a line.
+    """
+    try:
+        lists = tomllib.loads(read(job.data).decode("utf-8-sig"))
+        rows = [(label, text) for label in ("fire", "other") for text in lists[label]]
+        for file in job.ordinary:
+            lines = read(file).decode("utf-8-sig").splitlines()
+            rows += [("other", line) for line in lines if line.strip()]
+    except (ValueError, KeyError) as error:
+        raise InvalidInputError(f"{job.data} must be TOML with the lists fire and other") from error
+    encodings = job.models.encode([client.text("", text) for _, text in rows])
+    vectors = np.array([unpack(encoding.embeddings[0].vector) for encoding in encodings])
+    groups = near_duplicates(vectors, DUPLICATE_COSINE)
+    table = Table.of(vectors, [label for label, _ in rows], groups)
+    fitted = fit(table, standardise=False, seed=job.seed)
+    scores = cross_validated(table, fitted, each_class=True)
+    return head_of("fire-told", "hazard", MINILM_ENCODER, fitted, scores)
