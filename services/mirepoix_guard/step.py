@@ -29,7 +29,8 @@ def step(
     else:
         tracks, concerns = physical.wait(tracks, now, settings)
         sightings = perceived.forget(sightings, now, settings)
-    incidents, alerts = state.incidents, []
+    incidents = state.incidents
+    alerts: list[Alert] = []
     if concerns:
         incidents, alerts = raise_concerns(state.kitchen, incidents, concerns)
     if incidents:

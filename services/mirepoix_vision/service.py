@@ -18,14 +18,14 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_vision.frames import frames
 from mirepoix_vision.key_frames import KeyFrames
 
-MAX_CAMERAS = 1000
+MAX_CAMERAS = 2000
 """Beyond this, the camera that was heard from longest ago loses its key frame."""
 
 
 class VisionService(EncoderService[Image.Image]):
     class Settings(Options):
         encoders: Choices = Field({}, description="Plugins to add, set up or turn off.")
-        frame_side: int = Field(224, ge=224, le=4096, description="Frames shrink no further.")
+        frame_side: int = Field(336, ge=224, le=4096, description="Frames shrink no further.")
         video_interval_s: float = Field(0.5, gt=0, le=60, description="Between a video's frames.")
         change: int = Field(16, ge=0, le=64, description="Of 255, anywhere, for a key frame.")
         refresh_s: float = Field(60, ge=0, le=600, description="Longest time between key frames.")

@@ -16,7 +16,8 @@ from mirepoix.vectors import Floats
 
 def pixels(frames: Sequence[Image.Image]) -> NDArray[np.uint8]:
     """Frames as the network takes them: squashed square, as in its training."""
-    return np.stack([frame.resize((224, 224), Image.Resampling.BILINEAR) for frame in frames])
+    squares = (frame.resize((224, 224), Image.Resampling.BILINEAR) for frame in frames)
+    return np.stack([np.asarray(square) for square in squares])
 
 
 class SiglipEncoder:

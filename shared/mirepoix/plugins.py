@@ -33,7 +33,8 @@ class PluginGroup(Generic[PluginT]):
 
     def settings(self, name: str, given: object, path: str) -> Options:
         """Check a plugin's section of the settings, which lies at `path`."""
-        return validate(self._load(name).Settings, given, path)
+        kind: type[Options] = self._load(name).Settings
+        return validate(kind, given, path)
 
     def create(self, name: str, given: object, path: str, host: "Host") -> PluginT:
         return cast(PluginT, self._load(name)(self.settings(name, given, path), host))

@@ -47,7 +47,7 @@ def class_folders(folder: Path, suffixes: Collection[str], split: str) -> list[E
 def readable(
     examples: Sequence[Example], work: Callable[[bytes], ResultT], doing: str
 ) -> Iterator[tuple[Example, bytes, ResultT]]:
-    """Each example with its bytes and what `work` made of them. A broken file is named and skipped."""
+    """Each example with its bytes and what `work` made of them. A broken file is skipped."""
     done = 0
     for example in track(examples, doing):
         try:

@@ -35,9 +35,7 @@ class Evaluation:
         folder = self.model if self.model and (self.model / f"{head}.json").exists() else SHIPPED
         trained_on = LinearHead.load(folder, head).trained_on
         if leaked := sum(fingerprint(data) in trained_on for data in files):
-            note(
-                f"Warning: the head was trained on {leaked:,} of these files, so its scores are too high."
-            )
+            note(f"These scores are too high: the head was trained on {leaked:,} of the files.")
 
 
 def head_of(

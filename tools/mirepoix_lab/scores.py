@@ -43,6 +43,13 @@ def top_k(truth: Sequence[str], rankings: Sequence[Sequence[str]], groups: Array
     }
 
 
+def mean(scores: Sequence[Score]) -> Score:
+    """Of repeats on the same data, which add no certainty: the interval is averaged too."""
+    rows = [(each["value"], each["low"], each["high"]) for each in scores]
+    value, low, high = (round(float(each), 1) for each in np.mean(rows, 0))
+    return Score(value=value, low=low, high=high, n=scores[0]["n"])
+
+
 def _ratio(above: Any, below: Any, groups: ArrayLike) -> Score:
     index = np.unique(groups, return_inverse=True)[1]
     tops, bottoms = np.bincount(index, above), np.bincount(index, below)

@@ -65,7 +65,7 @@ PYTHON
 sounds() {
   mirepoix train sounds sounds --out classification --simulate-alarms \
     --data-note "$sound_data" --licence "$sound_licence" \
-    --limits "Its smoke alarms are all simulated, as horns of 2.7 to 3.9 kHz; a 520 Hz alarm is \
+    --limits "Its smoke alarms are all simulated, as horns of 2.3 to 4.2 kHz; a 520 Hz alarm is \
 missed. Its crackling is of campfires. Held-out scores are in docs/results.md."
 }
 

@@ -64,6 +64,8 @@ class KafkaBus:
             self._producer = KafkaProducer(
                 **self.connection(),
                 max_request_size=MAX_RECORD_BYTES,
+                # The client's own statistics cost time, and nothing reads them.
+                metrics_enabled=False,
                 # Fail within a caller's patience. The runner tries again for ever.
                 request_timeout_ms=TIMEOUT_MS // 2,
                 delivery_timeout_ms=TIMEOUT_MS,
@@ -103,8 +105,6 @@ class KafkaBus:
             "bootstrap_timeout_ms": TIMEOUT_MS,
             # The default of 30 s would leave kitchens unguarded after the broker is back.
             "reconnect_backoff_max_ms": 2000,
-            # The client's own statistics cost time, and nothing reads them.
-            "metrics_enabled": False,
         }
 
     @contextmanager
@@ -165,6 +165,7 @@ class _Member:
         self._consumer = KafkaConsumer(
             **bus.connection(),
             group_id=group,
+            metrics_enabled=False,
             # Auto-commit would lose the work in hand at a crash.
             enable_auto_commit=False,
             # A new group would otherwise skip what was sent before it joined.

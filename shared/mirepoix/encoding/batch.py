@@ -22,7 +22,8 @@ InputT = TypeVar("InputT")
 class Sample(Generic[InputT]):
     """An input that is encoded once, however many parts stand on it."""
 
-    input: InputT
+    input: InputT | None
+    """Let go of once it is encoded, as each camera's key frame stays in memory."""
     vectors: Mapping[str, bytes] | None = None
 
 
@@ -70,12 +71,16 @@ class Batch(Generic[InputT]):
 
     def _encode_waiting(self) -> None:
         self._call.check()
-        samples = dict.fromkeys(part.sample for _, _, part in self._waiting)
-        if new := [sample for sample in samples if sample and sample.vectors is None]:
-            inputs = [sample.input for sample in new]
-            rows = {name: self._run(name, inputs) for name in self._encoders}
+        new = {
+            part.sample: given
+            for _, _, part in self._waiting
+            if part.sample and (given := part.sample.input) is not None
+        }
+        if new:
+            rows = {name: self._run(name, list(new.values())) for name in self._encoders}
             for index, sample in enumerate(new):
                 sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
+                sample.input = None
         for waiting in self._waiting:
             self._embed(*waiting)
         self._waiting.clear()

@@ -13,11 +13,17 @@ from numpy.typing import NDArray
 # Importing OpenVINO reports to Intel through this package. Without it, OpenVINO uses a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
-import openvino as ov
-import openvino.opset13 as ops
+import openvino as ov  # noqa: E402
+import openvino.opset13 as ops  # noqa: E402
 
-# Pinned threads would put every service of a machine on the same cores.
-_CONFIG = {"PERFORMANCE_HINT": "LATENCY", "ENABLE_CPU_PINNING": False}
+_CONFIG = {
+    "PERFORMANCE_HINT": "LATENCY",
+    # Pinned threads would put every service of a machine on the same cores.
+    "ENABLE_CPU_PINNING": False,
+    # In 2026.5 these fused kernels give wrong attention once a sequence grows past 15 between
+    # calls, which garbles transcripts. They make our networks no faster.
+    "SNIPPETS_MODE": "DISABLE",
+}
 
 
 class OpenVinoSession:

@@ -5,6 +5,7 @@ channel by a factor, and multiplying the weights by it, moves that range into th
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -50,7 +51,7 @@ class Int8Linear(nn.Module):
         return restored @ (self.weight * self.weight_scale) + self.bias
 
 
-def _onnx(operator: str, dtype: torch.dtype, *inputs: Tensor, **attributes: int) -> Tensor:
+def _onnx(operator: str, dtype: torch.dtype, *inputs: Tensor, **attributes: Any) -> Tensor:
     return torch.onnx.ops.symbolic(operator, inputs, attributes, dtype=dtype, shape=inputs[0].shape)
 
 

@@ -85,7 +85,7 @@ class Writer(nn.Module):
 
 
 def _split(states: Tensor) -> Tensor:
-    return states.unflatten(2, (HEADS, HEAD_WIDTH)).transpose(1, 2)
+    return torch.unflatten(states, 2, (HEADS, HEAD_WIDTH)).transpose(1, 2)
 
 
 def _attend(attention: nn.Module, state: Tensor, keys: Tensor, values: Tensor) -> Tensor:

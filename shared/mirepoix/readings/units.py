@@ -39,8 +39,8 @@ TEMPERATURE_UNITS = ("°C", "°F", "K")
 _PLAIN = frozenset({"db", "dba", "db(a)", "dbm", "lqi", "aqi", "iaq", "index", "count", "raw"})
 
 # Simple products and ratios only: pint evaluates arithmetic, such as a power of a power.
-_TERM = r"(?:[^\W\d_]|[°%_])+(?:\^?-?\d)?"
-_SIMPLE = re.compile(rf"(?:1|{_TERM})?(?:[/*·. ]{_TERM}){{0,3}}")
+_TERM = r"(?:[^\W\d_]|[°%_])+(?:(?:\^|\*\*)?-?\d)?"
+_SIMPLE = re.compile(rf"(?:1|{_TERM})?(?:[/*·. ]{_TERM}){{0,4}}")
 
 
 def _obscuration(path_m: float) -> Callable[[float], float]:
@@ -91,9 +91,11 @@ def converter(unit: str, standard: str | None, what: str) -> tuple[str, Callable
         target = registry.Unit(standard) if standard else registry.get_base_units(known)[1]
     except Exception as error:  # pint's parser raises errors of many kinds.
         raise InvalidInputError(f"the unit '{unit}' is unknown") from error
-    if not known.is_compatible_with(target):
-        raise InvalidInputError(f"the unit '{unit}' does not measure {what}; try {standard}")
-    zero, one = (float(registry.convert(value, known, target)) for value in (0.0, 1.0))
+    try:
+        zero, one = (float(registry.convert(value, known, target)) for value in (0.0, 1.0))
+    except (TypeError, ArithmeticError) as error:
+        advice = f"; try {standard}" if standard else ""
+        raise InvalidInputError(f"the unit '{unit}' does not measure {what}{advice}") from error
     # Rounded, so that 608 °F meets a limit of 320 °C.
     return standard or f"{target:~C}", lambda value: float(f"{zero + (one - zero) * value:.10g}")
 

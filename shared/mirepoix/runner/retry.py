@@ -16,7 +16,7 @@ ResultT = TypeVar("ResultT")
 def persist(
     work: Callable[[], ResultT], stopping: threading.Event, max_pause_s: float = 5
 ) -> ResultT:
-    """Repeat `work` while it raises `UnavailableError`. Once `stopping` is set, let that through."""
+    """Repeat `work` while it raises `UnavailableError`. Stop trying once `stopping` is set."""
     pause_s = 0.2
     while True:
         try:

@@ -66,7 +66,8 @@ class Worker:
         outputs = self._restore() + self._handle(records) + self._tick()
         self._publish(outputs)
         if self._checkpoints:
-            self._publish(self._checkpoints.of({each.key for each in (*records, *outputs)}))
+            changed = {each.key for each in records} | {each.key for each in outputs}
+            self._publish(self._checkpoints.of(changed))
         if records:
             self.consumer.commit()
         self._busy = False

@@ -15,15 +15,15 @@ _TIMES = np.arange(WINDOW_S * RATE) / RATE
 def smoke_alarm(random: Generator) -> Floats:
     """A piezo horn near 3 kHz: the three pulses of ISO 8201, rapid beeps, or a warble."""
     times = _TIMES + random.uniform(0, 4)
-    pitch = np.full(len(times), random.uniform(2700, 3900))
+    pitch = np.full(len(times), random.uniform(2300, 4200))
     style = random.integers(4)
     if style < 2:
         beat = times / random.uniform(0.9, 1.1)
         sounding = (beat % 1 < random.uniform(0.45, 0.65)) & (beat % 4 < 3)
     else:
         beat = times / random.uniform(0.12, 0.7)
-        sounding = beat % 1 < random.uniform(0.5, 0.85 if style == 2 else 1)
-    if style == 3:
+        sounding = beat % 1 < random.uniform(0.5, 0.9 if style == 2 else 1)
+    if style == 3 and random.random() < 0.7:
         pitch += random.uniform(-600, 600) * (beat % 1 - 0.5)
     else:
         pitch += random.uniform(0, 60) * np.exp(-8 * (beat % 1))  # A horn settles as it starts.
@@ -35,7 +35,7 @@ def harmless_tones(random: Generator) -> Floats:
     style = random.integers(3)
     beat = _TIMES / random.uniform(0.2, 1.2)
     if style == 0:
-        pitch = np.full(len(beat), random.uniform(700, 2300))
+        pitch = np.full(len(beat), random.uniform(700, 2150))
         return _in_a_room(_tone(pitch, random) * (beat % 1 < random.uniform(0.2, 0.6)), random)
     if style == 1:
         pitch = np.full(len(beat), random.uniform(2000, 4500))

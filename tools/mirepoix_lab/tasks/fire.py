@@ -5,6 +5,7 @@ photos, through SigLIP 2's text tower (cross-modal adaptation, Lin et al. 2023).
 """
 
 import tomllib
+from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
@@ -19,37 +20,50 @@ from mirepoix_classification.hazard_heads import SEEN, TRUST_SIGHT
 from mirepoix_classification.zero_shot import ZeroShot
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, class_folders
-from mirepoix_lab.fitting import Table, fit, folds
+from mirepoix_lab.fitting import Fit, Table, fit, folds
 from mirepoix_lab.job import Evaluation, Training, head_of
 from mirepoix_lab.media_files import PICTURES, files_under
 from mirepoix_lab.progress import track
-from mirepoix_lab.scores import Scores, f1, share
+from mirepoix_lab.scores import Scores, f1, mean, share
+from mirepoix_lab.simulation.views import further, nearer
 from mirepoix_lab.tasks import pictures
+from mirepoix_vision.frames import frames
+from mirepoix_vision.siglip import SiglipEncoder
 
 DANGEROUS, CONTROLLED, NONE = SEEN
 DUPLICATE_COSINE = 0.92
 """Low enough to join the frames of one filmed fire."""
-OUTER_FOLDS = 10
+OUTER_FOLDS, REPEATS = 10, 3
+MISS_COST = 2
+"""A missed fire counts as this many false ones, as one frame only ever raises a warning."""
+ORDINARY_PER_FOLDER = 50
+"""More would outweigh the rooms without fire, which are the ones that look like fires' rooms."""
 
 
 def train(job: Training) -> LinearHead:
-    """The scores are nested: each photo is judged by a head that was tuned and fitted without it."""
+    """The scores are nested: each photo is judged by a head tuned and fitted without it."""
     examples = _examples(job, "train")
     if {example.label for example in examples} != set(SEEN):
         raise InvalidInputError(f"{job.data} needs all of the subfolders {', '.join(SEEN)}")
     encoded = pictures.encode(job.models, examples)
     photos = pictures.table_of(encoded, DUPLICATE_COSINE)
-    table = photos + _described(job)
-    ordinary = [
-        Example(file, NONE) for each in job.ordinary for file in files_under(each, PICTURES)
-    ]
-    if ordinary:
-        more = pictures.encode(job.models, ordinary)
+    table = photos + _described(job) + _varied(job, encoded)
+    for folder in job.ordinary:
+        found = files_under(folder, PICTURES)
+        if not found:
+            raise InvalidInputError(f"{folder} holds no photo or video")
+        chosen = found[:: -(-len(found) // ORDINARY_PER_FOLDER)]
+        more = pictures.encode(job.models, [Example(file, NONE) for file in chosen])
         scenes = pictures.table_of(more, DUPLICATE_COSINE)
         table += Table.of(scenes.vectors, scenes.labels, ["ordinary"] * len(scenes.labels), False)
         encoded += more
-    fitted = fit(table, standardise=False, seed=job.seed)
-    scores = _scores(photos.labels, _out_of_fold(table, job.seed), photos.groups, "out-of-fold ")
+    fitted = _fit(table, job.seed)
+    # The mean over several draws of the folds, as one draw moves the result by a photo or two.
+    draws = [
+        _scores(photos.labels, _out_of_fold(table, job.seed + draw), photos.groups, "out-of-fold ")
+        for draw in range(REPEATS)
+    ]
+    scores = {name: mean([draw[name] for draw in draws]) for name in draws[0]}
     trained_on = (fingerprint(data) for _, data, _ in encoded)
     return head_of("fire-seen", "hazard", SIGLIP_ENCODER, fitted, scores, trained_on)
 
@@ -78,10 +92,31 @@ def _described(job: Training) -> Table:
     return Table.of(vectors, [label for label, _ in rows], ["described"] * len(rows), False)
 
 
+def _varied(job: Training, encoded: pictures.Encoded) -> Table:
+    """Each photo from nearer, twice, and from further off. A copy stays in its photo's group."""
+    random = np.random.default_rng(job.seed)
+    groups = pictures.file_groups(encoded, DUPLICATE_COSINE)
+    encoder = SiglipEncoder(SiglipEncoder.Settings(), job.models.host)
+    encoder.load()
+    vectors = []
+    for _, data, _ in track(encoded, "Varying"):
+        _, photo = next(frames(data, 224, 1))
+        views = [nearer(photo, random), nearer(photo, random), further(photo, random)]
+        vectors += list(encoder.encode(views))
+    labels = [example.label for example, _, _ in encoded]
+    return Table.of(vectors, np.repeat(labels, 3), np.repeat(groups, 3), False)
+
+
+def _fit(table: Table, seed: int) -> Fit:
+    fitted = fit(table, standardise=False, seed=seed)
+    lean = np.log(MISS_COST) * (np.array(fitted.classes) == DANGEROUS)
+    return replace(fitted, bias=(fitted.bias + lean).astype(np.float32))
+
+
 def _out_of_fold(table: Table, seed: int) -> ArrayLike:
     alarmed = np.zeros(len(table.labels), bool)
     for test in track(list(folds(table, seed, OUTER_FOLDS)), "Cross-validating"):
-        fitted = fit(table[~test], standardise=False, seed=seed)
+        fitted = _fit(table[~test], seed)
         beliefs = TRUST_SIGHT * fitted.probabilities(table.vectors[test])
         columns = [fitted.classes.index(label) for label in (DANGEROUS, CONTROLLED)]
         alarmed[test] = [verdict(*each) == HAZARD_FIRE for each in beliefs[:, columns]]

@@ -12,7 +12,7 @@ from mirepoix_lab.datasets import Example, readable
 from mirepoix_lab.fitting import Table, near_duplicates
 from mirepoix_lab.local import Models
 
-FRAMES_PER_VIDEO = 6
+FRAMES_PER_VIDEO = 2
 
 Encoded = list[tuple[Example, bytes, Encoding]]
 

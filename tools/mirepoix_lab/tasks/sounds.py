@@ -137,7 +137,7 @@ def _simulated(clips: Sequence[_Clip], random: Generator) -> list[_Clip]:
             clip = _Clip(wave, label, "simulated", real=False)
             if index % 2:
                 # Filed under its background's recording, which so stays on one side of a split.
-                noise = clips[random.integers(len(clips))]
+                noise = clips[int(random.integers(len(clips)))]
                 mixed = mix(wave, noise.wave, random.uniform(-3, 25))
                 clip = replace(clip, wave=mixed, recording=noise.recording)
             yield _varied(clip, random) if index % 3 == 0 else clip

@@ -1,0 +1,60 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from mirepoix.inference.local import LocalInference
+from mirepoix.settings import KafkaSettings, Settings
+from mirepoix_lab.local import LocalModels
+from tests.support import ROOT, require
+from tests.support.broker import running_broker
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _no_personal_settings(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ:
+            if name.startswith("MIREPOIX_") and name not in ("MIREPOIX_DATA", "MIREPOIX_CACHE"):
+                patch.delenv(name)
+        patch.setenv("MIREPOIX_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    monkeypatch.setenv("MIREPOIX_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"
+
+
+@pytest.fixture(scope="session")
+def data():
+    folder = Path(os.environ.get("MIREPOIX_DATA", ROOT.parent / "shared" / "data")).resolve()
+    require(folder.is_dir(), f"real data is not in {folder}; set MIREPOIX_DATA")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    with running_broker(tmp_path_factory.mktemp("kafka")) as address:
+        yield address
+
+
+@pytest.fixture
+def kafka_settings(broker):
+    return KafkaSettings(servers=broker, prefix=f"t{uuid.uuid4().hex[:8]}-", partitions=2)
+
+
+@pytest.fixture(scope="session")
+def inference():
+    return LocalInference()
+
+
+@pytest.fixture(scope="session")
+def models(inference):
+    """The real services, with the real networks. The first run downloads and exports them."""
+    return LocalModels(Settings(), inference)

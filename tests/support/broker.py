@@ -1,0 +1,77 @@
+"""A real Apache Kafka broker, from Maven Central, on loopback."""
+
+import hashlib
+import shutil
+import socket
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+from mirepoix import paths
+from tests.support import eventually, require
+
+POM = Path(__file__).with_name("pom.xml")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def _jars():
+    folder = paths.cache() / f"test-broker-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        require(shutil.which("mvn"), "fetching Kafka needs Maven")
+        partial = folder.with_suffix(".partial")
+        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+        subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", POM, *goal], check=True)
+        partial.rename(folder)
+    return folder
+
+
+@contextmanager
+def running_broker(folder, port=None):
+    """Given the same folder and port again, the broker comes back with its data."""
+    require(shutil.which("java"), "Kafka needs Java 17 or later")
+    port = port or free_port()
+    config = folder / "server.properties"
+    java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{_jars()}/*"]
+    if not config.exists():
+        controller = f"127.0.0.1:{free_port()}"
+        config.write_text(f"""
+            process.roles=broker,controller
+            node.id=1
+            controller.quorum.voters=1@{controller}
+            listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://{controller}
+            controller.listener.names=CONTROLLER
+            log.dirs={folder / "data"}
+            offsets.topic.replication.factor=1
+            offsets.topic.num.partitions=1
+            group.initial.rebalance.delay.ms=0
+            log.index.size.max.bytes=65536
+        """)
+        storage = [
+            "kafka.tools.StorageTool",
+            "format",
+            "-t",
+            "bWlyZXBvaXgtdGVzdC0wMQ",
+            "-c",
+            config,
+        ]
+        subprocess.run([*java, *storage], check=True, capture_output=True)
+    process = subprocess.Popen([*java, "kafka.Kafka", config])
+
+    def listening():
+        assert process.poll() is None, "the broker exited"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        eventually(listening, 120)
+        yield f"127.0.0.1:{port}"
+    finally:
+        process.terminate()
+        try:
+            process.wait(30)
+        finally:
+            process.kill()
