@@ -51,6 +51,16 @@ def test_what_was_not_committed_comes_again(kafka_bus):
             assert ids(take(consumer, 2)) == ["1", "2"]
 
 
+def test_a_consumer_joins_even_if_its_polls_keep_timing_out(kafka_bus):
+    kafka_bus.publish(numbered([1]))
+    for attempt in range(10):
+        with closing(kafka_bus.subscribe(f"group {attempt}", READINGS)) as consumer:
+            for _ in range(100):
+                consumer.poll(1, 0.002)
+            kafka_bus.publish(numbered([2]))
+            assert take(consumer, 1)
+
+
 def test_a_crash_between_checkpoint_and_commit_counts_nothing_twice(kafka_bus):
     with closing(kafka_bus.subscribe("watcher", ALERTS)) as watcher:
         crashing = worker_for(Counting(), kafka_bus)

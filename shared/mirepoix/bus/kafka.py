@@ -146,10 +146,17 @@ class KafkaBus:
 class _Assignments(ConsumerRebalanceListener):  # type: ignore[misc]
     """Only takes note: kafka-python calls it on the loop that sends heartbeats."""
 
-    changed = False
+    def __init__(self, consumer: KafkaConsumer) -> None:
+        self.changed = False
+        self._consumer = consumer
 
     def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        """Nothing to save: each batch is committed before the next poll."""
+        """Nothing needs saving, as each batch is committed before the next poll.
+
+        In 3.0.13, a rejoin that new metadata began is forgotten if a poll times out during it, and
+        the consumer stalls for good. Marking the rejoin as needed makes the next poll finish it.
+        """
+        self._consumer._coordinator.request_rejoin()
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
         self.changed = True
@@ -161,7 +168,6 @@ class _Member:
     def __init__(self, bus: KafkaBus, group: str, topics: Sequence[Topic]) -> None:
         self._bus = bus
         self._topics = {bus.name(topic): topic for topic in topics}
-        self._assignments = _Assignments()
         self._consumer = KafkaConsumer(
             **bus.connection(),
             group_id=group,
@@ -178,6 +184,7 @@ class _Member:
             # A topic that the broker made itself would have the wrong retention and size.
             allow_auto_create_topics=False,
         )
+        self._assignments = _Assignments(self._consumer)
         self._consumer.subscribe(list(self._topics), listener=self._assignments)
 
     def poll(self, max_records: int, timeout_s: float) -> list[Record]:

@@ -1,0 +1,88 @@
+import csv
+import os
+import shutil
+
+import numpy as np
+import pytest
+
+from mirepoix_lab.simulation.sounds import as_wav, smoke_alarm
+from tests.support.commands import mirepoix
+
+FIRES = [2, 4, 5, 7, 8, 9, 10, 12, 13, 15, 31, 33, 34, 35, 37, 38, 39, 40]
+
+
+def first(alerts, severity, kind=None):
+    matching = [each for each in alerts if each["severity"] == severity]
+    return min(each["offset_s"] for each in matching if kind in (None, each["kind"]))
+
+
+@pytest.mark.parametrize("test", ["SDC12", "SDC13"])
+def test_a_real_oil_fire_is_caught_minutes_before_it_ignites(data, test):
+    with (data / "house-fires/tests.csv").open() as file:
+        ignition = next(
+            int(row["oil_ignition_s"]) for row in csv.DictReader(file) if row["test"] == test
+        )
+    log = data / f"house-fires/{test}.csv"
+    ignition -= int(log.read_text().splitlines()[1].split(",")[0])
+    alerts = mirepoix("replay", log, "--json").lines
+    # The pan's sensor must be enough, as most homes have no smoke meter.
+    assert ignition - first(alerts, "warning", "pan-overheating") >= 720
+    assert ignition - first(alerts, "critical", "pan-overheating") >= 540
+
+
+@pytest.mark.parametrize("number", FIRES)
+def test_every_real_house_fire_is_caught(data, number):
+    alerts = mirepoix("replay", data / f"house-fires/SDC{number:02}.csv", "--json").lines
+    assert ("warning" if number == 40 else "critical") in {each["severity"] for each in alerts}
+
+
+def test_twenty_quiet_days_raise_nothing(data):
+    result = mirepoix("replay", data / "quiet-air/twenty-days.csv", "--json")
+    assert result.lines == []
+    assert "'T (°C)' as air temperature" in result.err
+
+
+@pytest.fixture
+def hot_pan(tmp_path):
+    log = tmp_path / "recording" / "log.csv"
+    log.parent.mkdir()
+    log.write_text("time (s),pan (°C)\n5,20\n15,320\n", encoding="utf-8")
+    return log
+
+
+def test_a_log_alone_loads_no_model_library_and_stores_nothing(hot_pan, home):
+    result = mirepoix(
+        "replay", hot_pan, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    )
+    assert [each["severity"] for each in result.lines] == ["warning", "critical"]
+    imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+    assert "mirepoix_guard.step" in imported
+    assert not imported & {"torch", "openvino", "av", "PIL", "sqlalchemy", "kafka"}
+    assert not home.exists()
+
+
+def test_a_fault_is_named_and_fails_the_command_but_hides_no_alert(tmp_path):
+    log = tmp_path / "log.csv"
+    log.write_text("time,pan (C),air (C)\n0,330,-127\n")
+    result = mirepoix("replay", log, expect=1)
+    assert "CRITICAL" in result.out
+    assert "line 2: sensor 'air': -127 C is not possible" in result.err
+    assert "cannot read it" in mirepoix("replay", tmp_path / "absent.csv", expect=1).err
+
+
+def test_a_folder_plays_its_media_at_their_times(hot_pan, data, models):
+    folder = hot_pan.parent
+    shutil.copy(data / "fire/controlled-fire/kitchen-image1425.jpg", folder / "1.jpg")
+    shutil.copy(min(data.glob("fire/dangerous-fire/kitchen*")), folder / "100s-hob.JPG")
+    (folder / "200s.wav").write_bytes(as_wav(smoke_alarm(np.random.default_rng(1))))
+    (folder / "50.png").write_bytes(b"broken")
+    result = mirepoix("replay", folder, "--json", expect=1)
+    assert "50.png: this is not a JPEG" in result.err
+    assert [(each["offset_s"], each["kind"], each["severity"]) for each in result.lines] == [
+        (10, "pan-overheating", "warning"),
+        (25, "pan-overheating", "critical"),
+        (100, "fire", "critical"),
+        (200, "smoke-alarm", "warning"),
+    ]
+    (folder / "holiday.jpg").touch()
+    assert "not 'holiday.jpg'" in mirepoix("replay", folder, expect=1).err
