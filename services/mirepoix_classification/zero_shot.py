@@ -13,7 +13,7 @@ from mirepoix.linear_head import Card, LinearHead
 from mirepoix.runner.call import Call
 from mirepoix.vectors import Floats
 
-TEMPLATES = ("{}", "a photo of {}.", "this is a photo of {}.")
+TEMPLATES = ("{}", "a photo of {}.", "a photo of {}, a type of food.")
 LOGIT_SCALE = 100
 TOKENS = 64
 """The tower reads its last position, so every text is padded to the length it was trained on."""

@@ -83,7 +83,7 @@ class _Stage:
             if item.observation.HasField("readings") and item.offset_s % 180 == 120:
                 readings = item.observation.readings.readings
                 values = ", ".join(
-                    f"{each.sensor} {each.value:.3g} {each.unit}" for each in readings
+                    f"{each.sensor} {round(each.value, 2):.3g} {each.unit}" for each in readings
                 )
                 self.say(f"{clock(item.offset_s)}      {values}")
             self.show(self.player.play(item))

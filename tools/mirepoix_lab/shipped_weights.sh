@@ -46,7 +46,8 @@ fire() {
 fire, and model-written descriptions of kitchen scenes" \
     --licence "Non-commercial (CONFIRE). Food-101: research use. Clips, food states: none stated." \
     --limits "Stock photos, some composited, with few kitchens, one gas hob and no steam. It does \
-not see smoke without flame."
+not see smoke without flame. The recipe was chosen among about 35 on these same photos, so the \
+scores run high."
 }
 
 words() {

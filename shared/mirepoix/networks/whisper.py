@@ -17,7 +17,7 @@ HEADS, HEAD_WIDTH = 8, 64
 
 
 class Features(nn.Module):
-    """The mean and spread over time of the encoder's stem and first layers.
+    """The mean, spread and peak over time of the encoder's stem and first layers.
 
     It runs on the clip's own frames, with the position table cut to fit, and not on 30 s.
     """
@@ -36,7 +36,8 @@ class Features(nn.Module):
             stages.append(states)
         frames = torch.cat([nn.functional.layer_norm(each, each.shape[-1:]) for each in stages], 2)
         mean = frames.mean(1, keepdim=True)
-        return torch.cat([mean[:, 0], (frames - mean).square().mean(1).sqrt()], 1)
+        spread = (frames - mean).square().mean(1).sqrt()
+        return torch.cat([mean[:, 0], spread, frames.amax(1)], 1)
 
 
 class Listener(nn.Module):

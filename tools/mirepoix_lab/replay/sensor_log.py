@@ -38,7 +38,7 @@ class SensorLog:
         if not self._columns:
             names = ", ".join(filter(None, table.header))
             raise InvalidInputError(
-                f"none of its columns ({names}) is a pan temperature, an air temperature or smoke. "
+                f"none of its columns ({names}) holds pan temperatures, air temperatures or smoke. "
                 "Say what one is with --column 'NAME=pan temperature (°C)'"
             )
         time_cells, time_unit = _time_cells(table)
@@ -85,14 +85,11 @@ class SensorLog:
             else f"column {each.index + 1}"
             for each in self._columns
         }
-        start, empty = self._rows[0][0], True
+        start = self._rows[0][0]
         for time, row in self._rows:
             if readings := list(self._readings(row, places)):
-                empty = False
                 observation = Observation(source="log", readings=Readings(readings=readings))
                 yield Cue(time - start, observation, f"line {row.line}")
-        if empty:
-            self.faults.append("the guarded columns hold no readings")
 
     def _readings(self, row: Row, places: Mapping[_Column, str]) -> Iterator[Reading]:
         for column, place in places.items():
@@ -115,7 +112,8 @@ class SensorLog:
 def _guarded_columns(table: Table) -> Iterator[_Column]:
     for index, text in enumerate(table.header):
         heading = Heading.of(text)
-        if not heading.name or heading.is_time:
+        empty = all(row.cell(index).lower() in MISSING for row in table.rows)
+        if empty or not heading.name or heading.is_time:
             continue
         unit = heading.unit or _unit_in_cells(table, index)
         if (quantity := infer(heading.name, unit)) in BY_QUANTITY:

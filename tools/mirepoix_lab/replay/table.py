@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -12,6 +13,7 @@ from mirepoix_lab.replay.headings import Heading
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 60
+_NOT_DATA = re.compile(r"# .*|```\w*|(total|sum|average|mean):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,11 @@ def read_table(data: bytes, renames: Mapping[str, str]) -> Table:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InvalidInputError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    folded = {old.strip().casefold(): new for old, new in renames.items()}
+    # Full-width digits and brackets become plain ones. "º" would become "o".
+    text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
+    folded = {
+        unicodedata.normalize("NFKC", old).strip().casefold(): new for old, new in renames.items()
+    }
     for separator in _SEPARATORS:
         start = list(islice(_rows(text, separator, strict=False), _HEADER_WITHIN))
         for index, row in enumerate(start):
@@ -66,7 +72,7 @@ def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
             cells = [" ".join(cell.split()) for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
-            if cells and not cells[0].startswith("# "):
+            if cells and not _NOT_DATA.fullmatch(cells[0]):
                 yield Row(reader.line_num, cells)
     except csv.Error as error:
         if strict:
@@ -80,6 +86,8 @@ def _is_value(cell: str) -> bool:
 def _with_units(header: list[str], units: Row) -> list[str]:
     """Join a second header row, which holds the units."""
     return [
-        f"{name} ({unit.strip('()[]')})" if (unit := units.cell(index)) else name
+        f"{name} ({unit.strip('()[]')})"
+        if (unit := units.cell(index).strip("-")) and not Heading.of(name).unit
+        else name
         for index, name in enumerate(header)
     ]

@@ -63,7 +63,7 @@ def as_wav(sound: Floats) -> bytes:
     return file.getvalue()
 
 
-def _tone(pitch: Floats | np.ndarray, random: Generator) -> np.ndarray:
+def _tone(pitch: np.ndarray, random: Generator) -> np.ndarray:
     phase = 2 * np.pi * np.cumsum(pitch) / RATE
     tone: np.ndarray = np.sin(phase)
     for harmonic in (2, 3, 4):

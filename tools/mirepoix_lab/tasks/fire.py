@@ -5,11 +5,11 @@ photos, through SigLIP 2's text tower (cross-modal adaptation, Lin et al. 2023).
 """
 
 import tomllib
-from dataclasses import replace
 from importlib.resources import files
 
 import numpy as np
 from numpy.typing import ArrayLike
+from sklearn.linear_model import LogisticRegression
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
@@ -108,9 +108,18 @@ def _varied(job: Training, encoded: pictures.Encoded) -> Table:
 
 
 def _fit(table: Table, seed: int) -> Fit:
-    fitted = fit(table, standardise=False, seed=seed)
-    lean = np.log(MISS_COST) * (np.array(fitted.classes) == DANGEROUS)
-    return replace(fitted, bias=(fitted.bias + lean).astype(np.float32))
+    """The mean of a ridge and a logistic head, which err on different photos."""
+    ridge = fit(table, standardise=False, seed=seed)
+    if len(ridge.classes) < len(SEEN):
+        raise InvalidInputError("each subfolder needs several different photos")
+    logistic = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+    logistic.fit(table.vectors, table.labels)
+    lean = np.log(MISS_COST) * (np.array(ridge.classes) == DANGEROUS)
+    weight, bias = (
+        (ridge.weight + logistic.coef_) / 2,
+        (ridge.bias + logistic.intercept_) / 2 + lean,
+    )
+    return Fit(ridge.classes, weight.astype(np.float32), bias.astype(np.float32), None)
 
 
 def _out_of_fold(table: Table, seed: int) -> ArrayLike:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.random import Generator
+from scipy.signal import resample
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError
@@ -43,7 +44,7 @@ class _Clip:
 def train(job: Training) -> LinearHead:
     random = np.random.default_rng(job.seed)
     clips, trained_on = _clips(job)
-    extra = [_varied(clip, random) for clip in clips]
+    extra = [change(clip, random) for clip in clips for change in (_varied, _retuned)]
     if job.simulate_alarms:
         extra += _simulated(clips, random)
     table = _table(job, clips + extra)
@@ -60,11 +61,13 @@ def train_speech(job: Training) -> LinearHead:
     others = [replace(clip, label="other") for clip in found if clip.label != SPEECH]
     if not voices or not others:
         raise InvalidInputError(f"{job.data} needs a subfolder named '{SPEECH}', and another")
-    extra = [_varied(clip, random) for clip in voices]
+    extra = [change(clip, random) for clip in voices for change in (_varied, _retuned)]
+    # One shouted word must count, and a short clatter must not.
+    extra += [_varied(clip, random, 0.08, 0.3) for clip in voices * 2 + others[::2]]
     extra += [replace(clip, label="other") for clip in _simulated(others, random)[::3]]
     for voice in voices * 4:
         # A few words somewhere in a noisy window. The noise only ever trains as part of this voice.
-        words = _varied(voice, random).wave[: WINDOW_S * RATE]
+        words = _varied(voice, random, least=0.1).wave[: WINDOW_S * RATE]
         before = int(random.integers(WINDOW_S * RATE - len(words) + 1))
         placed = np.pad(words, (before, WINDOW_S * RATE - len(words) - before))
         noise = others[random.integers(len(others))].wave
@@ -119,13 +122,19 @@ def _clips(job: Training) -> tuple[list[_Clip], set[int]]:
     return clips, set(recordings)
 
 
-def _varied(clip: _Clip, random: Generator) -> _Clip:
+def _varied(clip: _Clip, random: Generator, least: float = 0.4, most: float = 1) -> _Clip:
     """The clip as another microphone might catch it: shorter, and louder or quieter."""
-    length = round(len(clip.wave) * random.uniform(0.4, 1))
+    length = max(1, round(len(clip.wave) * random.uniform(least, most)))
     loudest = int(np.abs(clip.wave).argmax())
     start = int(np.clip(loudest - random.integers(length + 1), 0, len(clip.wave) - length))
     wave = clip.wave[start : start + length] * np.float32(10 ** random.uniform(-0.9, 0.3))
     return replace(clip, wave=wave.clip(-1, 1), real=False)
+
+
+def _retuned(clip: _Clip, random: Generator) -> _Clip:
+    """The clip as another appliance might make it: up to three semitones higher or lower."""
+    length = max(1, round(len(clip.wave) * 2 ** random.uniform(-0.25, 0.25)))
+    return replace(clip, wave=resample(clip.wave, length).astype(np.float32), real=False)
 
 
 def _simulated(clips: Sequence[_Clip], random: Generator) -> list[_Clip]:
