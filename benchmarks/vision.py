@@ -121,6 +121,15 @@ def compare_speed(title: str, photos: list[bytes], contenders: dict[str, Encode]
         )
 
 
+def still_camera(connection: client.Client, photo: bytes) -> None:
+    frames = [client.picture("bench", photo, source="camera")] * 500
+    start = time.perf_counter()
+    count = sum(1 for _ in connection.encode_stream(frames))
+    print(
+        f"\nAn unchanged 1280x720 scene: {count / (time.perf_counter() - start):.0f} frames a second"
+    )
+
+
 def compare_accuracy(stock: Stock, ours: Encode) -> None:
     with (DATA / "dishes-chinese/classes.csv").open(encoding="utf-8") as file:
         chinese = {row["folder"]: [row["english"], row["chinese"]] for row in csv.DictReader(file)}
@@ -161,6 +170,7 @@ def main() -> None:
         }
         compare_speed("0.7 to 2.8 megapixels", full_size, contenders)
         compare_speed("224 pixels", small, contenders)
+        still_camera(connection, (DATA / "photos-full-size/06_000862.jpg").read_bytes())
         compare_accuracy(stock, batched)
 
 

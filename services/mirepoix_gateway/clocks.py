@@ -20,18 +20,31 @@ class SourceClock:
     _lag_s: float = 0
     _steady: tuple[float, float] | None = None
     """The receive time and the lag with which a run of equal lags began."""
+    _stamp: tuple[float, float, int] | None = None
+    """The last source time, when it was first received, and how often."""
 
     def event_time(self, source_time: float, receive_time: float) -> float:
+        jump_s = JUMP_S if self._stamp else TOLERANCE_S
+        source_time = self._unstuck(source_time, receive_time)
         if abs(receive_time - source_time) <= TOLERANCE_S:
             self._skew_s = 0
         lag_s = receive_time - source_time - self._skew_s
-        jumped_ahead = lag_s < min(0, self._lag_s) - JUMP_S
+        jumped_ahead = lag_s < min(0, self._lag_s) - jump_s
         if jumped_ahead or self._is_steadily_wrong(lag_s, receive_time):
             self._skew_s += lag_s
             lag_s, self._steady = 0, None
         # Otherwise the source's own spacing is kept, even when a log is sent faster than life.
         self._lag_s = lag_s
         return source_time + self._skew_s
+
+    def _unstuck(self, source_time: float, receive_time: float) -> float:
+        """Run on a clock that has stopped. One repeat may be only a retry."""
+        stamp, since, count = self._stamp or (None, 0, 0)
+        if source_time != stamp:
+            since, count = receive_time, 0
+        self._stamp = source_time, since, count + 1
+        stuck_s = receive_time - since
+        return source_time + stuck_s if count >= 2 and stuck_s > 1 else source_time
 
     def _is_steadily_wrong(self, lag_s: float, receive_time: float) -> bool:
         if abs(lag_s) <= TOLERANCE_S:

@@ -31,8 +31,11 @@ class Intake:
         self._source_clocks: LRUCache[tuple[str, ...], SourceClock] = LRUCache(MAX_SOURCES)
         self._lock = threading.Lock()
 
-    def admit(self, sent: Observation, default_id: str) -> Iterator[Outgoing]:
-        """Yield what is sound, then raise for what is not: a bad sensor must not hide a pan."""
+    def admit(self, sent: Observation, default_id: str, arrival_time: float) -> Iterator[Outgoing]:
+        """Yield what is sound, then raise for what is not: a bad sensor must not hide a pan.
+
+        `arrival_time` is when it reached the bus, so that a backlog keeps its spacing.
+        """
         check_size(sent.ByteSize())
         check_name("kitchen", sent.kitchen, required=True)
         check_name("source", sent.source)
@@ -54,13 +57,13 @@ class Intake:
             getattr(admitted, content).data = data
         else:
             raise InvalidInputError(f"the {content} is empty")
-        self._settle_time(sent, admitted, content)
+        self._settle_time(sent, admitted, arrival_time)
         yield Outgoing(_TOPICS[content], admitted.kitchen, admitted)
         if faults:
             raise InvalidInputError(f"{summary(faults)} (the other readings were accepted)")
 
-    def _settle_time(self, sent: Observation, admitted: Observation, content: str) -> None:
-        now = event_time = self._clock()
+    def _settle_time(self, sent: Observation, admitted: Observation, arrival_time: float) -> None:
+        now, event_time = self._clock(), arrival_time
         if sent.HasField("source_time"):
             source_time = seconds(sent.source_time)
             if not 0 <= source_time < _YEAR_9000:
@@ -68,9 +71,9 @@ class Intake:
                     f"source_time of {source_time:.0f} s is no date; is it in milliseconds?"
                 )
             with self._lock:
-                key = sent.kitchen, sent.source, content
+                key = sent.kitchen, sent.source, sent.WhichOneof("content") or ""
                 clock = self._source_clocks.setdefault(key, SourceClock())
-                event_time = clock.event_time(source_time, now)
+                event_time = clock.event_time(source_time, arrival_time)
             admitted.source_time.CopyFrom(timestamp(source_time))
         admitted.receive_time.CopyFrom(timestamp(now))
         admitted.event_time.CopyFrom(timestamp(event_time))

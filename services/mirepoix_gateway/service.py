@@ -36,6 +36,7 @@ class GatewayService(Service):
 
     def __init__(self, settings: Options, host: Host) -> None:
         self._bus = host.bus
+        self._clock = host.clock
         self._intake = Intake(host.clock)
         # Two groups, so that frames never queue ahead of readings.
         handlers: dict[str, Handler[Any]] = {
@@ -62,7 +63,7 @@ class GatewayService(Service):
         faults = []
         for index, observation in enumerate(request.observations):
             try:
-                outputs.extend(self._intake.admit(observation, ids[index]))
+                outputs.extend(self._intake.admit(observation, ids[index], self._clock()))
             except InvalidInputError as error:
                 faults.append(f"observations[{index}]: {error}")
         self._bus.publish(outputs)
@@ -107,7 +108,8 @@ class _Ingesting(Handler[Observation]):
         self._intake = intake
 
     def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
-        return self._intake.admit(message, f"{record.topic.name}:{record.position}")
+        name = f"{record.topic.name}:{record.position}"
+        return self._intake.admit(message, name, record.append_time_ms / 1000)
 
 
 class _Storing(Handler[Alert]):
@@ -117,7 +119,6 @@ class _Storing(Handler[Alert]):
         self._history = history
 
     def handle(self, message: Alert, record: Record) -> Iterable[Outgoing]:
-        self._history.add([message])
         log.warning(
             f"alert {plain_name(Transition.Name(message.transition))}",
             kitchen=message.kitchen,
@@ -125,4 +126,5 @@ class _Storing(Handler[Alert]):
             severity=plain_name(Severity.Name(message.severity)),
             reason=message.reason,
         )
+        self._history.add([message])
         return ()

@@ -7,7 +7,7 @@ from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Finding
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION, Embedding
 from mirepoix_guard.settings import GuardSettings
-from mirepoix_guard.state import Concern, Sighting
+from mirepoix_guard.state import Concern, Sighting, Subject
 
 FIRE, SMOKE_ALARM = "fire", "smoke-alarm"
 AGREE_WITHIN_S = 60
@@ -45,30 +45,27 @@ def perceive(
         new = [witness for witness in witnesses if _part_id(witness) not in known]
         if not new:
             continue
+        late = all(each.late for each in new)
         sightings += tuple(
-            Sighting(kind, _part_id(each), seconds(each.event_time), now) for each in new
+            Sighting(kind, _part_id(each), seconds(each.event_time), now, late, _is_words(each))
+            for each in new
         )
         time = max(seconds(each.event_time) for each in new)
+        # Words are too easily misread to confirm each other.
         count = sum(
-            each.kind == kind and abs(each.time - time) <= AGREE_WITHIN_S for each in sightings
+            each.kind == kind and not each.words and abs(each.time - time) <= AGREE_WITHIN_S
+            for each in sightings
         )
         critical = count >= SIGHTINGS_FOR_CRITICAL[kind]
         if kind == FIRE:
             # A transcript and its sound are one witness, or a television would be two.
             independent = {each.parent_id or each.observation_id for each in witnesses}
             critical = critical or limit_passed or len(independent) > 1
-        reason = _fire_reason(witnesses, critical, limit_passed) if kind == FIRE else None
-        concerns.append(
-            Concern(
-                kind,
-                "",
-                SEVERITY_CRITICAL if critical else SEVERITY_WARNING,
-                reason or _alarm_reason(critical),
-                time,
-                all(each.late for each in new),
-                detection,
-            )
-        )
+            reason = _fire_reason(witnesses, critical, limit_passed)
+        else:
+            reason = _alarm_reason(critical)
+        severity = SEVERITY_CRITICAL if critical else SEVERITY_WARNING
+        concerns.append(Concern(Subject(kind, "", late), severity, reason, time, "", detection))
     return sightings[-MAX_SIGHTINGS:], concerns
 
 
@@ -81,17 +78,20 @@ def _part_id(embedding: Embedding) -> str:
     return f"{embedding.observation_id}@{embedding.offset_s}"
 
 
+def _is_words(embedding: Embedding) -> bool:
+    return embedding.modality == MODALITY_TEXT
+
+
 def _fire_findings(detection: Detection, settings: GuardSettings) -> list[Finding]:
-    if detection.hazard.fire_belief < settings.fire_belief:
-        return []
     combined = [detection.findings[index] for index in detection.hazard.finding_indexes]
-    return [
-        finding
-        for finding in combined
-        if any(
-            each.hazards == [HAZARD_FIRE] and each.mass >= MIN_SUPPORT for each in finding.masses
-        )
-    ]
+    # One sure witness is enough: a camera that sees nothing must not overrule a cry for help.
+    if max([detection.hazard.fire_belief, *map(_support, combined)]) < settings.fire_belief:
+        return []
+    return [finding for finding in combined if _support(finding) >= MIN_SUPPORT]
+
+
+def _support(finding: Finding) -> float:
+    return sum(each.mass for each in finding.masses if each.hazards == [HAZARD_FIRE])
 
 
 def _alarm_findings(detection: Detection, settings: GuardSettings) -> list[Finding]:

@@ -9,21 +9,21 @@ from mirepoix.v1.alert_pb2 import SEVERITY_WARNING, Severity
 from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_guard.checks import BY_QUANTITY, CHECKS
 from mirepoix_guard.settings import PAN_CEILING_C, GuardSettings, Limit
-from mirepoix_guard.state import Concern, Track
+from mirepoix_guard.state import Concern, Subject, Track
 
 RISE_WINDOW_S = 60
 RISE_FROM_C = 28
 """Cooler air that warms fast is a room recovering from an open window."""
+DIP_C, POWER_ON_C = 5, 10
 LEAP_C, LEAP_WITHIN_S = 80, 60
-REORDER_S = 120
-"""A reading up to this much older than the last is out of order. Beyond it, the clock was set."""
 MAX_WAIT_S = 90
 FORGET_S = 3600
-LATE_S = 120
+RAGING_S = 600
 
 _CEILING = Limit(level=PAN_CEILING_C, severity="critical")
 
 Tracks = Mapping[str, Track]
+History = tuple[tuple[float, float], ...]
 
 
 def measure(
@@ -50,18 +50,34 @@ def wait(tracks: Tracks, now: float, settings: GuardSettings) -> tuple[Tracks, l
     concerns: list[Concern] = []
     for key, track in tracks.items():
         silent_s = now - track.receive_time
-        patience_s = patience(track.interval_s)
-        if track.over_since and silent_s >= patience_s:
+        if track.over_since and silent_s >= patience(track.interval_s):
             for limit in _limits(track.check, settings):
                 if (since := track.over_since.get(limit.level)) is not None:
-                    due = max(since + limit.hold_s, track.time + patience_s)
-                    if (overdue_s := track.time + silent_s - due) >= 0:
-                        late = track.late or overdue_s > LATE_S
-                        concerns.append(_concern(track, limit, due, late))
+                    due = max(since + limit.hold_s, track.time + patience(track.interval_s))
+                    if track.time + silent_s >= due:
+                        concerns.append(_concern(track, limit, due))
                         track = replace(track, alarmed=True)
-        if track.alarmed or silent_s < FORGET_S:
+        if silent_s < FORGET_S:
             updated[key] = track
     return updated, concerns
+
+
+def resume(tracks: Tracks, now: float) -> Tracks:
+    """After a restart. The time for which the guard was away was not the sensors' silence."""
+    away_s = now - max((track.receive_time for track in tracks.values()), default=now)
+    return {
+        key: replace(each, receive_time=each.receive_time + away_s) for key, each in tracks.items()
+    }
+
+
+def subject(track: Track) -> Subject:
+    return Subject(CHECKS[track.check].kind, track.place, track.late)
+
+
+def is_raging(track: Track, now: float) -> bool:
+    """Whether it has raised an alert, and was lately still past a limit."""
+    recent = not track.late and now - track.receive_time < RAGING_S
+    return track.alarmed and bool(track.over_since) and recent
 
 
 def patience(interval_s: float | None) -> float:
@@ -79,13 +95,27 @@ def _measure(
     time = seconds(observation.event_time)
     if last and (time, reading.value) == (last.time, last.value):
         return last, []
-    continues = last if last and time >= last.time else None
-    track = _advance(continues, check, reading, observation, settings)
+    stray = last and last.stray_time is None and time < last.time
+    if last and last.stray_time is not None and time < last.time:
+        # A second old reading in a row: the first was not out of order, the clock was set back.
+        last = _shifted(last, min(time, last.stray_time) - last.time)
+    track = _advance(None if stray else last, check, reading, observation, settings)
     concerns = list(_breaches(track, settings))
-    if last and 0 < last.time - time <= REORDER_S:
-        track = last  # It has faced the limits that need no holding; the timers carry on.
+    if last and stray:
+        # It has faced the limits that need no holding; the timers carry on.
+        track = replace(last, stray_time=time, receive_time=track.receive_time)
     alarmed = bool(concerns) or bool(last and last.alarmed and not _is_calm(track, settings))
     return (track if alarmed == track.alarmed else replace(track, alarmed=alarmed)), concerns
+
+
+def _shifted(track: Track, by_s: float) -> Track:
+    return replace(
+        track,
+        time=track.time + by_s,
+        over_since={level: since + by_s for level, since in track.over_since.items()},
+        calm_since=None if track.calm_since is None else track.calm_since + by_s,
+        history=tuple((time + by_s, value) for time, value in track.history),
+    )
 
 
 def _advance(
@@ -96,49 +126,57 @@ def _advance(
     settings: GuardSettings,
 ) -> Track:
     time, value = seconds(observation.event_time), reading.value
-    level, history = value, last.history if last else ()
-    if check == "air-rise":
-        level, history = _rise(history, time, value)
+    receive_time = seconds(observation.receive_time)
+    level, history = _rise(last, time, value) if check == "air-rise" else (value, ())
     over_since = last.over_since if last else {}
     calm_since = last.calm_since if last and last.calm_since is not None else time
+    leap_time = last.leap_time if last else None
+    leaps = bool(last and last.value < value - LEAP_C and time - last.time <= LEAP_WITHIN_S)
+    leaps = leaps and value >= PAN_CEILING_C
     return Track(
         check=check,
+        source=observation.source,
         sensor=reading.sensor,
         place=reading.place,
         late=observation.late,
         value=value,
         level=level,
         time=time,
-        receive_time=seconds(observation.receive_time),
-        interval_s=(time - last.time or last.interval_s) if last else None,
+        receive_time=receive_time,
+        interval_s=_interval(last, time, receive_time) if last else None,
         over_since={
             limit.level: over_since.get(limit.level, time)
             for limit in _limits(check, settings)
             if level >= limit.level
         },
         calm_since=calm_since if level < CHECKS[check].limits(settings).clear_below else None,
-        leapt=bool(
-            last
-            and last.value < min(PAN_CEILING_C, value - LEAP_C)
-            and not last.leapt
-            and time - last.time <= LEAP_WITHIN_S
-        ),
+        leap_time=time if leaps else leap_time,
+        doubted=leaps and (leap_time is None or abs(time - leap_time) > 2 * LEAP_WITHIN_S),
         history=history,
     )
 
 
-def _rise(
-    history: tuple[tuple[float, float], ...], time: float, value: float
-) -> tuple[float, tuple[tuple[float, float], ...]]:
+def _interval(last: Track, time: float, receive_time: float) -> float | None:
+    """Readings that arrive together were sent as a batch, and the next batch is what is due."""
+    arrival_gap_s = receive_time - last.receive_time
+    if time == last.time or arrival_gap_s < (time - last.time) / 10:
+        return last.interval_s
+    return max(time - last.time, arrival_gap_s)
+
+
+def _rise(last: Track | None, time: float, value: float) -> tuple[float, History]:
     """The rise over the last minute or the last gap, in °C a minute, and the history to keep."""
+    history = last.history if last else ()
+    # One low glitch, or a zero at power-on, must not look like the start of a steep rise.
+    if last and history and history[-1][0] == last.time:
+        dipped = len(history) > 1 and last.value < min(value, history[-2][1]) - DIP_C
+        if dipped or (len(history) == 1 and last.value < POWER_ON_C < value - DIP_C):
+            history = history[:-1]
     while len(history) > 1 and history[1][0] <= time - RISE_WINDOW_S:
         history = history[1:]
     rate = 0.0
     if history and value >= RISE_FROM_C:
         start, baseline = history[0]
-        # One low glitch must not look like the start of a steep rise.
-        if len(history) > 2:
-            baseline = max(baseline, min(history[1][1], history[2][1]) - 2)
         rate = (value - baseline) * 60 / max(time - start, RISE_WINDOW_S)
     if not history or time - history[-1][0] >= 2:
         history += ((time, value),)
@@ -157,8 +195,8 @@ def _breaches(track: Track, settings: GuardSettings) -> Iterator[Concern]:
         since = track.over_since.get(limit.level)
         if since is None or track.time - since < limit.hold_s:
             continue
-        concern = _concern(track, limit, track.time, track.late)
-        if limit is _CEILING and track.leapt:
+        concern = _concern(track, limit, track.time)
+        if limit is _CEILING and track.doubted:
             # Critical as soon as the next reading agrees, or fails to come.
             reason = f"The pan's sensor leapt to {track.value:.0f} °C. Check the pan now."
             concern = replace(concern, severity=SEVERITY_WARNING, reason=reason)
@@ -169,15 +207,14 @@ def _is_calm(track: Track, settings: GuardSettings) -> bool:
     return track.calm_since is not None and track.time - track.calm_since >= settings.clear_after_s
 
 
-def _concern(track: Track, limit: Limit, time: float, late: bool) -> Concern:
+def _concern(track: Track, limit: Limit, time: float) -> Concern:
     check = CHECKS[track.check]
     return Concern(
-        check.kind,
-        track.place,
+        subject(track),
         Severity.Value(f"SEVERITY_{limit.severity.upper()}"),
         check.reason(track.level, limit, track.place),
         time,
-        late,
+        f"{track.source}\n{track.sensor}",
         Reading(
             sensor=track.sensor,
             value=track.value,

@@ -1,6 +1,7 @@
 """The guard on the bus."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import structlog
 from pydantic import TypeAdapter, ValidationError
@@ -11,6 +12,7 @@ from mirepoix.runner.service import Service, StatefulHandler
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.observation_pb2 import Observation
+from mirepoix_guard.physical import resume
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import KitchenState
 from mirepoix_guard.step import Event, step
@@ -40,7 +42,13 @@ class _Guarding(StatefulHandler[Observation | Detection]):
         return self._step(record.key, message, self._clock())
 
     def tick(self, now: float) -> Iterable[Outgoing]:
-        return [output for kitchen in self._kitchens for output in self._step(kitchen, None, now)]
+        outputs = [each for kitchen in self._kitchens for each in self._step(kitchen, None, now)]
+        self._kitchens = {
+            kitchen: state
+            for kitchen, state in self._kitchens.items()
+            if state.tracks or state.sightings
+        }
+        return outputs
 
     def snapshot(self, key: str) -> bytes:
         return _STATE_JSON.dump_json(self._state(key))
@@ -49,7 +57,8 @@ class _Guarding(StatefulHandler[Observation | Detection]):
         self._kitchens = {}
         for kitchen, snapshot in snapshots.items():
             try:
-                self._kitchens[kitchen] = _STATE_JSON.validate_json(snapshot)
+                state = _STATE_JSON.validate_json(snapshot)
+                self._kitchens[kitchen] = replace(state, tracks=resume(state.tracks, self._clock()))
             except ValidationError:
                 log.exception("unreadable state; guarding afresh", kitchen=kitchen)
         return [

@@ -20,7 +20,7 @@ class Limit(Options):
 
 class Limits(Options):
     limits: tuple[Limit, ...] = Field(min_length=1)
-    clear_below: float = Field(description="An alert clears once readings stay under this.")
+    clear_below: float = Field(gt=0, description="An alert clears once readings stay under this.")
 
     @model_validator(mode="after")
     def _clears_under_every_limit(self) -> Self:
@@ -38,7 +38,7 @@ class PanLimits(Limits):
         ),
         min_length=1,
     )
-    clear_below: float = Field(260, lt=PAN_CEILING_C)
+    clear_below: float = Field(260, gt=0, lt=PAN_CEILING_C)
 
 
 class SmokeLimits(Limits):
@@ -53,7 +53,7 @@ class SmokeLimits(Limits):
         ),
         min_length=1,
     )
-    clear_below: float = 0.04
+    clear_below: float = Field(0.04, gt=0)
 
 
 class AirLimits(Limits):
@@ -64,7 +64,7 @@ class AirLimits(Limits):
         ),
         min_length=1,
     )
-    clear_below: float = 45
+    clear_below: float = Field(45, gt=0)
 
 
 class AirRiseLimits(Limits):
@@ -77,7 +77,7 @@ class AirRiseLimits(Limits):
         ),
         min_length=1,
     )
-    clear_below: float = 4
+    clear_below: float = Field(4, gt=0)
 
 
 class GuardSettings(Options):

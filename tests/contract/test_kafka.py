@@ -112,10 +112,13 @@ def test_a_second_replica_takes_over_some_kitchens_with_their_state(kafka_bus):
     assert sorted([*first, *second]) == kitchens
 
 
-def test_topics_made_by_hand_are_checked(kafka_settings, admin):
+def test_topics_made_by_hand_are_completed_and_checked(kafka_settings, admin):
     name = kafka_settings.prefix + "detections"
-    admin.create_topics({name: {"num_partitions": 3}}, wait_for_metadata=True)
+    layout = {"num_partitions": 3, "configs": {"max.message.bytes": "1000000"}}
+    admin.create_topics({name: layout}, wait_for_metadata=True)
     with closing(KafkaBus(kafka_settings)) as bus:
+        resource = ConfigResource("TOPIC", name)
+        eventually(lambda: "retention.ms" in admin.describe_configs([resource])["topic"][name])
         with pytest.raises(PreconditionError, match="equal numbers of partitions"):
             bus.subscribe("guard", Subscription((topics.OBSERVATIONS_SENSOR, topics.DETECTIONS)))
         with pytest.raises(InvalidInputError, match=r"max\.message\.bytes"):

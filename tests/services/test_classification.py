@@ -72,6 +72,8 @@ def test_senses_that_agree_add_up_and_a_camera_facing_away_takes_nothing(models,
     [
         ("The cooker is on fire, get the children out", True),
         ("my frying pan just caught fire!!", True),
+        ("how do I put out a grease fire?", False),
+        ("put the pan on the fire", False),
         ("Fire up the barbecue", False),
         ("Is there any smoked cheese left?", False),
         ("Relax, nothing is on fire", False),

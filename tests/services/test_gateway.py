@@ -7,7 +7,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from mirepoix import client
-from mirepoix.bus import Subscription, topics
+from mirepoix.bus import Record, Subscription, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
@@ -101,6 +101,21 @@ def test_a_log_sent_faster_than_life_keeps_its_times(start):
     clock = SourceClock()
     sent = [start + 10 * index for index in range(500)]
     assert [clock.event_time(time, NOW + index / 10) for index, time in enumerate(sent)] == sent
+
+
+@pytest.mark.parametrize("stuck_at", [0, NOW])
+def test_a_stopped_clock_is_run_on(stuck_at):
+    clock = SourceClock()
+    times = [clock.event_time(stuck_at, NOW + step) for step in range(60)]
+    assert times[5] - times[2] == 3
+    assert times[-1] == NOW + 59
+
+
+def test_a_backlog_on_the_bus_keeps_the_times_at_which_it_was_written(gateway):
+    record = Record(topics.INGEST_READINGS, "", b"", (NOW - 300) * 1000)
+    sent = client.readings("home", {"smoke": (1, "1/m")})
+    [output] = gateway.handlers["gateway.readings"].handle(sent, record)
+    assert (seconds(output.message.event_time), output.message.late) == (NOW - 300, True)
 
 
 def test_a_redelivered_alert_is_stored_once_and_pages_cover_everything(gateway):

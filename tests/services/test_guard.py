@@ -21,11 +21,13 @@ from mirepoix_guard.step import step
 UNITS = {"pan": "°C", "air": "°C", "smoke": "1/m"}
 
 
-def reading(time, sensor, value, place="", late=False):
+def reading(time, sensor, value, place="", late=False, source="", received=None):
     sent = Reading(sensor=sensor, value=value, unit=UNITS[sensor], place=place)
-    return time, Observation(
+    received = time if received is None else received
+    return received, Observation(
+        source=source,
         event_time=timestamp(time),
-        receive_time=timestamp(time),
+        receive_time=timestamp(received),
         late=late,
         readings=Readings(readings=standardise([sent])[0]),
     )
@@ -148,9 +150,52 @@ def test_a_duplicate_or_an_old_reading_neither_confirms_nor_resets():
     assert told(events) == [(60, "pan-overheating", "warning")]
 
 
+def test_a_clock_that_is_set_back_neither_blinds_nor_confirms():
+    def smoke(values):
+        return [
+            reading(1000 + at - 110 * (at >= 3), "smoke", value, received=at)
+            for at, value in enumerate(values)
+        ]
+
+    assert [each[1:] for each in told(smoke([0, 0, 0] + [0.5] * 4))] == [("smoke", "critical")]
+    puff = [each for event in smoke([0, 0.16, 0.16] + [0] * 60) for each in (event, tick(event[0]))]
+    assert told(puff) == []
+
+
+def test_a_dead_sensor_hides_no_other_and_its_alert_ends_after_an_hour():
+    alerts = run([reading(0, "pan", 330), reading(600, "pan", 340, source="new"), tick(4300)])
+    assert [(each.sequence, each.transition) for each in alerts] == [(1, 1), (2, 2), (3, 3)]
+    assert "has not reported" in alerts[2].reason
+
+
+def test_a_pan_that_keeps_leaping_is_no_glitch():
+    assert [each[2] for each in told(series("pan", [25, 380] * 2))] == ["warning", "critical"]
+
+
+@pytest.mark.parametrize("every", [1, 10, 40, 120])
+def test_a_zero_at_power_on_or_later_is_no_rise(every):
+    assert told(series("air", [0] + [29] * 70 + [0] + [29] * 70, every)) == []
+
+
+def test_a_sender_of_batches_is_not_silent_between_them():
+    events = []
+    for minute in (1, 2, 3):
+        for at in range(60 * minute - 59, 60 * minute + 1):
+            events.append(reading(at, "smoke", 0.16 * (at % 60 == 0), received=60 * minute))
+        events.append(tick(60 * minute + 59))
+    assert told(events) == []
+
+
+def test_words_warn_even_against_the_camera_but_never_confirm_each_other():
+    sentences = [detection(time, (MODALITY_TEXT, str(time))) for time in range(5)]
+    for _, each in sentences:
+        each.hazard.fire_belief = 0.07
+    assert told(sentences) == [(0, "fire", "warning")]
+
+
 def test_late_readings_face_the_limits_but_do_not_hide_live_ones():
     late, live = run([reading(0, "pan", 330, late=True), reading(900, "pan", 330)])
-    assert (late.late, live.late, live.sequence) == (True, False, 2)
+    assert (late.late, live.late, live.sequence) == (True, False, 1)
     mixed = zip(
         series("pan", [280] * 7, start=900), series("pan", [20] * 7, late=True), strict=True
     )
@@ -188,7 +233,7 @@ def test_an_alarm_heard_twice_is_critical():
 
 histories = st.lists(
     st.tuples(
-        st.floats(-30, 100),
+        st.integers(-120, 400).map(lambda quarters: quarters / 4),
         st.sampled_from(["pan", "air", "smoke"]),
         st.floats(0, 1),
         st.booleans(),
@@ -231,19 +276,19 @@ def test_transitions_are_numbered_never_fall_and_leave_the_old_state_alone(histo
             last[alert.id] = alert.sequence, alert.severity
 
 
-@given(histories, st.integers(0, 80))
-def test_a_restart_at_any_point_changes_nothing(history, restart_at):
+@given(histories, st.integers(0, 40))
+def test_a_restart_after_any_reading_changes_nothing(history, restart_at):
     now = [0.0]
 
     def guard():
         host = Host(EmbeddedBus(), None, clock=lambda: now[0])
         return GuardService(GuardSettings(), host).handlers["guard"]
 
-    handler, outputs, events = guard(), [], events_of(history)
+    handler, outputs, events = guard(), [], events_of([(abs(gap), *rest) for gap, *rest in history])
     for index, (now[0], event) in enumerate(events):
-        if index == restart_at:
-            snapshot, handler = handler.snapshot("home"), guard()
-            assert all(each in outputs for each in handler.restore({"home": snapshot}))
         record = Record(topics.OBSERVATIONS_SENSOR, "home", b"", 0)
         outputs += handler.tick(now[0]) if event is None else handler.handle(event, record)
+        if index == 2 * restart_at + 1:
+            snapshot, handler = handler.snapshot("home"), guard()
+            assert all(each in outputs for each in handler.restore({"home": snapshot}))
     assert [output.message for output in outputs] == run(events)

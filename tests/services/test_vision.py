@@ -40,6 +40,16 @@ def test_a_video_filmed_sideways_comes_out_upright_twice_a_second_and_at_its_end
     assert_upright(found[0][1])
 
 
+@pytest.mark.parametrize("format", ["GIF", "PNG", "WEBP"])
+def test_an_animation_is_read_to_its_end(format):
+    first = Image.new("RGB", (320, 240))
+    found = decoded(
+        encoded(first, format, save_all=True, append_images=[quadrants()], duration=200)
+    )
+    assert len(found) == 2
+    assert_upright(found[1][1])
+
+
 def test_deep_and_unusual_modes_keep_their_brightness():
     grey = Image.new("L", (64, 64), 128)
     deep = Image.fromarray(np.full((64, 64), 128 * 256, np.uint16))
@@ -77,6 +87,7 @@ def test_a_damaged_file_is_read_or_refused_and_never_crashes(kind, damage):
     assert {frame.mode for _, frame in found} == {"RGB"}
 
 
+@pytest.mark.filterwarnings("ignore:Image size")
 def test_a_picture_with_too_many_pixels_is_refused():
     with pytest.raises(InvalidInputError, match="megapixels"):
         decoded(encoded(Image.new("1", (12_000, 11_000)), "PNG"))

@@ -11,7 +11,7 @@ from tests.support import eventually
 
 
 def numbered(numbers, key="home", topic=topics.OBSERVATIONS_SENSOR):
-    return [Outgoing(topic, key, Observation(id=str(number))) for number in numbers]
+    return [Outgoing(topic, key, Observation(id=str(number), readings={})) for number in numbers]
 
 
 def take(consumer, count, worker=None):

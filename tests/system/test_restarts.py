@@ -65,3 +65,13 @@ def test_services_wait_for_the_broker_and_outlast_its_restart(tmp_path):
             eventually(sent, 120)
             assert next(connection.watch("after", timeout_s=120)).alert.kind == "pan-overheating"
             server.stop()
+
+
+def test_a_stop_while_models_load_is_graceful(tmp_path, models):
+    models.service("vision")
+    for wait_s in (0, 0.3, 0.8):
+        with Served(tmp_path / "log") as server:
+            server.listening()
+            time.sleep(wait_s)
+            server.stop()
+            assert server.events("stopped")

@@ -73,8 +73,10 @@ def test_a_fault_is_named_and_fails_the_command_but_hides_no_alert(tmp_path):
 def test_a_folder_plays_its_media_at_their_times(hot_pan, data, models):
     folder = hot_pan.parent
     shutil.copy(data / "fire/controlled-fire/kitchen-image1425.jpg", folder / "1.jpg")
-    shutil.copy(min(data.glob("fire/dangerous-fire/kitchen*")), folder / "100s-hob.JPG")
+    shutil.copy(min(data.glob("fire/dangerous-fire/kitchen*")), folder / "100-hob.JPG")
     (folder / "200s.wav").write_bytes(as_wav(smoke_alarm(np.random.default_rng(1))))
+    hot_pan.rename(folder / "log.txt")
+    (folder / "README.txt").write_text("Fire! Fire!")
     (folder / "50.png").write_bytes(b"broken")
     result = mirepoix("replay", folder, "--json", expect=1)
     assert "50.png: this is not a JPEG" in result.err

@@ -58,6 +58,7 @@ def test_a_log_as_people_save_it_reads_as_the_clean_one(text):
         ("time,pan (blorps)\n0,75", "'blorps' is unknown"),
         ('time,pan (F)\n0,"1,234"', "decimal or a thousands"),
         ("time,pan (C)\n01/02/2027 10:00,1\n02/02/2027 10:00,1", "--dates"),
+        ("time,pan (C)\n" + "0,1\n1,1\n2,1\n3,1\n" * 2, "starts again"),
         ("time,pan (C)\n10:00,1\n10:30,1", "hours or minutes"),
         ("timestamp,pan (C)\n46000.5,1\n46000.6,1", "spreadsheet's date"),
         ('time,pan (C)\n0,"20\n1,330', "not valid CSV"),
@@ -73,6 +74,11 @@ def test_options_settle_dates_and_columns():
     renames = {"PROBE": "pan (°C)", "Temperature": ""}
     assert read(text, renames, DateOrder.DAY_FIRST)[0] == [(0, 20), (86_400, 30)]
     assert read(text, renames, DateOrder.MONTH_FIRST)[0] == [(0, 20), (31 * 86_400, 30)]
+
+
+def test_rows_of_different_places_are_different_sensors():
+    log = SensorLog(b"created_at,Place,pan (C)\n0,left,310\n0,right,25")
+    assert [cue.observation.readings.readings[0].place for cue in log.cues()] == ["left", "right"]
 
 
 def test_a_bad_row_is_named_and_the_rest_are_read():

@@ -29,7 +29,12 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line
 Server = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="Use a running server's models.")
 ]
-Model = Annotated[Path | None, typer.Option(metavar="DIR", help="A folder from `mirepoix train`.")]
+Model = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", exists=True, file_okay=False, help="A folder from `mirepoix train`."
+    ),
+]
 
 SERVER_TIMEOUT_S = 600
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mirepoix.errors import needs_extra
+from mirepoix.runner import LOADER_THREAD
 from mirepoix_cli.common import RESULTS, Json, SettingsFile, inference_for, settings_for_command
 from mirepoix_lab.progress import note
 
@@ -56,7 +57,7 @@ def _load_in_background(player: "Player") -> "Future[list[Service]]":
             loading.set_exception(error)
 
     # Not an executor, whose thread would hold Ctrl+C until the download ends.
-    threading.Thread(target=load, daemon=True).start()
+    threading.Thread(target=load, name=LOADER_THREAD, daemon=True).start()
     return loading
 
 

@@ -1,12 +1,15 @@
 """The entry point."""
 
+import os
 import sys
+import threading
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from mirepoix.errors import MirepoixError
+from mirepoix.runner import LOADER_THREAD
 from mirepoix_cli import demo, lab, perceive, replay, serve
 from mirepoix_cli.common import complain
 
@@ -44,8 +47,16 @@ def _mirepoix(
 
 
 def main() -> None:
+    status: object = 0
     try:
         app()
     except MirepoixError as error:
         complain(str(error))
-        sys.exit(1)
+        status = 1
+    except SystemExit as stop:
+        status = stop.code or 0
+    if any(thread.name == LOADER_THREAD for thread in threading.enumerate()):
+        # All is saved. An ordinary exit would abort, on a thread that is inside OpenVINO.
+        sys.stdout.flush()
+        os._exit(status if isinstance(status, int) else 1)
+    raise SystemExit(status)

@@ -35,7 +35,7 @@ class EmbeddedBus:
         self._compacted = _CompactedTopics(storage / "bus.sqlite3" if storage else None)
 
     def publish(self, outputs: Sequence[Outgoing]) -> None:
-        now_ms = int(self._clock() * 1000)
+        now_ms = round(self._clock() * 1000)
         compacted = []
         for topic, key, message in outputs:
             record = Record(topic, key, message.SerializeToString(), now_ms, 0, next(self._offsets))

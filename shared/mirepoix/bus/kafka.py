@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from typing import Any
 
@@ -14,6 +14,7 @@ from kafka import (
     KafkaProducer,
     TopicPartition,
 )
+from kafka.admin import ConfigResource
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
 
@@ -28,6 +29,7 @@ log = structlog.get_logger()
 # Room for what the gateway adds to a message of the greatest size.
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
 TIMEOUT_MS = 15_000
+_LOG_APPEND_TIME = 1
 
 
 def topic_config(topic: Topic) -> dict[str, str]:
@@ -130,7 +132,9 @@ class KafkaBus:
             self.reaching(),
             closing(KafkaAdminClient(**self.connection())) as admin,
         ):
-            for name in unknown.keys() - set(admin.list_topics()):
+            existing = unknown.keys() & set(admin.list_topics())
+            _complete_configs(admin, {name: unknown[name] for name in existing})
+            for name in unknown.keys() - existing:
                 layout = {
                     "num_partitions": self.settings.partitions,
                     "replication_factor": self.settings.replication or -1,
@@ -141,6 +145,21 @@ class KafkaBus:
             admin.wait_for_topics(list(unknown))
             for found in admin.describe_topics(list(unknown)):
                 self._partitions[unknown[found["name"]]] = len(found["partitions"])
+
+
+def _complete_configs(admin: KafkaAdminClient, topics: Mapping[str, Topic]) -> None:
+    """Add our settings where an existing topic has none of its own.
+
+    A topic that the broker made for an early producer would otherwise keep media for a week.
+    """
+    if not topics:
+        return
+    resources = [ConfigResource("TOPIC", name) for name in topics]
+    for name, given in admin.describe_configs(resources, config_filter="modified")["topic"].items():
+        wanted = topic_config(topics[name])
+        if missing := {key: wanted[key] for key in wanted.keys() - given.keys()}:
+            result = admin.alter_configs([ConfigResource("TOPIC", name, missing)])
+            log.info("completing a topic's settings", topic=name, added=missing, result=result)
 
 
 class _Assignments(ConsumerRebalanceListener):  # type: ignore[misc]
@@ -241,4 +260,5 @@ class _Member:
 def _record(topic: Topic, raw: Any) -> Record:
     # An outside producer's key may be absent, or any bytes.
     key = (raw.key or b"").decode(errors="replace")
-    return Record(topic, key, raw.value or b"", raw.timestamp, raw.partition, raw.offset)
+    time_ms = raw.timestamp if raw.timestamp_type == _LOG_APPEND_TIME else int(time.time() * 1000)
+    return Record(topic, key, raw.value or b"", time_ms, raw.partition, raw.offset)

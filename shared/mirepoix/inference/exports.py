@@ -87,7 +87,9 @@ def _download(backbone: Backbone, report: Report) -> Path:
 def _export(network: Network, source: Path, folder: Path) -> None:
     """Export in a child process, so that this one never holds torch."""
     partial = folder.with_name(f"{folder.name}.partial-{os.getpid()}")
-    partial.mkdir(exist_ok=True)
+    for abandoned in folder.parent.glob("*.partial-*"):
+        shutil.rmtree(abandoned, ignore_errors=True)
+    partial.mkdir()
     try:
         child = subprocess.run(
             [

@@ -54,17 +54,23 @@ def describe(quantity: Quantity.ValueType) -> str:
 
 def infer(sensor: str, unit: str) -> Quantity.ValueType:
     """A temperature is a pan's only when its name says so."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", unicodedata.normalize("NFKC", sensor))
+    spaced = re.sub(
+        r"(?<=[a-z])(?=[A-Z]|temp(?:erature)?\b)", " ", unicodedata.normalize("NFKC", sensor)
+    )
     tokens = re.findall(r"[^\W\d_]+|\d+", spaced.lower())
     words = {token for token in tokens if not token.isdigit()}
     given = spelled(unit)
     if given in SMOKE_UNITS:
         return pb.QUANTITY_SMOKE
-    # A name that says "temperature" or "smoke" with a wrong unit must be an error, not unguarded.
-    if given in TEMPERATURE_UNITS or words & _TEMPERATURE or (words and words <= _PAN):
+    if given in TEMPERATURE_UNITS or words & _TEMPERATURE:
         return _temperature(words)
-    if words - _FILLER <= {"smoke", "density", "level", "obscuration"} and "smoke" in words:
+    # What may be a guarded sensor with a missing or wrong unit must be an error, not unguarded.
+    if "smoke" in words and not words & _ELSEWHERE:
         return pb.QUANTITY_SMOKE
+    names_the_air = words & _AIR and words <= _AIR | _FILLER
+    suspect = (words & _PAN or names_the_air) and not words & _ELSEWHERE
+    if suspect and (given.lower() in ("", "°", "deg", "degrees") or not is_like(given, None)):
+        return _temperature(words)
     for quantity, pattern in _BY_NAME:
         named = re.search(rf"\b(?:{pattern})\b", " ".join(tokens))
         if named and is_like(unit, MEASURES[quantity].unit or ""):

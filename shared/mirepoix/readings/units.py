@@ -63,8 +63,8 @@ def spelled(unit: str) -> str:
     return _CANONICAL.get(plain.lower().replace(" ", ""), plain)
 
 
-def is_like(unit: str, standard: str) -> bool:
-    """Whether a unit is known, and measures the same thing as `standard`."""
+def is_like(unit: str, standard: str | None) -> bool:
+    """Whether a unit is known, and measures the same thing as any `standard`."""
     try:
         converter(unit, standard, "")
     except InvalidInputError:

@@ -1,7 +1,5 @@
 """Turns a failed message into a dead letter, a log line and a count."""
 
-from contextlib import suppress
-
 import structlog
 
 from mirepoix import metrics
@@ -44,7 +42,8 @@ def _may_keep(record: Record) -> bool:
     """Dead letters last a week, which what was seen, heard or said must not."""
     if record.topic.retention_s == topics.TEN_MINUTES or len(record.value) > MAX_PAYLOAD_BYTES:
         return False
-    if record.topic.message is Observation:
-        with suppress(InvalidInputError):
-            return parse(Observation, record.value).WhichOneof("content") in ("readings", None)
-    return True
+    try:
+        message = parse(record.topic.message, record.value)
+    except InvalidInputError:
+        return False  # It could be anything.
+    return not isinstance(message, Observation) or message.HasField("readings")

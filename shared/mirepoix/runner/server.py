@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
+from functools import partial
 
 import prometheus_client
 import structlog
@@ -14,6 +15,7 @@ from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import MirepoixError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.inference.local import LocalInference
+from mirepoix.runner import LOADER_THREAD
 from mirepoix.runner.retry import persist
 from mirepoix.runner.rpc import LOOPBACK, RpcServer
 from mirepoix.runner.worker import TICK_S, Worker
@@ -48,7 +50,10 @@ class Server:
 
     def __enter__(self) -> "Server":
         storage = paths.home()
-        storage.mkdir(mode=0o700, parents=True, exist_ok=True)
+        try:
+            storage.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise PreconditionError(f"cannot use {storage} as home: {error.strerror}") from error
         with ExitStack() as cleanup:
             bus = cleanup.enter_context(closing(persist(self._connect, self.stopping)))
             host = Host(bus, LocalInference(self._settings.models.folders), storage)
@@ -69,9 +74,8 @@ class Server:
             cleanup.callback(self._rpc.stop)
             log.info("listening", grpc=self.address, metrics=self.metrics_address)
             for name in self._names:
-                threading.Thread(
-                    target=self._start, args=(name, workers[name]), daemon=True
-                ).start()
+                start = partial(self._start, name, workers[name])
+                threading.Thread(target=start, name=LOADER_THREAD, daemon=True).start()
             self._cleanup = cleanup.pop_all()
         return self
 

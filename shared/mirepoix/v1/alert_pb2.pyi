@@ -55,7 +55,7 @@ class _TransitionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transition
     TRANSITION_UNSPECIFIED: _Transition.ValueType  # 0
     TRANSITION_OPENED: _Transition.ValueType  # 1
     TRANSITION_ESCALATED: _Transition.ValueType  # 2
-    """It got worse, or live input confirmed what late input had raised."""
+    """It got worse, or another sensor became as bad."""
     TRANSITION_CLEARED: _Transition.ValueType  # 3
 
 class Transition(_Transition, metaclass=_TransitionEnumTypeWrapper):
@@ -64,7 +64,7 @@ class Transition(_Transition, metaclass=_TransitionEnumTypeWrapper):
 TRANSITION_UNSPECIFIED: Transition.ValueType  # 0
 TRANSITION_OPENED: Transition.ValueType  # 1
 TRANSITION_ESCALATED: Transition.ValueType  # 2
-"""It got worse, or live input confirmed what late input had raised."""
+"""It got worse, or another sensor became as bad."""
 TRANSITION_CLEARED: Transition.ValueType  # 3
 Global___Transition: _TypeAlias = Transition  # noqa: Y015
 
@@ -91,7 +91,7 @@ class Alert(_message.Message):
     READING_FIELD_NUMBER: _builtins.int
     DETECTION_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Names the incident. Derived from the kitchen, kind, place and `open_time`."""
+    """Names the incident. Derived from the kitchen, kind, place, `late` and `open_time`."""
     sequence: _builtins.int
     """Counts the incident's transitions, from 1."""
     kitchen: _builtins.str

@@ -42,7 +42,7 @@ class DeadLetter(_message.Message):
     cause: _builtins.str
     size_bytes: _builtins.int
     payload: _builtins.bytes
-    """The message itself. Left out for media, words, embeddings and anything over 64 KiB."""
+    """The message itself. Left out if it may hold media, words or embeddings, or is over 64 KiB."""
     @_builtins.property
     def fail_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(

@@ -12,11 +12,13 @@ from pathlib import Path
 from mirepoix.errors import InvalidInputError
 from mirepoix.v1.observation_pb2 import Media, Observation
 from mirepoix_lab.media_files import PICTURES, SOUNDS, files_under, read
+from mirepoix_lab.progress import note
 from mirepoix_lab.replay.player import Cue
+from mirepoix_lab.replay.table import read_table
 
 _LOGS = {".csv", ".tsv"}
 _SERVICES = {".txt": "text"} | dict.fromkeys(PICTURES, "vision") | dict.fromkeys(SOUNDS, "audio")
-_TIMED = re.compile(r"(\d{1,8}(?:\.\d+)?)(?:s(?:[-_ ].*)?)?", re.IGNORECASE)
+_TIMED = re.compile(r"(\d{1,7}(?:\.\d+)?)s?(?:[-_ ].*)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,18 +33,26 @@ class Recording:
         if not path.is_dir():
             is_media = path.suffix.lower() in PICTURES | SOUNDS
             return cls(None, [(0, path)]) if is_media else cls(path, [])
-        logs, files = files_under(path, _LOGS), files_under(path, _SERVICES)
+        found = [
+            file
+            for file in files_under(path, _LOGS | _SERVICES.keys())
+            if file.stem.lower() not in ("readme", "license", "licence")
+        ]
+        logs = [file for file in found if _is_log(file)]
+        files = sorted((file for file in found if file not in logs), key=_natural_order)
         if len(logs) > 1:
             raise InvalidInputError(f"it holds {len(logs)} sensor logs; replay one at a time")
         if not logs and not files:
             raise InvalidInputError("it holds no sensor log, photo, video, sound or text")
-        timed = {file: float(found[1]) for file in files if (found := _TIMED.fullmatch(file.stem))}
+        timed = {file: float(named[1]) for file in files if (named := _TIMED.fullmatch(file.stem))}
         if untimed := timed and [file.name for file in files if file not in timed]:
             raise InvalidInputError(
                 f"some of its files are named by their time, but not '{untimed[0]}'; "
                 f"rename it like '95s-{untimed[0]}'"
             )
         media = [(timed.get(file, float(index)), file) for index, file in enumerate(files)]
+        if len(files) > 1 and not timed:
+            note("No file's name starts with its time, so they play in name order, a second apart.")
         return cls(logs[0] if logs else None, sorted(media))
 
     def services(self) -> list[str]:
@@ -58,6 +68,20 @@ class Recording:
                 yield Cue(offset_s, _observation(file), file.name)
             except InvalidInputError as error:
                 self.faults.append(f"{file.name}: {error}")
+
+
+def _is_log(file: Path) -> bool:
+    if file.suffix.lower() != ".txt":
+        return file.suffix.lower() in _LOGS
+    try:
+        return bool(read_table(read(file), {}).rows)
+    except InvalidInputError:
+        return False
+
+
+def _natural_order(file: Path) -> str:
+    """`frame2` before `frame10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file))
 
 
 def _observation(file: Path) -> Observation:

@@ -17,7 +17,8 @@ SECONDS_IN = {
     for spelling in spellings.split()
 }
 _TIME_WORDS = {"time", "timestamp", "datetime", "date", "elapsed", "offset", "ts", "epoch", "zeit"}
-_TIME_FILLER = {"and", "stamp", "unix", "utc", "local", "t"}
+_TIME_WORDS |= {"created", "recorded"}
+_TIME_FILLER = {"and", "at", "stamp", "unix", "utc", "local", "t"}
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(
     r"(.+?)(?:[\s_,/]+in)?[\s_,/]+"

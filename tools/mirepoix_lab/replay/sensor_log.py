@@ -1,5 +1,6 @@
 """A sensor log: a CSV file with a time column, and a column for each sensor."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ from mirepoix_lab.replay.numbers import MISSING, Numbers
 from mirepoix_lab.replay.player import Cue
 from mirepoix_lab.replay.table import Row, Table, read_table
 from mirepoix_lab.replay.times import DateOrder, read_times
+
+_PLACES = ("place", "location", "burner", "device", "sensor")
+"""Headings of a column that says whose readings a row holds."""
 
 
 @dataclass(frozen=True)
@@ -34,11 +38,13 @@ class SensorLog:
             raise InvalidInputError("it has a header, but no readings")
         self.faults: list[str] = []
         self._header = table.header
+        names = [name.lower() for name in table.header]
+        self._place = next((names.index(each) for each in _PLACES if each in names), None)
         self._columns = list(_guarded_columns(table))
         if not self._columns:
-            names = ", ".join(filter(None, table.header))
+            listed = ", ".join(filter(None, table.header))
             raise InvalidInputError(
-                f"none of its columns ({names}) holds pan temperatures, air temperatures or smoke. "
+                f"none of its columns ({listed}) holds numbers for a pan, the air or smoke. "
                 "Say what one is with --column 'NAME=pan temperature (°C)'"
             )
         time_cells, time_unit = _time_cells(table)
@@ -67,7 +73,7 @@ class SensorLog:
         others = [
             f"'{name}'"
             for index, name in enumerate(self._header)
-            if name and index not in guarded and not Heading.of(name).is_time
+            if name and index not in (*guarded, self._place) and not Heading.of(name).is_time
         ]
         return f"Guarding {read}." + (
             f" No limit applies to {', '.join(others)}." if others else ""
@@ -92,6 +98,7 @@ class SensorLog:
                 yield Cue(time - start, observation, f"line {row.line}")
 
     def _readings(self, row: Row, places: Mapping[_Column, str]) -> Iterator[Reading]:
+        named = "" if self._place is None else row.cell(self._place)
         for column, place in places.items():
             if (cell := row.cell(column.index)).lower() in MISSING:
                 continue
@@ -105,14 +112,14 @@ class SensorLog:
                 value=value,
                 unit=unit or column.heading.unit,
                 quantity=column.quantity,
-                place=place,
+                place=f"{named} {place}".strip(),
             )
 
 
 def _guarded_columns(table: Table) -> Iterator[_Column]:
     for index, text in enumerate(table.header):
         heading = Heading.of(text)
-        empty = all(row.cell(index).lower() in MISSING for row in table.rows)
+        empty = not any(re.search(r"\d", row.cell(index)) for row in table.rows)
         if empty or not heading.name or heading.is_time:
             continue
         unit = heading.unit or _unit_in_cells(table, index)

@@ -59,7 +59,7 @@ def read_table(data: bytes, renames: Mapping[str, str]) -> Table:
                 return Table(header, rows, separator)
     raise InvalidInputError(
         "no header was found. A sensor log has a column named 'time (s)' or 'timestamp', "
-        "and columns such as 'pan temperature (°C)'"
+        "and columns such as 'pan temperature (°C)'. --column 'OLD=NEW' renames one"
     )
 
 
@@ -67,8 +67,10 @@ def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )
+    line = 1
     try:
         for cells in reader:
+            line = reader.line_num + 1
             cells = [" ".join(cell.split()) for cell in cells]
             while cells and not cells[-1]:
                 cells.pop()
@@ -76,7 +78,7 @@ def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
                 yield Row(reader.line_num, cells)
     except csv.Error as error:
         if strict:
-            raise InvalidInputError(f"line {reader.line_num} is not valid CSV: {error}") from error
+            raise InvalidInputError(f"line {line} is not valid CSV: {error}") from error
 
 
 def _is_value(cell: str) -> bool:

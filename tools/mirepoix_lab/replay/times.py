@@ -56,8 +56,20 @@ def _counted(cells: Sequence[str], unit: str, numbers: Numbers) -> Times:
     known = [count for count in counts if count is not None]
     if not known:
         return counts
+    _refuse_restarts(known)
     scale = SECONDS_IN.get(unit.lower()) or _unit_of(known, unit)
     return [None if count is None else count * scale for count in counts]
+
+
+def _refuse_restarts(counts: list[float]) -> None:
+    """Sorting would shuffle two runs of a logger's counter together."""
+    falls = [index for index in range(1, len(counts)) if counts[index] < counts[index - 1]]
+    for index in falls if 5 * len(falls) < len(counts) else ():
+        after, peak = counts[index : index + 3], counts[index - 1]
+        if len(after) == 3 and after[0] <= (counts[0] + peak) / 2 and max(after) < peak:
+            raise InvalidInputError(
+                f"its time starts again, from {peak:g} to {after[0]:g}; split it into two logs"
+            )
 
 
 def _unit_of(counts: list[float], unit: str) -> float:

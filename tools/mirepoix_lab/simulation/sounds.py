@@ -17,13 +17,14 @@ def smoke_alarm(random: Generator) -> Floats:
     times = _TIMES + random.uniform(0, 4)
     pitch = np.full(len(times), random.uniform(2300, 4200))
     style = random.integers(4)
+    sweeps = style == 3
     if style < 2:
         beat = times / random.uniform(0.9, 1.1)
         sounding = (beat % 1 < random.uniform(0.45, 0.65)) & (beat % 4 < 3)
     else:
-        beat = times / random.uniform(0.12, 0.7)
-        sounding = beat % 1 < random.uniform(0.5, 0.9 if style == 2 else 1)
-    if style == 3 and random.random() < 0.7:
+        beat = times / random.uniform(0.15, 0.7)
+        sounding = beat % 1 < random.uniform(0.5, 1 if sweeps else 0.9)
+    if sweeps:
         pitch += random.uniform(-600, 600) * (beat % 1 - 0.5)
     else:
         pitch += random.uniform(0, 60) * np.exp(-8 * (beat % 1))  # A horn settles as it starts.
@@ -31,8 +32,8 @@ def smoke_alarm(random: Generator) -> Floats:
 
 
 def harmless_tones(random: Generator) -> Floats:
-    """An appliance's low beeps, a few chirps at any pitch, or a tune."""
-    style = random.integers(3)
+    """An appliance's low beeps, a few chirps, a timer, a kettle's whistle, or a tune."""
+    style = random.integers(5)
     beat = _TIMES / random.uniform(0.2, 1.2)
     if style == 0:
         pitch = np.full(len(beat), random.uniform(700, 2150))
@@ -42,6 +43,17 @@ def harmless_tones(random: Generator) -> Floats:
         since = _TIMES[:, None] - random.uniform(0, WINDOW_S - 0.2, random.integers(1, 4))
         chirps = ((since > 0) & (since < random.uniform(0.04, 0.15))).any(1)
         return _in_a_room(_tone(pitch, random) * chirps, random)
+    if style == 2:
+        pitch = np.full(len(beat), random.choice([2048, 2731, 4096]) * random.uniform(0.97, 1.03))
+        pip = (_TIMES + random.uniform(0, 1)) / random.uniform(0.11, 0.16)
+        pips = (pip % 1 < random.uniform(0.4, 0.6)) & (pip % 8 < random.choice([2, 4]))
+        return _in_a_room(_tone(pitch, random) * pips, random)
+    if style == 3:
+        knots = random.normal(size=(2, random.integers(3, 30)))
+        drift, swell = (np.interp(_TIMES, np.linspace(0, WINDOW_S, len(k)), k) for k in knots)
+        pitch = random.uniform(1200, 3800) * (1 + random.uniform(0.002, 0.03) * drift)
+        breath = random.normal(size=len(beat)) * 10 ** random.uniform(-2.5, -0.7)
+        return _in_a_room(_tone(pitch, random) * np.exp(0.2 * swell) + breath, random)
     voices = [220 * 2 ** (random.integers(-12, 25, 30) / 12)[beat.astype(int)] for _ in range(3)]
     chords = sum(_tone(pitch, random) for pitch in voices)
     return _in_a_room(chords * np.exp(-random.uniform(0.5, 5) * (beat % 1)), random)

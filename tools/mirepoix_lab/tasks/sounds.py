@@ -27,7 +27,7 @@ from mirepoix_lab.simulation.sounds import harmless_tones, mix, smoke_alarm
 
 NONE_OF_THESE = "none-of-these"
 SPEECH = "speech"
-SIMULATED_ALARMS, SIMULATED_TONES = 300, 150
+SIMULATED_ALARMS, SIMULATED_TONES = 300, 300
 MAX_WINDOWS = 12
 """From one file, so that a long recording does not drown the others."""
 SILENT_DB = -70

@@ -19,14 +19,15 @@ DUPLICATE_COSINE = 0.9
 def train(job: Training) -> LinearHead:
     """The data is a TOML file with two lists of sentences, `fire` and `other`.
 
-    Each `--ordinary` file adds sentences to `other`, one a line.
+    Each `--ordinary` file adds everyday sentences, one a line. They are a class of their own, or
+    they would drown the near misses in `other`.
     """
     try:
         lists = tomllib.loads(read(job.data).decode("utf-8-sig"))
         rows = [(label, text) for label in ("fire", "other") for text in lists[label]]
         for file in job.ordinary:
             lines = read(file).decode("utf-8-sig").splitlines()
-            rows += [("other", line) for line in lines if line.strip()]
+            rows += [("everyday", line) for line in lines if line.strip()]
     except (ValueError, KeyError) as error:
         raise InvalidInputError(f"{job.data} must be TOML with the lists fire and other") from error
     encodings = job.models.encode([client.text("", text) for _, text in rows])
