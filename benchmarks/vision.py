@@ -125,9 +125,8 @@ def still_camera(connection: client.Client, photo: bytes) -> None:
     frames = [client.picture("bench", photo, source="camera")] * 500
     start = time.perf_counter()
     count = sum(1 for _ in connection.encode_stream(frames))
-    print(
-        f"\nAn unchanged 1280x720 scene: {count / (time.perf_counter() - start):.0f} frames a second"
-    )
+    rate = count / (time.perf_counter() - start)
+    print(f"\nAn unchanged 1280x720 scene: {rate:.0f} frames a second")
 
 
 def compare_accuracy(stock: Stock, ours: Encode) -> None:
