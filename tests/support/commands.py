@@ -16,7 +16,6 @@ MIREPOIX = Path(sys.executable).with_name("mirepoix")
 
 @dataclass
 class Result:
-    code: int
     out: str
     err: str
 
@@ -31,7 +30,7 @@ def mirepoix(*arguments, program=MIREPOIX, expect=0, **options):
     )
     assert done.returncode == expect, done.stderr
     assert "Traceback" not in done.stderr, done.stderr
-    return Result(done.returncode, done.stdout, done.stderr)
+    return Result(done.stdout, done.stderr)
 
 
 class Served:

@@ -19,10 +19,10 @@ def quadrants(size=(320, 240)):
     return Image.fromarray(colours).resize(size, Image.Resampling.NEAREST)
 
 
-def video(images, rate=10, rotation=0, format="mp4", **options):
+def video(images, rotation=0):
     file = io.BytesIO()
-    with av.open(file, "w", format, options=options) as container:
-        stream = container.add_stream("mpeg4", rate, bit_rate=8_000_000)
+    with av.open(file, "w", "mp4") as container:
+        stream = container.add_stream("mpeg4", 10, bit_rate=8_000_000)
         stream.width, stream.height = images[0].size
         if rotation:
             stream.set_display_rotation(rotation)

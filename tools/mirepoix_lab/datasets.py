@@ -1,5 +1,6 @@
 """Folders with one subfolder for each class."""
 
+import math
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix_lab.media_files import files_under, is_hidden, read
 from mirepoix_lab.progress import note, track
 
+ItemT = TypeVar("ItemT")
 ResultT = TypeVar("ResultT")
 
 
@@ -42,6 +44,11 @@ def class_folders(folder: Path, suffixes: Collection[str], split: str) -> list[E
             + " ".join(sorted(suffixes))
         )
     return examples
+
+
+def thinned(items: Sequence[ItemT], most: int) -> Sequence[ItemT]:
+    """At most `most` of them, evenly spread."""
+    return items[:: max(1, math.ceil(len(items) / most))]
 
 
 def readable(

@@ -57,9 +57,14 @@ SMOKE_UNITS: dict[str, Callable[[float], float]] = {
 }
 
 
+def plain_characters(text: str) -> str:
+    """Full-width and raised characters as ordinary ones. NFKC alone would turn "º" into "o"."""
+    return unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
+
+
 def spelled(unit: str) -> str:
     """A unit's usual spelling."""
-    plain = unicodedata.normalize("NFKC", unit.replace("º", "°").replace("˚", "°")).strip()
+    plain = plain_characters(unit).strip()
     return _CANONICAL.get(plain.lower().replace(" ", ""), plain)
 
 

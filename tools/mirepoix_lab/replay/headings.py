@@ -16,8 +16,19 @@ SECONDS_IN = {
     }.items()
     for spelling in spellings.split()
 }
-_TIME_WORDS = {"time", "timestamp", "datetime", "date", "elapsed", "offset", "ts", "epoch", "zeit"}
-_TIME_WORDS |= {"created", "recorded"}
+_TIME_WORDS = {
+    "time",
+    "timestamp",
+    "datetime",
+    "date",
+    "elapsed",
+    "offset",
+    "ts",
+    "epoch",
+    "zeit",
+    "created",
+    "recorded",
+}
 _TIME_FILLER = {"and", "at", "stamp", "unix", "utc", "local", "t"}
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(

@@ -3,12 +3,12 @@
 import csv
 import io
 import re
-import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
 
 from mirepoix.errors import InvalidInputError
+from mirepoix.readings.units import plain_characters
 from mirepoix_lab.replay.headings import Heading
 
 _SEPARATORS = ",;\t|"
@@ -38,11 +38,8 @@ def read_table(data: bytes, renames: Mapping[str, str]) -> Table:
         text = data.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InvalidInputError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
-    # Full-width digits and brackets become plain ones. "º" would become "o".
-    text = unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
-    folded = {
-        unicodedata.normalize("NFKC", old).strip().casefold(): new for old, new in renames.items()
-    }
+    text = plain_characters(text)
+    folded = {plain_characters(old).strip().casefold(): new for old, new in renames.items()}
     for separator in _SEPARATORS:
         start = list(islice(_rows(text, separator, strict=False), _HEADER_WITHIN))
         for index, row in enumerate(start):

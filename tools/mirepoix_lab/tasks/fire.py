@@ -19,7 +19,7 @@ from mirepoix_classification.hazard import verdict
 from mirepoix_classification.hazard_heads import SEEN, TRUST_SIGHT
 from mirepoix_classification.zero_shot import ZeroShot
 from mirepoix_lab import perception
-from mirepoix_lab.datasets import Example, class_folders
+from mirepoix_lab.datasets import Example, class_folders, thinned
 from mirepoix_lab.fitting import Fit, Table, fit, folds
 from mirepoix_lab.job import Evaluation, Training, head_of
 from mirepoix_lab.media_files import PICTURES, files_under
@@ -35,7 +35,7 @@ DUPLICATE_COSINE = 0.92
 """Low enough to join the frames of one filmed fire."""
 OUTER_FOLDS, REPEATS = 10, 3
 MISS_COST = 2
-"""A missed fire counts as this many false ones, as one frame only ever raises a warning."""
+"""A missed fire counts as this many false ones, as one frame alone raises only a warning."""
 ORDINARY_PER_FOLDER = 50
 """More would outweigh the rooms without fire, which are the ones that look like fires' rooms."""
 
@@ -52,7 +52,7 @@ def train(job: Training) -> LinearHead:
         found = files_under(folder, PICTURES)
         if not found:
             raise InvalidInputError(f"{folder} holds no photo or video")
-        chosen = found[:: -(-len(found) // ORDINARY_PER_FOLDER)]
+        chosen = thinned(found, ORDINARY_PER_FOLDER)
         more = pictures.encode(job.models, [Example(file, NONE) for file in chosen])
         scenes = pictures.table_of(more, DUPLICATE_COSINE)
         table += Table.of(scenes.vectors, scenes.labels, ["ordinary"] * len(scenes.labels), False)

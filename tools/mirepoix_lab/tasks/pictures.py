@@ -8,7 +8,7 @@ from mirepoix import client
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.vectors import unpack
-from mirepoix_lab.datasets import Example, readable
+from mirepoix_lab.datasets import Example, readable, thinned
 from mirepoix_lab.fitting import Table, near_duplicates
 from mirepoix_lab.local import Models
 
@@ -25,15 +25,15 @@ def encode(models: Models, examples: Sequence[Example]) -> Encoded:
 
 def table_of(encoded: Encoded, duplicate_cosine: float) -> Table:
     """A row for each photo, and a few for each video. Near-duplicates share a group."""
-    vectors, labels, firsts, files = [], [], [], []
-    for index, (example, _, encoding) in enumerate(encoded):
+    vectors, labels, groups = [], [], []
+    grouped = zip(encoded, file_groups(encoded, duplicate_cosine), strict=True)
+    for (example, _, encoding), group in grouped:
         frames = [each for each in encoding.embeddings if each.encoder == SIGLIP_ENCODER]
-        firsts.append(unpack(frames[0].vector))
-        for frame in frames[:: -(-len(frames) // FRAMES_PER_VIDEO)]:
+        for frame in thinned(frames, FRAMES_PER_VIDEO):
             vectors.append(unpack(frame.vector))
             labels.append(example.label)
-            files.append(index)
-    return Table.of(vectors, labels, near_duplicates(np.array(firsts), duplicate_cosine)[files])
+            groups.append(group)
+    return Table.of(vectors, labels, groups)
 
 
 def file_groups(encoded: Encoded, duplicate_cosine: float) -> list[str]:

@@ -17,7 +17,7 @@ from mirepoix.vectors import Floats
 from mirepoix_audio.waves import RATE, WINDOW_S, decode, loudness_db, windows
 from mirepoix_audio.whisper import WhisperEncoder
 from mirepoix_lab import perception
-from mirepoix_lab.datasets import Example, class_folders, readable
+from mirepoix_lab.datasets import Example, class_folders, readable, thinned
 from mirepoix_lab.fitting import Table, fit
 from mirepoix_lab.job import Evaluation, Training, cross_validated, head_of
 from mirepoix_lab.media_files import SOUNDS
@@ -66,7 +66,7 @@ def train_speech(job: Training) -> LinearHead:
     extra += [_varied(clip, random, 0.08, 0.3) for clip in voices * 2 + others[::2]]
     extra += [replace(clip, label="other") for clip in _simulated(others, random)[::3]]
     for voice in voices * 4:
-        # A few words somewhere in a noisy window. The noise only ever trains as part of this voice.
+        # A few words somewhere in a noisy window. It is filed under the voice's recording.
         words = _varied(voice, random, least=0.1).wave[: WINDOW_S * RATE]
         before = int(random.integers(WINDOW_S * RATE - len(words) + 1))
         placed = np.pad(words, (before, WINDOW_S * RATE - len(words) - before))
@@ -115,8 +115,9 @@ def _clips(job: Training) -> tuple[list[_Clip], set[int]]:
         # A copy of a file, under any name, belongs to the same recording.
         recording = recordings.setdefault(fingerprint(data), example.recording)
         parts = [window for _, window in windows(wave) if loudness_db(window) > SILENT_DB]
-        step = max(1, -(-len(parts) // MAX_WINDOWS))
-        clips += [_Clip(window.copy(), example.label, recording) for window in parts[::step]]
+        clips += [
+            _Clip(window.copy(), example.label, recording) for window in thinned(parts, MAX_WINDOWS)
+        ]
     if not clips:
         raise InvalidInputError(f"every sound in {job.data} is silent")
     return clips, set(recordings)
