@@ -1,17 +1,25 @@
 """Checks an observation, puts it in standard form, and chooses its topic."""
 
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
 
 from cachetools import LRUCache
 
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError
+from mirepoix.host import Host
 from mirepoix.messages import check_size, seconds, timestamp
 from mirepoix.names import check_name, check_text
-from mirepoix.readings import standardise
-from mirepoix.v1.observation_pb2 import Observation, Readings
+from mirepoix.readings import MAX_READINGS, standardise
+from mirepoix.v1.device_pb2 import DeviceReport
+from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
+from mirepoix_gateway.census import Census
 from mirepoix_gateway.clocks import SourceClock
+from mirepoix_gateway.mapping import Mapper
+from mirepoix_gateway.settings import GatewaySettings
+from mirepoix_gateway.unmapped import Unmapped
 
 MAX_SOURCES = 100_000
 LATE_S = 120
@@ -26,8 +34,12 @@ _TOPICS = {
 
 
 class Intake:
-    def __init__(self, clock: Callable[[], float]) -> None:
-        self._clock = clock
+    def __init__(self, settings: GatewaySettings, host: Host) -> None:
+        self.unmapped = Unmapped()
+        self._clock = host.clock
+        self._kitchens = host.kitchens
+        self._mapper = Mapper(host.kitchens, self.unmapped)
+        self._census = Census(settings, host)
         self._source_clocks: LRUCache[tuple[str, ...], SourceClock] = LRUCache(MAX_SOURCES)
         self._lock = threading.Lock()
 
@@ -36,6 +48,29 @@ class Intake:
 
         `arrival_time` is when it reached the bus, so that a backlog keeps its spacing.
         """
+        if sent.HasField("readings"):
+            sent = self._mapper.within_kitchen(sent)
+        return self._admit(sent, default_id, arrival_time)
+
+    def admit_report(
+        self, report: DeviceReport, default_id: str, arrival_time: float
+    ) -> Iterator[Outgoing]:
+        """As `admit`, for a device's fields. Those that nothing maps are listed in `unmapped`."""
+        if len(report.observation.readings.readings) > MAX_READINGS:
+            raise InvalidInputError(f"a device may send at most {MAX_READINGS:,} fields at once")
+        faults = []
+        for observation in self._mapper.route(report):
+            if report.local_time:
+                zone = self._kitchens.get(observation.kitchen).time_zone
+                _localise(observation, zone, arrival_time)
+            try:
+                yield from self._admit(observation, default_id, arrival_time)
+            except InvalidInputError as error:
+                faults.append(f"device {observation.source[:40]!r}: {error}")
+        if faults:
+            raise InvalidInputError(summary(faults))
+
+    def _admit(self, sent: Observation, default_id: str, arrival_time: float) -> Iterator[Outgoing]:
         check_size(sent.ByteSize())
         check_name("kitchen", sent.kitchen, required=True)
         check_name("source", sent.source)
@@ -45,11 +80,15 @@ class Intake:
             raise InvalidInputError("the observation needs readings, a picture, a sound or text")
         admitted = Observation(id=sent.id or default_id, kitchen=sent.kitchen, source=sent.source)
         faults: list[str] = []
+        readings: list[Reading] = []
         if content == "readings":
-            readings, faults = standardise(sent.readings.readings)
-            if not readings:
+            impossible: list[Reading] = []
+            readings, faults = standardise(sent.readings.readings, impossible)
+            readings = self._census.sensors(sent, readings, faults)
+            impossible = self._census.sensors(sent, impossible, faults)
+            if not readings and not impossible:
                 raise InvalidInputError(summary(faults))
-            admitted.readings.CopyFrom(Readings(readings=readings))
+            admitted.readings.CopyFrom(Readings(readings=readings, impossible=impossible))
         elif content == "text":
             check_text(sent.text)
             admitted.text = sent.text
@@ -57,10 +96,13 @@ class Intake:
             getattr(admitted, content).data = data
         else:
             raise InvalidInputError(f"the {content} is empty")
+        if content != "readings":
+            self._census.kitchen(sent.kitchen)
         self._settle_time(sent, admitted, arrival_time)
         yield Outgoing(_TOPICS[content], admitted.kitchen, admitted)
         if faults:
-            raise InvalidInputError(f"{summary(faults)} (the other readings were accepted)")
+            rest = " (the other readings were accepted)" if readings else ""
+            raise InvalidInputError(summary(faults) + rest)
 
     def _settle_time(self, sent: Observation, admitted: Observation, arrival_time: float) -> None:
         now, event_time = self._clock(), arrival_time
@@ -78,6 +120,18 @@ class Intake:
         admitted.receive_time.CopyFrom(timestamp(now))
         admitted.event_time.CopyFrom(timestamp(event_time))
         admitted.late = now - event_time > LATE_S
+
+
+def _localise(observation: Observation, time_zone: str, arrival_time: float) -> None:
+    """With no zone, the time of arrival is the better guess."""
+    wall_s = seconds(observation.source_time)
+    observation.ClearField("source_time")
+    if time_zone and 0 < wall_s < _YEAR_9000:
+        local = datetime.fromtimestamp(wall_s, UTC).replace(tzinfo=ZoneInfo(time_zone))
+        # When the clocks go back, an hour's times come twice.
+        times = (local.replace(fold=fold).timestamp() for fold in (0, 1))
+        nearest = min(times, key=lambda time: abs(time - arrival_time))
+        observation.source_time.CopyFrom(timestamp(nearest))
 
 
 def summary(faults: list[str], shown: int = 3) -> str:

@@ -2,7 +2,7 @@
 
 import uuid
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import structlog
 
@@ -10,13 +10,13 @@ from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
 from mirepoix.messages import plain_name
-from mirepoix.options import Options
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import Alert, Severity, Transition
-from mirepoix.v1.observation_pb2 import Observation
+from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
+from mirepoix_gateway.settings import GatewaySettings
 
 if TYPE_CHECKING:
     from mirepoix_gateway.history import AlertHistory
@@ -31,18 +31,14 @@ _LAST_CURSOR = 2**63 - 1
 
 
 class GatewayService(Service):
-    Settings = Options
+    Settings = GatewaySettings
     contract = rpc.DESCRIPTOR.services_by_name["GatewayService"]
 
-    def __init__(self, settings: Options, host: Host) -> None:
+    def __init__(self, settings: GatewaySettings, host: Host) -> None:
         self._bus = host.bus
         self._clock = host.clock
-        self._intake = Intake(host.clock)
-        # Two groups, so that frames never queue ahead of readings.
-        handlers: dict[str, Handler[Any]] = {
-            "gateway.readings": _Ingesting(self._intake, Subscription((topics.INGEST_READINGS,))),
-            "gateway.media": _Ingesting(self._intake, Subscription((topics.INGEST_MEDIA,), True)),
-        }
+        self._intake = Intake(settings, host)
+        handlers = ingest_handlers(self._intake, settings, host)
         self._stores = host.storage is not None
         if host.storage:
             from mirepoix_gateway.history import AlertHistory  # A replay needs no database.
@@ -100,16 +96,6 @@ class GatewayService(Service):
             page.alerts.append(alert)
             page_bytes += alert.ByteSize()
         return page
-
-
-class _Ingesting(Handler[Observation]):
-    def __init__(self, intake: Intake, subscription: Subscription) -> None:
-        self.subscription = subscription
-        self._intake = intake
-
-    def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
-        name = f"{record.topic.name}:{record.position}"
-        return self._intake.admit(message, name, record.append_time_ms / 1000)
 
 
 class _Storing(Handler[Alert]):

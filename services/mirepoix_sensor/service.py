@@ -41,6 +41,8 @@ class SensorService(EncoderService[Sequence[Series]]):
     def parts(
         self, observation: Observation, lane: Hashable | None
     ) -> Iterable[Part[Sequence[Series]]]:
+        if observation.readings.impossible and not observation.readings.readings:
+            return []
         readings, faults = standardise(observation.readings.readings)
         if faults:
             raise InvalidInputError(faults[0])

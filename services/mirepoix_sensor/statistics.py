@@ -24,6 +24,11 @@ SCALES = {
     pb.QUANTITY_POWER: 1000,
     pb.QUANTITY_OTHER: 1,
 }
+_SHARED_BLOCKS = {
+    pb.QUANTITY_OVEN_TEMPERATURE: pb.QUANTITY_OTHER_TEMPERATURE,
+    pb.QUANTITY_HOB_POWER: pb.QUANTITY_POWER,
+    pb.QUANTITY_OVEN_POWER: pb.QUANTITY_POWER,
+}
 BLOCK = 13
 
 
@@ -47,10 +52,16 @@ class StatisticsEncoder:
         vectors = np.zeros((len(inputs), len(SCALES), BLOCK), np.float32)
         for vector, window in zip(vectors, inputs, strict=True):
             for block, (quantity, scale) in zip(vector, SCALES.items(), strict=True):
-                if rows := [_statistics(each) for each in window if each.quantity == quantity]:
+                if rows := [_statistics(each) for each in window if _block(each) == quantity]:
                     scaled = np.array(rows) / scale
                     block[:] = np.arcsinh([len(rows), *scaled.mean(0), *scaled.max(0)])
         return vectors.reshape(len(inputs), -1)
+
+
+def _block(series: Series) -> pb.Quantity.ValueType:
+    if series.quantity in SCALES:
+        return series.quantity
+    return _SHARED_BLOCKS.get(series.quantity, pb.QUANTITY_OTHER)
 
 
 def _statistics(series: Series) -> list[float]:

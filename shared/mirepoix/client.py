@@ -50,16 +50,18 @@ _ENCODER_STUBS: dict[str | None, Any] = {
 
 def readings(
     kitchen: str,
-    values: Mapping[str, tuple[float, str]],
+    values: Mapping[str, tuple[float, str] | bool],
     *,
     source: str = "",
     place: str = "",
     time: float | None = None,
 ) -> Observation:
-    """An observation of each named sensor's value and unit. `time` is Unix time."""
+    """An observation of each named sensor's value and unit, or state. `time` is Unix time."""
     measured = [
-        Reading(sensor=sensor, value=value, unit=unit, place=place)
-        for sensor, (value, unit) in values.items()
+        Reading(sensor=sensor, state=given, place=place)
+        if isinstance(given, bool)
+        else Reading(sensor=sensor, value=given[0], unit=given[1], place=place)
+        for sensor, given in values.items()
     ]
     return _observation(kitchen, source, time, readings=Readings(readings=measured))
 

@@ -1,18 +1,28 @@
 """The base of every settings class, and errors that name the key at fault."""
 
 import difflib
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
 
 from mirepoix.errors import PreconditionError
+from mirepoix.names import MAX_NAME
+
+Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^\P{Cc}*$")]
+"""A kitchen's, a device's or the like."""
 
 
 class Options(BaseModel):
     """A section of the settings. Unknown keys are errors."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        # A traceback must not show a password.
+        hide_input_in_errors=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -34,6 +44,15 @@ def validate(kind: type[OptionsT], given: object, path: str = "") -> OptionsT:
             cause = "unknown key" if fault["type"] == "extra_forbidden" else fault["msg"]
             faults.append(f"setting {key}: {cause}")
         raise PreconditionError("; ".join(faults)) from error
+
+
+def overlaid(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Sections are merged key by key. Anything else, a list included, is replaced whole."""
+    merged = dict(base)
+    for key, change in changes.items():
+        both = isinstance(change, Mapping) and isinstance(base.get(key), Mapping)
+        merged[key] = overlaid(base[key], change) if both else change
+    return merged
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:

@@ -10,8 +10,10 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from mirepoix import paths
+from mirepoix.connections import HomeAssistantSettings, MqttSettings
 from mirepoix.errors import PreconditionError
-from mirepoix.options import Options, suggestion, validate
+from mirepoix.kitchens.settings import KitchenSettings, MappingSettings
+from mirepoix.options import Name, Options, overlaid, suggestion, validate
 from mirepoix.plugins import PluginGroup
 from mirepoix.runner.service import Service
 
@@ -55,6 +57,10 @@ class LogSettings(Options):
 class Settings(Options):
     server: ServerSettings = ServerSettings()
     kafka: KafkaSettings = KafkaSettings()
+    mqtt: MqttSettings = MqttSettings()
+    home_assistant: HomeAssistantSettings = HomeAssistantSettings()
+    kitchens: dict[Name, KitchenSettings] = Field({}, description="Each one's set-up, by name.")
+    mappings: tuple[MappingSettings, ...] = Field((), description="What devices' fields measure.")
     models: ModelSettings = ModelSettings()
     log: LogSettings = LogSettings()
     services: dict[str, Any] = Field({}, description="Each service's section, by its name.")
@@ -70,7 +76,15 @@ class Settings(Options):
                 raise PreconditionError(f"setting {name}: unknown key. {hint}")
             SERVICES.settings(name, given, name)
         shared = {name: given for name, given in sections.items() if name in own}
-        return validate(cls, {**shared, "services": services})
+        settings = validate(cls, {**shared, "services": services})
+        for name, kitchen in settings.kitchens.items():
+            check_limits(kitchen.limits, services.get("guard"), f"kitchens.{name}.limits")
+        return settings
+
+
+def check_limits(limits: Mapping[str, Any], guard_section: Any, path: str) -> None:
+    """Check a kitchen's own limits, laid over the settings' `guard` section."""
+    SERVICES.settings("guard", overlaid(guard_section or {}, limits), path)
 
 
 def load_settings(

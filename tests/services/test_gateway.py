@@ -12,7 +12,6 @@ from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import seconds, timestamp
-from mirepoix.options import Options
 from mirepoix.runner.call import Call
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.gateway_service_pb2 import IngestRequest, ListAlertsRequest, WatchRequest
@@ -20,6 +19,7 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_gateway.clocks import SourceClock
 from mirepoix_gateway.history import METADATA, AlertHistory
 from mirepoix_gateway.service import GatewayService
+from mirepoix_gateway.settings import GatewaySettings
 from tests.support.buses import messages
 
 NOW = 1_800_000_000
@@ -32,7 +32,9 @@ def bus():
 
 @pytest.fixture
 def gateway(bus, tmp_path):
-    with closing(GatewayService(Options(), Host(bus, None, tmp_path, lambda: NOW))) as service:
+    with closing(
+        GatewayService(GatewaySettings(), Host(bus, None, tmp_path, lambda: NOW))
+    ) as service:
         yield service
 
 

@@ -1,8 +1,8 @@
 """The bus: topics keyed by kitchen, delivered at least once to each consumer group."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from google.protobuf.message import Message
 
@@ -22,6 +22,8 @@ class Record(NamedTuple):
     append_time_ms: int
     partition: int = 0
     offset: int = 0
+    create_time_ms: int | None = None
+    """By its producer's clock, on a topic that does not stamp its own."""
 
     @property
     def position(self) -> str:
@@ -60,6 +62,16 @@ class Consumer(Protocol):
     def close(self) -> None: ...
 
 
+class Table(Protocol):
+    """The whole of a compacted topic, kept up to date. Safe to share between threads."""
+
+    def rows(self) -> Mapping[str, Any]:
+        """Each key's message. It never waits, and is the same object until something changes."""
+
+    def sync(self) -> None:
+        """Wait until `rows` includes all that has been published so far."""
+
+
 class Bus(Protocol):
     """Safe to share between threads. An outage raises `UnavailableError`."""
 
@@ -70,5 +82,8 @@ class Bus(Protocol):
         """
 
     def subscribe(self, group: str, subscription: Subscription) -> Consumer: ...
+
+    def table(self, topic: Topic) -> Table:
+        """The first call for a topic returns once it has been read to its end."""
 
     def close(self) -> None: ...

@@ -1,26 +1,36 @@
-"""The bus of a single process: a bounded queue for each group, and compacted topics in SQLite."""
+"""The bus of a single process: a bounded queue for each group, backed by a journal."""
 
 import itertools
-import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
+
+import structlog
 
 from mirepoix import metrics
 from mirepoix.bus import Outgoing, Record, Subscription
-from mirepoix.bus.topics import Topic
+from mirepoix.bus.journal import Journal
+from mirepoix.bus.rows import Rows
+from mirepoix.bus.topics import DETECTIONS, Topic
 from mirepoix.errors import UnavailableError
 from mirepoix.messages import MIB
 
+log = structlog.get_logger()
+
 MAX_RECORDS = 10_000
 MAX_BYTES = 64 * MIB
+REST_S = 10
+"""How long a failed disk is left alone, so that waiting for it does not slow the guard."""
 
 
 class EmbeddedBus:
-    """A group gets what is published while it is subscribed, and has one member."""
+    """A group gets what is published while it is subscribed, and has one member.
+
+    With `storage`, a group that never sheds also gets what it left undone in an earlier process.
+    """
 
     def __init__(
         self,
@@ -30,54 +40,105 @@ class EmbeddedBus:
     ) -> None:
         self._clock = clock
         self._publish_timeout_s = publish_timeout_s
-        self._offsets = itertools.count()
-        self._queues: list[_Queue] = []
-        self._compacted = _CompactedTopics(storage / "bus.sqlite3" if storage else None)
+        self._journal = Journal(storage / "bus.sqlite3" if storage else None)
+        self._stores = storage is not None
+        # From the clock, so as to pass every offset in an earlier process's checkpoints.
+        first = max(time.time_ns() // 1000, self._journal.last_offset() + 1) if storage else 0
+        self._offsets = itertools.count(first)
+        self._queues: dict[str, list[_Queue]] = {}
+        self._tables: dict[Topic, Rows] = {}
+        self._ordering = threading.Lock()
+        self._failed_time = -float("inf")
 
     def publish(self, outputs: Sequence[Outgoing]) -> None:
-        now_ms = round(self._clock() * 1000)
-        compacted = []
-        for topic, key, message in outputs:
-            record = Record(topic, key, message.SerializeToString(), now_ms, 0, next(self._offsets))
-            if topic.retention_s is None:
-                compacted.append(record)
-            for queue in self._queues:
-                if topic in queue.subscription.topics:
-                    queue.put(record, self._publish_timeout_s)
-        if compacted:
-            self._compacted.write(compacted)
+        for name in {output.topic.name for output in outputs}:
+            for queue in self._queues.get(name, ()):
+                queue.wait_for_room(self._publish_timeout_s)
+        values = [output.message.SerializeToString() for output in outputs]
+        with self._ordering:
+            now_ms = round(self._clock() * 1000)
+            records = [
+                Record(topic, key, value, now_ms, 0, next(self._offsets))
+                for (topic, key, _), value in zip(outputs, values, strict=True)
+            ]
+            self._store(records)
+            for record in records:
+                for queue in self._queues.get(record.topic.name, ()):
+                    queue.put(record)
+                if record.topic.retention_s is None and record.topic in self._tables:
+                    self._tables[record.topic].put(record.key, record.value)
 
     def subscribe(self, group: str, subscription: Subscription) -> "_Queue":
-        queue = _Queue(group, subscription, self._compacted)
-        self._queues = [*self._queues, queue]
+        with self._ordering:
+            queue = _Queue(group, subscription, self._journal, self._stores)
+            for topic in subscription.topics:
+                self._queues[topic.name] = [*self._queues.get(topic.name, ()), queue]
         return queue
 
+    def table(self, topic: Topic) -> Rows:
+        with self._ordering:
+            if topic not in self._tables:
+                rows = Rows(topic)
+                for record in self._journal.compacted(topic):
+                    rows.put(record.key, record.value)
+                self._tables[topic] = rows
+            return self._tables[topic]
+
     def close(self) -> None:
-        self._compacted.close()
+        self._journal.close()
+
+    def _store(self, records: Sequence[Record]) -> None:
+        compacted = [record for record in records if record.topic.retention_s is None]
+        queued = [
+            (queue.group, record)
+            for record in records
+            for queue in self._queues.get(record.topic.name, ())
+            # Detections hold what was seen and heard, which stays off the disk.
+            if queue.redelivers and record.topic is not DETECTIONS
+        ]
+        if not compacted and not queued:
+            return
+        vital = any(record.topic.vital for record in records)
+        if not vital and time.monotonic() - self._failed_time < REST_S:
+            return
+        try:
+            self._journal.write(compacted, queued, vital)
+        except UnavailableError as error:
+            if vital:
+                raise
+            self._failed_time = time.monotonic()
+            log.error("guarding on, but a restart would lose recent state", cause=str(error))
 
 
 class _Queue:
-    redelivers = False
-
     def __init__(
-        self, group: str, subscription: Subscription, compacted: "_CompactedTopics"
+        self, group: str, subscription: Subscription, journal: Journal, stores: bool
     ) -> None:
-        self.subscription = subscription
-        self._group = group
-        self._compacted = compacted
-        self._records: deque[Record] = deque()
-        self._bytes = 0
+        self.group = group
+        self.redelivers = stores and not subscription.sheds
+        self._sheds = subscription.sheds
+        self._journal = journal
+        left = journal.queued(group, subscription.topics) if self.redelivers else []
+        self._records = deque(left)
+        self._bytes = sum(len(record.value) for record in left)
         self._changed = threading.Condition()
+        self._polled_offset = -1
+        self._failed_time = -float("inf")
         self._new = True
         self._closed = False
 
-    def put(self, record: Record, timeout_s: float) -> None:
+    def wait_for_room(self, timeout_s: float) -> None:
+        if self._sheds or self._has_room():
+            return
         with self._changed:
-            while self.subscription.sheds and not self._has_room():
-                self._take()
-                metrics.SHED.labels(self._group).inc()
             if not self._changed.wait_for(self._has_room, timeout_s):
-                raise UnavailableError(f"{self._group} has fallen behind, and its queue is full")
+                raise UnavailableError(f"{self.group} has fallen behind, and its queue is full")
+
+    def put(self, record: Record) -> None:
+        with self._changed:
+            while self._sheds and not self._has_room():
+                self._take()
+                metrics.SHED.labels(self.group).inc()
             if not self._closed:
                 self._records.append(record)
                 self._bytes += len(record.value)
@@ -88,11 +149,18 @@ class _Queue:
             if timeout_s:
                 self._changed.wait_for(lambda: self._records, timeout_s)
             records = [self._take() for _ in range(min(max_records, len(self._records)))]
-            self._changed.notify_all()
+            if records:
+                self._polled_offset = records[-1].offset
+                self._changed.notify_all()
             return records
 
     def commit(self) -> None:
-        """Nothing to do: a polled record has already left the queue."""
+        if self.redelivers and time.monotonic() - self._failed_time >= REST_S:
+            # The next commit covers one that fails.
+            with suppress(UnavailableError):
+                self._journal.done(self.group, self._polled_offset)
+                return
+            self._failed_time = time.monotonic()
 
     def caught_up(self) -> bool:
         return not self._records
@@ -102,7 +170,7 @@ class _Queue:
         return new
 
     def read_compacted(self, topic: Topic) -> Iterable[Record]:
-        return self._compacted.read(topic)
+        return self._journal.compacted(topic)
 
     def close(self) -> None:
         with self._changed:
@@ -118,40 +186,3 @@ class _Queue:
         record = self._records.popleft()
         self._bytes -= len(record.value)
         return record
-
-
-class _CompactedTopics:
-    def __init__(self, file: Path | None) -> None:
-        self._lock = threading.Lock()
-        self._database = sqlite3.connect(file or ":memory:", check_same_thread=False)
-        self._database.executescript(
-            """
-            PRAGMA journal_mode = WAL;
-            PRAGMA synchronous = NORMAL;
-            CREATE TABLE IF NOT EXISTS compacted (
-                topic TEXT, key TEXT, value BLOB, append_time_ms INTEGER, PRIMARY KEY (topic, key)
-            );
-            """
-        )
-
-    def write(self, records: list[Record]) -> None:
-        rows = [(each.topic.name, each.key, each.value, each.append_time_ms) for each in records]
-        with self._transaction() as database:
-            database.executemany("REPLACE INTO compacted VALUES (?, ?, ?, ?)", rows)
-
-    def read(self, topic: Topic) -> list[Record]:
-        query = "SELECT key, value, append_time_ms FROM compacted WHERE topic = ? ORDER BY rowid"
-        with self._transaction() as database:
-            return [Record(topic, *row) for row in database.execute(query, [topic.name])]
-
-    def close(self) -> None:
-        with self._lock:
-            self._database.close()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._lock, self._database:
-                yield self._database
-        except sqlite3.OperationalError as error:
-            raise UnavailableError(f"the bus's database failed: {error}") from error

@@ -7,11 +7,13 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import structlog
+from google.protobuf.message import Message
 from kafka import (
     ConsumerRebalanceListener,
     KafkaAdminClient,
     KafkaConsumer,
     KafkaProducer,
+    OffsetAndMetadata,
     TopicPartition,
 )
 from kafka.admin import ConfigResource
@@ -19,6 +21,7 @@ from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
 
 from mirepoix.bus import Outgoing, Record, Subscription
+from mirepoix.bus.kafka_table import KafkaTable
 from mirepoix.bus.topics import BUILT_IN, Topic
 from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.messages import MAX_MESSAGE_BYTES, MIB
@@ -61,6 +64,8 @@ class KafkaBus:
         self.settings = settings
         self._partitions: dict[Topic, int] = {}
         self._creating = threading.Lock()
+        self._tables: dict[Topic, KafkaTable] = {}
+        self._following = threading.Lock()
         self._ensure(BUILT_IN)
         with self.reaching():
             self._producer = KafkaProducer(
@@ -78,7 +83,7 @@ class KafkaBus:
         self._ensure({output.topic for output in outputs})
         with self.reaching():
             sends = [
-                self._producer.send(self.name(topic), message.SerializeToString(), key.encode())
+                self._producer.send(self.name(topic), _value(topic, message), key.encode())
                 for topic, key, message in outputs
             ]
             refused = []
@@ -92,14 +97,37 @@ class KafkaBus:
 
     def subscribe(self, group: str, subscription: Subscription) -> "_Member":
         self.ensure_aligned(subscription.topics)
+        group = self.settings.prefix + group
         with self.reaching():
-            return _Member(self, self.settings.prefix + group, subscription.topics)
+            for topic in subscription.topics:
+                if topic.foreign:
+                    self._skip_history(group, topic)
+            return _Member(self, group, subscription.topics)
+
+    def table(self, topic: Topic) -> KafkaTable:
+        with self._following:
+            if topic not in self._tables:
+                self._ensure([topic])
+                with self.reaching():
+                    reader = KafkaConsumer(
+                        **self.connection(), metrics_enabled=False, auto_offset_reset="earliest"
+                    )
+                table = KafkaTable(topic, reader, self._partitions_of(topic))
+                try:
+                    table.sync()
+                except UnavailableError:
+                    table.close()
+                    raise
+                self._tables[topic] = table
+            return self._tables[topic]
 
     def close(self) -> None:
+        for table in self._tables.values():
+            table.close()
         self._producer.close(timeout=TIMEOUT_MS / 1000)
 
     def name(self, topic: Topic) -> str:
-        return self.settings.prefix + topic.name
+        return topic.name if topic.foreign else self.settings.prefix + topic.name
 
     def connection(self) -> dict[str, Any]:
         return {
@@ -123,6 +151,19 @@ class KafkaBus:
         if len(set(counts.values())) > 1:
             raise PreconditionError(f"these topics need equal numbers of partitions: {counts}")
 
+    def _partitions_of(self, topic: Topic) -> list[TopicPartition]:
+        return [TopicPartition(self.name(topic), each) for each in range(self._partitions[topic])]
+
+    def _skip_history(self, group: str, topic: Topic) -> None:
+        """Start a new group at the end of someone else's topic, which may hold last week's fire."""
+        reader = KafkaConsumer(**self.connection(), group_id=group, enable_auto_commit=False)
+        with closing(reader):
+            partitions = self._partitions_of(topic)
+            if all(reader.committed(each, timeout_ms=TIMEOUT_MS) is None for each in partitions):
+                ends = reader.end_offsets(partitions, TIMEOUT_MS)
+                offsets = {each: OffsetAndMetadata(end, "", -1) for each, end in ends.items()}
+                reader.commit(offsets, timeout_ms=TIMEOUT_MS)
+
     def _ensure(self, topics: Iterable[Topic]) -> None:
         unknown = {self.name(topic): topic for topic in topics if topic not in self._partitions}
         if not unknown:
@@ -133,7 +174,9 @@ class KafkaBus:
             closing(KafkaAdminClient(**self.connection())) as admin,
         ):
             existing = unknown.keys() & set(admin.list_topics())
-            _complete_configs(admin, {name: unknown[name] for name in existing})
+            _complete_configs(
+                admin, {name: unknown[name] for name in existing if not unknown[name].foreign}
+            )
             for name in unknown.keys() - existing:
                 layout = {
                     "num_partitions": self.settings.partitions,
@@ -257,8 +300,17 @@ class _Member:
         return None if end is None or position is None else max(0, int(end - position))
 
 
+def _value(topic: Topic, message: Message) -> bytes | None:
+    """Compaction removes a key only for a null value."""
+    value = message.SerializeToString()
+    return None if topic.retention_s is None and not value else value
+
+
 def _record(topic: Topic, raw: Any) -> Record:
     # An outside producer's key may be absent, or any bytes.
     key = (raw.key or b"").decode(errors="replace")
-    time_ms = raw.timestamp if raw.timestamp_type == _LOG_APPEND_TIME else int(time.time() * 1000)
-    return Record(topic, key, raw.value or b"", time_ms, raw.partition, raw.offset)
+    record = Record(topic, key, raw.value or b"", raw.timestamp, raw.partition, raw.offset)
+    if raw.timestamp_type == _LOG_APPEND_TIME:
+        return record
+    created_ms = raw.timestamp if raw.timestamp > 0 else None
+    return record._replace(append_time_ms=int(time.time() * 1000), create_time_ms=created_ms)

@@ -12,12 +12,18 @@ from mirepoix.errors import InvalidInputError
 if TYPE_CHECKING:
     import pint
 
+ON_OFF = "on/off"
+LEL = "%LEL"
+
 # Spellings that pint lacks, or reads as something else: "C" would be coulombs and "F" farads.
 _SPELLINGS = {
     "°C": "c °c c° degc deg_c degreec degreesc cel celsius degreecelsius degreescelsius centigrade",
     "°F": "f °f f° degf deg_f degreef degreesf fahrenheit degreefahrenheit degreesfahrenheit",
     "K": "k °k kelvin",
     "%": "% %rh rh% percent pct",
+    LEL: "%lel lel lel% %oflel",
+    "%vol": "%vol vol% %v/v",
+    ON_OFF: "on/off bool boolean binary 0/1 1/0 true/false yes/no",
     "ppm": "ppm",
     "ppb": "ppb",
     "µg/m³": "μg/m3 ug/m3 ugm3 μgm3 ug/m^3 μg/m^3",
@@ -57,6 +63,13 @@ SMOKE_UNITS: dict[str, Callable[[float], float]] = {
 }
 
 
+# For propane, whose lower explosive limit is 2.1% by volume.
+_GAS_UNITS: dict[str, Callable[[float], float]] = {
+    "ppm": lambda ppm: ppm / 210,
+    "%vol": lambda percent: round(percent / 0.021, 8),
+}
+
+
 def plain_characters(text: str) -> str:
     """Full-width and raised characters as ordinary ones. NFKC alone would turn "º" into "o"."""
     return unicodedata.normalize("NFKC", text.replace("º", "°").replace("˚", "°"))
@@ -82,8 +95,18 @@ def converter(unit: str, standard: str | None, what: str) -> tuple[str, Callable
     given = spelled(unit)
     if given == standard or (standard is None and (not given or given.lower() in _PLAIN)):
         return given, float
+    if standard == ON_OFF:
+        if given:
+            raise InvalidInputError(f"{what} is on or off, so it has no unit '{unit}'")
+        return ON_OFF, float
     if not given:
         raise InvalidInputError(f"{what} needs a unit, such as {standard}")
+    if standard and given == ON_OFF:
+        raise InvalidInputError(f"{what} is a number in {standard}, not on or off")
+    if standard == LEL:
+        if given not in _GAS_UNITS:
+            raise InvalidInputError(f"{what} in '{unit}' is unclear; use {LEL}, ppm or %vol")
+        return LEL, _GAS_UNITS[given]
     if standard == "1/m" and given in SMOKE_UNITS:
         return standard, SMOKE_UNITS[given]
     if given in _SPELLINGS and standard is None and given not in TEMPERATURE_UNITS:

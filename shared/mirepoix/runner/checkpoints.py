@@ -67,5 +67,5 @@ class Checkpoints:
                     state=self._handler.snapshot(key),
                 ),
             )
-            for key in keys
+            for key in {*keys, *self._handler.changed()}
         ]

@@ -42,6 +42,8 @@ def _may_keep(record: Record) -> bool:
     """Dead letters last a week, which what was seen, heard or said must not."""
     if record.topic.retention_s == topics.TEN_MINUTES or len(record.value) > MAX_PAYLOAD_BYTES:
         return False
+    if record.topic.foreign:
+        return False  # It could be anything.
     try:
         message = parse(record.topic.message, record.value)
     except InvalidInputError:

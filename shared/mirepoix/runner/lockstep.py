@@ -8,6 +8,7 @@ from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.bus.topics import Topic
 from mirepoix.host import Host
 from mirepoix.inference import Inference
+from mirepoix.kitchens import Kitchens
 from mirepoix.runner.service import Service
 from mirepoix.runner.worker import Worker
 
@@ -15,9 +16,12 @@ from mirepoix.runner.worker import Worker
 class Lockstep:
     """Each message is followed to its end before the next, so nothing is shed or stored."""
 
-    def __init__(self, inference: Inference, watched: Sequence[Topic]) -> None:
+    def __init__(
+        self, inference: Inference, watched: Sequence[Topic], kitchens: Kitchens | None = None
+    ) -> None:
         self.now = 0.0
-        self.host = Host(EmbeddedBus(clock=lambda: self.now), inference, clock=lambda: self.now)
+        bus = EmbeddedBus(clock=lambda: self.now)
+        self.host = Host(bus, inference, clock=lambda: self.now, kitchens=kitchens or Kitchens())
         self._watcher = self.host.bus.subscribe("lockstep", Subscription(tuple(watched)))
         self._workers: list[Worker] = []
         # Nothing can come back while this thread waits, so an outage is raised at once.

@@ -5,16 +5,19 @@ import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing, suppress
 from functools import partial
+from pathlib import Path
 
 import prometheus_client
 import structlog
 
 from mirepoix import paths
-from mirepoix.bus import Bus
+from mirepoix.bus import Bus, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import MirepoixError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.inference.local import LocalInference
+from mirepoix.kitchens import Kitchens
+from mirepoix.kitchens.settings import kitchens_in
 from mirepoix.runner import LOADER_THREAD
 from mirepoix.runner.retry import persist
 from mirepoix.runner.rpc import LOOPBACK, RpcServer
@@ -56,7 +59,7 @@ class Server:
             raise PreconditionError(f"cannot use {storage} as home: {error.strerror}") from error
         with ExitStack() as cleanup:
             bus = cleanup.enter_context(closing(persist(self._connect, self.stopping)))
-            host = Host(bus, LocalInference(self._settings.models.folders), storage)
+            host = self._host(bus, storage)
             self._services = {
                 name: cleanup.enter_context(
                     closing(SERVICES.create(name, self._settings.services.get(name), name, host))
@@ -83,6 +86,22 @@ class Server:
         self.stopping.set()
         self._cleanup.close()
         log.info("stopped")
+
+    def _host(self, bus: Bus, storage: Path) -> Host:
+        settings = self._settings
+        managed = persist(partial(bus.table, topics.KITCHENS), self.stopping)
+        return Host(
+            bus,
+            LocalInference(settings.models.folders),
+            storage,
+            kitchens=Kitchens(
+                kitchens_in(settings.kitchens, settings.mappings),
+                managed,
+                settings.services.get("guard"),
+            ),
+            mqtt=settings.mqtt,
+            home_assistant=settings.home_assistant,
+        )
 
     def _connect(self) -> Bus:
         if not self._settings.kafka.servers:

@@ -48,6 +48,10 @@ class StatefulHandler(Handler[MessageT]):
 
     state_topic: Topic
 
+    def changed(self) -> Iterable[str]:
+        """Other keys to checkpoint: those that a tick has changed, with no output, since asked."""
+        return ()
+
     @abstractmethod
     def snapshot(self, key: str) -> bytes: ...
 

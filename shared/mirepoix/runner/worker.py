@@ -11,7 +11,6 @@ from mirepoix import metrics
 from mirepoix.bus import Outgoing, Record
 from mirepoix.errors import InvalidInputError, UnavailableError
 from mirepoix.host import Host
-from mirepoix.messages import parse
 from mirepoix.runner.checkpoints import Checkpoints
 from mirepoix.runner.dead_letters import dead_letter
 from mirepoix.runner.retry import persist
@@ -94,7 +93,7 @@ class Worker:
         return outputs
 
     def _handle_one(self, record: Record) -> Iterable[Outgoing]:
-        return self._handler.handle(parse(record.topic.message, record.value), record)
+        return self._handler.handle(record.topic.decode(record.value), record)
 
     def _is_wanted(self, record: Record) -> bool:
         waited_s = self._host.clock() - record.append_time_ms / 1000

@@ -55,8 +55,12 @@ class _TransitionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Transition
     TRANSITION_UNSPECIFIED: _Transition.ValueType  # 0
     TRANSITION_OPENED: _Transition.ValueType  # 1
     TRANSITION_ESCALATED: _Transition.ValueType  # 2
-    """It got worse, or another sensor became as bad."""
+    """It got worse, or another sensor became as bad. This ends an acknowledgement or a snooze."""
     TRANSITION_CLEARED: _Transition.ValueType  # 3
+    TRANSITION_ACKNOWLEDGED: _Transition.ValueType  # 4
+    TRANSITION_SNOOZED: _Transition.ValueType  # 5
+    TRANSITION_RESUMED: _Transition.ValueType  # 6
+    """Its snooze ended, and it is still open."""
 
 class Transition(_Transition, metaclass=_TransitionEnumTypeWrapper):
     """What happened to an incident."""
@@ -64,13 +68,17 @@ class Transition(_Transition, metaclass=_TransitionEnumTypeWrapper):
 TRANSITION_UNSPECIFIED: Transition.ValueType  # 0
 TRANSITION_OPENED: Transition.ValueType  # 1
 TRANSITION_ESCALATED: Transition.ValueType  # 2
-"""It got worse, or another sensor became as bad."""
+"""It got worse, or another sensor became as bad. This ends an acknowledgement or a snooze."""
 TRANSITION_CLEARED: Transition.ValueType  # 3
+TRANSITION_ACKNOWLEDGED: Transition.ValueType  # 4
+TRANSITION_SNOOZED: Transition.ValueType  # 5
+TRANSITION_RESUMED: Transition.ValueType  # 6
+"""Its snooze ended, and it is still open."""
 Global___Transition: _TypeAlias = Transition  # noqa: Y015
 
 @_typing.final
 class Alert(_message.Message):
-    """One transition of an incident: it opens, may escalate, and clears.
+    """One transition of an incident: it opens, may escalate or be acknowledged or snoozed, and clears.
 
     Delivery is at least once. Two messages with one `id` and `sequence` are the same transition.
     """
@@ -90,13 +98,17 @@ class Alert(_message.Message):
     LATE_FIELD_NUMBER: _builtins.int
     READING_FIELD_NUMBER: _builtins.int
     DETECTION_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
+    SNOOZE_END_TIME_FIELD_NUMBER: _builtins.int
+    FALSE_ALARM_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the incident. Derived from the kitchen, kind, place, `late` and `open_time`."""
     sequence: _builtins.int
     """Counts the incident's transitions, from 1."""
     kitchen: _builtins.str
     kind: _builtins.str
-    """"pan-overheating", "smoke", "air-temperature", "fire" or "smoke-alarm". Expect more."""
+    """Such as "pan-overheating", "smoke" or "unattended-cooking". Expect more."""
     place: _builtins.str
     """Empty when the source named none."""
     transition: Global___Transition.ValueType
@@ -106,6 +118,12 @@ class Alert(_message.Message):
     """Why, in plain words."""
     late: _builtins.bool
     """It rests on input that arrived late, so it may be over. Operate nothing on it."""
+    actor: _builtins.str
+    """Who acknowledged or snoozed it, or asked for the drill, in this transition."""
+    acknowledged: _builtins.bool
+    """Someone has acknowledged it since it last got worse."""
+    false_alarm: _builtins.bool
+    """Someone has called it a false alarm since it last got worse."""
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -116,6 +134,10 @@ class Alert(_message.Message):
     def reading(self) -> _observation_pb2.Reading: ...
     @_builtins.property
     def detection(self) -> _detection_pb2.Detection: ...
+    @_builtins.property
+    def snooze_end_time(self) -> _timestamp_pb2.Timestamp:
+        """Set while it is snoozed."""
+
     def __init__(
         self,
         *,
@@ -132,10 +154,14 @@ class Alert(_message.Message):
         late: _builtins.bool = ...,
         reading: _observation_pb2.Reading | None = ...,
         detection: _detection_pb2.Detection | None = ...,
+        actor: _builtins.str = ...,
+        acknowledged: _builtins.bool = ...,
+        snooze_end_time: _timestamp_pb2.Timestamp | None = ...,
+        false_alarm: _builtins.bool = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "detection", b"detection", "event_time", b"event_time", "open_time", b"open_time", "reading", b"reading"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "detection", b"detection", "event_time", b"event_time", "open_time", b"open_time", "reading", b"reading", "snooze_end_time", b"snooze_end_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "detection", b"detection", "event_time", b"event_time", "id", b"id", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "transition", b"transition"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "actor", b"actor", "cause", b"cause", "detection", b"detection", "event_time", b"event_time", "false_alarm", b"false_alarm", "id", b"id", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "snooze_end_time", b"snooze_end_time", "transition", b"transition"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_cause: _TypeAlias = _typing.Literal["reading", "detection"]  # noqa: Y015
     _WhichOneofArgType_cause: _TypeAlias = _typing.Literal["cause", b"cause"]  # noqa: Y015

@@ -88,10 +88,15 @@ class Finding(_message.Message):
     LABELS_FIELD_NUMBER: _builtins.int
     MASSES_FIELD_NUMBER: _builtins.int
     SMOKE_ALARM_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
     input_index: _builtins.int
     """The index of the input in `Detection.context.inputs`."""
     smoke_alarm: _builtins.float
     """The probability that a smoke alarm is sounding."""
+    person: _builtins.float
+    """The probability that someone is in the kitchen: in view, or heard at work. A voice does not
+    count, as it may be a television's.
+    """
     @_builtins.property
     def head(self) -> _embedding_pb2.Model: ...
     @_builtins.property
@@ -110,13 +115,19 @@ class Finding(_message.Message):
         labels: _abc.Iterable[Global___Label] | None = ...,
         masses: _abc.Iterable[Global___Mass] | None = ...,
         smoke_alarm: _builtins.float | None = ...,
+        person: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_smoke_alarm", b"_smoke_alarm", "head", b"head", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_smoke_alarm", b"_smoke_alarm", "head", b"head", "input_index", b"input_index", "labels", b"labels", "masses", b"masses", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "input_index", b"input_index", "labels", b"labels", "masses", b"masses", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
+    _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015
     _WhichOneofReturnType__smoke_alarm: _TypeAlias = _typing.Literal["smoke_alarm"]  # noqa: Y015
     _WhichOneofArgType__smoke_alarm: _TypeAlias = _typing.Literal["_smoke_alarm", b"_smoke_alarm"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__person) -> _WhichOneofReturnType__person | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__smoke_alarm) -> _WhichOneofReturnType__smoke_alarm | None: ...
 
 Global___Finding: _TypeAlias = Finding  # noqa: Y015

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmirepoix/v1/observation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x03\n\x0bObservation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12/\n\x0bsource_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0creceive_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nevent_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x07 \x01(\x08\x12\x11\n\tparent_id\x18\x08 \x01(\t\x12)\n\x08readings\x18\n \x01(\x0b\x32\x15.mirepoix.v1.ReadingsH\x00\x12%\n\x07picture\x18\x0b \x01(\x0b\x32\x12.mirepoix.v1.MediaH\x00\x12#\n\x05sound\x18\x0c \x01(\x0b\x32\x12.mirepoix.v1.MediaH\x00\x12\x0e\n\x04text\x18\r \x01(\tH\x00\x42\t\n\x07\x63ontent\"\x15\n\x05Media\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"2\n\x08Readings\x12&\n\x08readings\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Reading\"}\n\x07Reading\x12\x0e\n\x06sensor\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\r\n\x05place\x18\x05 \x01(\tB\x08\n\x06_value*\xc9\x02\n\x08Quantity\x12\x18\n\x14QUANTITY_UNSPECIFIED\x10\x00\x12\x1c\n\x18QUANTITY_PAN_TEMPERATURE\x10\x01\x12\x1c\n\x18QUANTITY_AIR_TEMPERATURE\x10\x02\x12\x1e\n\x1aQUANTITY_OTHER_TEMPERATURE\x10\x03\x12\x12\n\x0eQUANTITY_SMOKE\x10\x04\x12\x15\n\x11QUANTITY_HUMIDITY\x10\x05\x12\x1b\n\x17QUANTITY_CARBON_DIOXIDE\x10\x06\x12\x1c\n\x18QUANTITY_CARBON_MONOXIDE\x10\x07\x12\x1e\n\x1aQUANTITY_VOLATILE_ORGANICS\x10\x08\x12\x19\n\x15QUANTITY_PARTICULATES\x10\t\x12\x12\n\x0eQUANTITY_POWER\x10\n\x12\x12\n\x0eQUANTITY_OTHER\x10\x0b\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmirepoix/v1/observation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\x80\x03\n\x0bObservation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\x0e\n\x06source\x18\x03 \x01(\t\x12/\n\x0bsource_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x30\n\x0creceive_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nevent_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x07 \x01(\x08\x12\x11\n\tparent_id\x18\x08 \x01(\t\x12)\n\x08readings\x18\n \x01(\x0b\x32\x15.mirepoix.v1.ReadingsH\x00\x12%\n\x07picture\x18\x0b \x01(\x0b\x32\x12.mirepoix.v1.MediaH\x00\x12#\n\x05sound\x18\x0c \x01(\x0b\x32\x12.mirepoix.v1.MediaH\x00\x12\x0e\n\x04text\x18\r \x01(\tH\x00\x42\t\n\x07\x63ontent\"\x15\n\x05Media\x12\x0c\n\x04\x64\x61ta\x18\x01 \x01(\x0c\"\\\n\x08Readings\x12&\n\x08readings\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Reading\x12(\n\nimpossible\x18\x02 \x03(\x0b\x32\x14.mirepoix.v1.Reading\"\x9b\x01\n\x07Reading\x12\x0e\n\x06sensor\x18\x01 \x01(\t\x12\x12\n\x05value\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x0c\n\x04unit\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\r\n\x05place\x18\x05 \x01(\t\x12\x12\n\x05state\x18\x06 \x01(\x08H\x01\x88\x01\x01\x42\x08\n\x06_valueB\x08\n\x06_state*\x80\x05\n\x08Quantity\x12\x18\n\x14QUANTITY_UNSPECIFIED\x10\x00\x12\x1c\n\x18QUANTITY_PAN_TEMPERATURE\x10\x01\x12\x1c\n\x18QUANTITY_AIR_TEMPERATURE\x10\x02\x12\x1e\n\x1aQUANTITY_OTHER_TEMPERATURE\x10\x03\x12\x12\n\x0eQUANTITY_SMOKE\x10\x04\x12\x15\n\x11QUANTITY_HUMIDITY\x10\x05\x12\x1b\n\x17QUANTITY_CARBON_DIOXIDE\x10\x06\x12\x1c\n\x18QUANTITY_CARBON_MONOXIDE\x10\x07\x12\x1e\n\x1aQUANTITY_VOLATILE_ORGANICS\x10\x08\x12\x19\n\x15QUANTITY_PARTICULATES\x10\t\x12\x12\n\x0eQUANTITY_POWER\x10\n\x12\x12\n\x0eQUANTITY_OTHER\x10\x0b\x12\x1d\n\x19QUANTITY_OVEN_TEMPERATURE\x10\x0c\x12\x16\n\x12QUANTITY_HOB_POWER\x10\r\x12\x17\n\x13QUANTITY_OVEN_POWER\x10\x0e\x12\x15\n\x11QUANTITY_FUEL_GAS\x10\x0f\x12\x14\n\x10QUANTITY_BATTERY\x10\x10\x12\x18\n\x14QUANTITY_SMOKE_ALARM\x10\x11\x12\x17\n\x13QUANTITY_HEAT_ALARM\x10\x12\x12\"\n\x1eQUANTITY_CARBON_MONOXIDE_ALARM\x10\x13\x12\x16\n\x12QUANTITY_GAS_ALARM\x10\x14\x12\x17\n\x13QUANTITY_WATER_LEAK\x10\x15\x12\x16\n\x12QUANTITY_OCCUPANCY\x10\x16\x12\x18\n\x14QUANTITY_BATTERY_LOW\x10\x17\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,14 +33,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.observation_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_QUANTITY']._serialized_start=669
-  _globals['_QUANTITY']._serialized_end=998
+  _globals['_QUANTITY']._serialized_start=742
+  _globals['_QUANTITY']._serialized_end=1382
   _globals['_OBSERVATION']._serialized_start=80
   _globals['_OBSERVATION']._serialized_end=464
   _globals['_MEDIA']._serialized_start=466
   _globals['_MEDIA']._serialized_end=487
   _globals['_READINGS']._serialized_start=489
-  _globals['_READINGS']._serialized_end=539
-  _globals['_READING']._serialized_start=541
-  _globals['_READING']._serialized_end=666
+  _globals['_READINGS']._serialized_end=581
+  _globals['_READING']._serialized_start=584
+  _globals['_READING']._serialized_end=739
 # @@protoc_insertion_point(module_scope)

@@ -32,7 +32,7 @@ class _QuantityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Quantity.Val
     QUANTITY_AIR_TEMPERATURE: _Quantity.ValueType  # 2
     """The room's air, in °C."""
     QUANTITY_OTHER_TEMPERATURE: _Quantity.ValueType  # 3
-    """Anything else's temperature, such as an oven's, in °C. No limit applies."""
+    """Anything else's temperature, such as a fridge's, in °C. No limit applies."""
     QUANTITY_SMOKE: _Quantity.ValueType  # 4
     """Smoke as light extinction, in 1/m."""
     QUANTITY_HUMIDITY: _Quantity.ValueType  # 5
@@ -46,9 +46,33 @@ class _QuantityEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Quantity.Val
     QUANTITY_PARTICULATES: _Quantity.ValueType  # 9
     """Particulate matter, in µg/m³."""
     QUANTITY_POWER: _Quantity.ValueType  # 10
-    """Electrical power, in W."""
+    """Any other electrical power, such as a kettle's, in W."""
     QUANTITY_OTHER: _Quantity.ValueType  # 11
     """Any other measure, in SI base units."""
+    QUANTITY_OVEN_TEMPERATURE: _Quantity.ValueType  # 12
+    """In °C."""
+    QUANTITY_HOB_POWER: _Quantity.ValueType  # 13
+    """What a hob draws, in W."""
+    QUANTITY_OVEN_POWER: _Quantity.ValueType  # 14
+    """What an oven draws, in W."""
+    QUANTITY_FUEL_GAS: _Quantity.ValueType  # 15
+    """Methane or propane, in % of its lower explosive limit."""
+    QUANTITY_BATTERY: _Quantity.ValueType  # 16
+    """A device's charge, in %."""
+    QUANTITY_SMOKE_ALARM: _Quantity.ValueType  # 17
+    """On while a smoke detector is in alarm."""
+    QUANTITY_HEAT_ALARM: _Quantity.ValueType  # 18
+    """On while a heat detector is in alarm."""
+    QUANTITY_CARBON_MONOXIDE_ALARM: _Quantity.ValueType  # 19
+    """On while a carbon monoxide detector is in alarm."""
+    QUANTITY_GAS_ALARM: _Quantity.ValueType  # 20
+    """On while a fuel gas detector is in alarm."""
+    QUANTITY_WATER_LEAK: _Quantity.ValueType  # 21
+    """On while a leak detector is wet."""
+    QUANTITY_OCCUPANCY: _Quantity.ValueType  # 22
+    """On while someone is in the kitchen."""
+    QUANTITY_BATTERY_LOW: _Quantity.ValueType  # 23
+    """On while a device's battery is low."""
 
 class Quantity(_Quantity, metaclass=_QuantityEnumTypeWrapper):
     """What a reading measures."""
@@ -59,7 +83,7 @@ QUANTITY_PAN_TEMPERATURE: Quantity.ValueType  # 1
 QUANTITY_AIR_TEMPERATURE: Quantity.ValueType  # 2
 """The room's air, in °C."""
 QUANTITY_OTHER_TEMPERATURE: Quantity.ValueType  # 3
-"""Anything else's temperature, such as an oven's, in °C. No limit applies."""
+"""Anything else's temperature, such as a fridge's, in °C. No limit applies."""
 QUANTITY_SMOKE: Quantity.ValueType  # 4
 """Smoke as light extinction, in 1/m."""
 QUANTITY_HUMIDITY: Quantity.ValueType  # 5
@@ -73,9 +97,33 @@ QUANTITY_VOLATILE_ORGANICS: Quantity.ValueType  # 8
 QUANTITY_PARTICULATES: Quantity.ValueType  # 9
 """Particulate matter, in µg/m³."""
 QUANTITY_POWER: Quantity.ValueType  # 10
-"""Electrical power, in W."""
+"""Any other electrical power, such as a kettle's, in W."""
 QUANTITY_OTHER: Quantity.ValueType  # 11
 """Any other measure, in SI base units."""
+QUANTITY_OVEN_TEMPERATURE: Quantity.ValueType  # 12
+"""In °C."""
+QUANTITY_HOB_POWER: Quantity.ValueType  # 13
+"""What a hob draws, in W."""
+QUANTITY_OVEN_POWER: Quantity.ValueType  # 14
+"""What an oven draws, in W."""
+QUANTITY_FUEL_GAS: Quantity.ValueType  # 15
+"""Methane or propane, in % of its lower explosive limit."""
+QUANTITY_BATTERY: Quantity.ValueType  # 16
+"""A device's charge, in %."""
+QUANTITY_SMOKE_ALARM: Quantity.ValueType  # 17
+"""On while a smoke detector is in alarm."""
+QUANTITY_HEAT_ALARM: Quantity.ValueType  # 18
+"""On while a heat detector is in alarm."""
+QUANTITY_CARBON_MONOXIDE_ALARM: Quantity.ValueType  # 19
+"""On while a carbon monoxide detector is in alarm."""
+QUANTITY_GAS_ALARM: Quantity.ValueType  # 20
+"""On while a fuel gas detector is in alarm."""
+QUANTITY_WATER_LEAK: Quantity.ValueType  # 21
+"""On while a leak detector is wet."""
+QUANTITY_OCCUPANCY: Quantity.ValueType  # 22
+"""On while someone is in the kitchen."""
+QUANTITY_BATTERY_LOW: Quantity.ValueType  # 23
+"""On while a device's battery is low."""
 Global___Quantity: _TypeAlias = Quantity  # noqa: Y015
 
 @_typing.final
@@ -186,16 +234,22 @@ class Readings(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     READINGS_FIELD_NUMBER: _builtins.int
+    IMPOSSIBLE_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def readings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]: ...
+    @_builtins.property
+    def impossible(self) -> _containers.RepeatedCompositeFieldContainer[Global___Reading]:
+        """Output only. Refused as no working sensor could read them, and passed on as a sign of a fault."""
+
     def __init__(
         self,
         *,
         readings: _abc.Iterable[Global___Reading] | None = ...,
+        impossible: _abc.Iterable[Global___Reading] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["readings", b"readings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["impossible", b"impossible", "readings", b"readings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -212,16 +266,19 @@ class Reading(_message.Message):
     UNIT_FIELD_NUMBER: _builtins.int
     QUANTITY_FIELD_NUMBER: _builtins.int
     PLACE_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
     sensor: _builtins.str
     """Required. Unique within the source, such as "pan temperature"."""
     value: _builtins.float
-    """Required, and finite."""
+    """Required, and finite, unless `state` is given."""
     unit: _builtins.str
-    """Such as "°C", "degF", "%/ft" or "kW". Required, unless the quantity is OTHER."""
+    """Such as "°C", "degF", "%/ft" or "kW". Required, apart from OTHER and on/off states."""
     quantity: Global___Quantity.ValueType
     """Left out, it is inferred from the sensor's name and unit."""
     place: _builtins.str
     """Where in the kitchen, such as "left hob". Each place has its own alerts."""
+    state: _builtins.bool
+    """For an on/off sensor. Past the gateway, `value` is 1 or 0 as well."""
     def __init__(
         self,
         *,
@@ -230,13 +287,19 @@ class Reading(_message.Message):
         unit: _builtins.str = ...,
         quantity: Global___Quantity.ValueType = ...,
         place: _builtins.str = ...,
+        state: _builtins.bool | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "value", b"value"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_state", b"_state", "_value", b"_value", "state", b"state", "value", b"value"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_value", b"_value", "place", b"place", "quantity", b"quantity", "sensor", b"sensor", "unit", b"unit", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_state", b"_state", "_value", b"_value", "place", b"place", "quantity", b"quantity", "sensor", b"sensor", "state", b"state", "unit", b"unit", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__state: _TypeAlias = _typing.Literal["state"]  # noqa: Y015
+    _WhichOneofArgType__state: _TypeAlias = _typing.Literal["_state", b"_state"]  # noqa: Y015
     _WhichOneofReturnType__value: _TypeAlias = _typing.Literal["value"]  # noqa: Y015
     _WhichOneofArgType__value: _TypeAlias = _typing.Literal["_value", b"_value"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__state) -> _WhichOneofReturnType__state | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__value) -> _WhichOneofReturnType__value | None: ...
 
 Global___Reading: _TypeAlias = Reading  # noqa: Y015

@@ -6,12 +6,15 @@ from dataclasses import dataclass
 
 from mirepoix.bus import Outgoing, Record, topics
 from mirepoix.inference import Inference
+from mirepoix.kitchens import Kitchens
+from mirepoix.kitchens.settings import kitchens_in
 from mirepoix.messages import seconds
 from mirepoix.runner.lockstep import Lockstep
 from mirepoix.runner.service import Service
 from mirepoix.settings import SERVICES, Settings
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
 from mirepoix_guard.physical import patience
@@ -43,13 +46,19 @@ def offset_of(alert: Alert) -> float:
 class Player:
     """Starts with the gateway and the guard, which need no model."""
 
-    def __init__(self, settings: Settings, inference: Inference) -> None:
+    def __init__(self, settings: Settings, inference: Inference, kitchen: str = "") -> None:
+        """`kitchen` names the one in the settings whose mappings and limits apply."""
         self._settings = settings
-        self._lockstep = Lockstep(
-            inference, [topics.ALERTS, topics.DETECTIONS, topics.DEAD_LETTERS]
-        )
         # Unique, as a server keeps a key frame for each kitchen that calls it.
         self._kitchen = f"replay-{uuid.uuid4()}"
+        set_up = Kitchen()
+        set_up.CopyFrom(Kitchens(kitchens_in(settings.kitchens, settings.mappings)).get(kitchen))
+        set_up.name = self._kitchen
+        self._lockstep = Lockstep(
+            inference,
+            [topics.ALERTS, topics.DETECTIONS, topics.DEAD_LETTERS],
+            Kitchens([set_up], default_limits=settings.services.get("guard")),
+        )
         self._last_reading_s: float | None = None
         self._interval_s: float | None = None
         self.add(self.load(name) for name in ("gateway", "guard"))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.readings import interpret
-from mirepoix.readings.quantities import MEASURES, describe, infer
+from mirepoix.readings.inference import infer
+from mirepoix.readings.quantities import MEASURES, describe
 from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading, Readings
 from mirepoix_guard.checks import BY_QUANTITY
 from mirepoix_lab.replay.headings import Heading

@@ -1,0 +1,1 @@
+"""Pulls from MQTT, Home Assistant, cameras and microphones."""

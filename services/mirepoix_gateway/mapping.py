@@ -1,0 +1,192 @@
+"""Puts each of a device's fields in a kitchen, and gives it a place, a quantity and a unit."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from mirepoix.errors import InvalidInputError
+from mirepoix.kitchens import Kitchens
+from mirepoix.kitchens.binding import check_allowed
+from mirepoix.names import check_name
+from mirepoix.readings import interpret, unit_of
+from mirepoix.readings.inference import infer, suggests_a_guard
+from mirepoix.readings.quantities import QUANTITIES, UNCLEAR
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.device_pb2 import DeviceReport
+from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
+from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
+from mirepoix_gateway.unmapped import Unmapped
+
+MAX_DEVICES = 100_000
+_BATTERIES = {pb.QUANTITY_BATTERY, pb.QUANTITY_BATTERY_LOW}
+_NO_MAPPING = FieldMapping()
+
+
+class _Claim(NamedTuple):
+    kitchen: str
+    mapping: FieldMapping
+
+
+class _Index:
+    """Mappings by device and field, in any letter case."""
+
+    def __init__(self, kitchens: Iterable[Kitchen]) -> None:
+        self._claims = {
+            (mapping.device.casefold(), mapping.field.casefold()): _Claim(kitchen.name, mapping)
+            for kitchen in kitchens
+            for mapping in kitchen.mappings
+        }
+        stems = {len(device) - 1 for device, _ in self._claims if device.endswith("*")}
+        self._stems = sorted(stems, reverse=True)
+
+    def find(self, device: str, field: str) -> _Claim | None:
+        """The closest wins. A field's mapping takes its place from the device's, if it has none."""
+        device = device.casefold()
+        names = [device, *(f"{device[:length]}*" for length in self._stems)]
+        keys = ((name, part) for name in names for part in (field.casefold(), ""))
+        claims = [claim for key in keys if (claim := self._claims.get(key))]
+        if len(claims) < 2 or claims[0].mapping.place:
+            return claims[0] if claims else None
+        kitchen, closest = claims[0]
+        places = (each.place for owner, each in claims if owner == kitchen and each.place)
+        merged = FieldMapping(place=next(places, ""))
+        merged.MergeFrom(closest)
+        return _Claim(kitchen, merged)
+
+
+class Mapper:
+    """Safe to share between threads."""
+
+    def __init__(self, kitchens: Kitchens, unmapped: Unmapped) -> None:
+        self._kitchens = kitchens
+        self._unmapped = unmapped
+        self._indexed: Mapping[str, Kitchen] | None = None
+        self._indexes: dict[str | None, _Index] = {}
+        self._guarding: set[int] = set()
+
+    def within_kitchen(self, sent: Observation) -> Observation:
+        """For an observation that names its kitchen: only that kitchen's mappings apply."""
+        kitchen = self._kitchens.all().get(sent.kitchen)
+        if kitchen is None or not kitchen.mappings:
+            return sent
+        index, mapped = self._index(sent.kitchen), _without_readings(sent, sent.kitchen)
+        for reading in sent.readings.readings:
+            claim = index.find(sent.source, reading.sensor)
+            mapping = claim.mapping if claim else _NO_MAPPING
+            mapped.readings.readings.append(_applied(mapping, reading))
+            if mapping.ignore:
+                mapped.readings.readings[-1].quantity = pb.QUANTITY_OTHER
+        return mapped
+
+    def route(self, report: DeviceReport) -> Iterator[Observation]:
+        """One observation for each kitchen that the report feeds."""
+        sent = report.observation
+        if sent.kitchen or not sent.HasField("readings"):
+            sent.kitchen = sent.kitchen or report.default_kitchen
+            check_allowed(sent.kitchen, report.allowed_kitchens)
+            yield self.within_kitchen(sent) if sent.HasField("readings") else sent
+            return
+        check_name("device", sent.source)
+        routed: dict[str, Observation] = {}
+        # Batteries last, as one matters only if its device guards something.
+        for reading in sorted(sent.readings.readings, key=lambda each: "batt" in each.sensor):
+            if found := self._map(report, reading):
+                kitchen, mapped = found
+                if kitchen not in routed:
+                    routed[kitchen] = _without_readings(sent, kitchen)
+                routed[kitchen].readings.readings.append(mapped)
+        yield from routed.values()
+
+    def _map(self, report: DeviceReport, sent: Reading) -> tuple[str, Reading] | None:
+        device, allowed = report.observation.source, report.allowed_kitchens
+        if len(sent.sensor) > 128 or len(sent.unit) > 128:
+            return None
+        claim = self._index(None).find(device, sent.sensor)
+        # Another building's device may have the same name.
+        if claim and allowed and claim.kitchen not in allowed:
+            claims = (self._index(kitchen).find(device, sent.sensor) for kitchen in allowed)
+            claim = next(filter(None, claims), None)
+        kitchen, mapping = claim or (report.default_kitchen, _NO_MAPPING)
+        if mapping.ignore:
+            return None
+        reading = _applied(mapping, sent)
+        # Mapping a device by its own name says that it is in the kitchen, not just in the house.
+        placed = "kitchen" if claim and not mapping.device.endswith("*") else ""
+        reading.quantity, cause = _resolve(
+            reading.sensor,
+            unit_of(reading),
+            reading.quantity,
+            f"{report.label[:256]} {device}",
+            report.field_classes.get(sent.sensor, "")[:64],
+            placed,
+        )
+        if not kitchen:
+            cause = "it is in no kitchen"
+        elif reading.quantity in _BATTERIES and not claim:
+            if hash((kitchen, device)) not in self._guarding and not suggests_a_guard(device):
+                return None
+        elif not cause and len(self._guarding) < MAX_DEVICES:
+            self._guarding.add(hash((kitchen, device)))
+        if cause:
+            self._unmapped.add(kitchen, device, sent, reading.quantity, cause)
+            return None
+        return kitchen, reading
+
+    def _index(self, kitchen: str | None) -> _Index:
+        """Of one kitchen, or with None of them all."""
+        kitchens = self._kitchens.all()
+        if kitchens is not self._indexed:
+            self._indexes, self._indexed = {}, kitchens
+            self._unmapped.clear()
+        indexes = self._indexes
+        if kitchen not in indexes:
+            chosen = kitchens.values() if kitchen is None else [self._kitchens.get(kitchen)]
+            indexes[kitchen] = _Index(chosen)
+        return indexes[kitchen]
+
+
+def _without_readings(sent: Observation, kitchen: str) -> Observation:
+    time = sent.source_time if sent.HasField("source_time") else None
+    return Observation(
+        id=sent.id, kitchen=kitchen, source=sent.source, source_time=time, readings=pb.Readings()
+    )
+
+
+def _applied(mapping: FieldMapping, sent: Reading) -> Reading:
+    reading = Reading()
+    reading.CopyFrom(sent)
+    reading.place = mapping.place or sent.place
+    reading.quantity = mapping.quantity or sent.quantity
+    # The device knows best: it may be switched to °F after the mapping was written.
+    reading.unit = sent.unit or mapping.unit
+    return reading
+
+
+@lru_cache(maxsize=MAX_DEVICES)
+def _resolve(
+    field: str, unit: str, given: Quantity.ValueType, device: str, device_class: str, placed: str
+) -> tuple[Quantity.ValueType, str]:
+    """A field's quantity, and why it cannot be used, if it cannot."""
+    quantity = given or infer(field, unit, device, device_class)
+    if placed and not given and quantity == pb.QUANTITY_OTHER:
+        there = infer(field, unit, f"{placed} {device}", device_class)
+        quantity = there if there == pb.QUANTITY_OCCUPANCY else quantity
+    if not given and quantity in UNCLEAR:
+        return quantity, _WHY_UNCLEAR[quantity]
+    try:
+        interpret(field, unit, quantity)
+    except InvalidInputError as error:
+        return quantity, str(error)
+    return quantity, ""
+
+
+def _choices(ending: str) -> str:
+    *others, last = (name for name in QUANTITIES if name.endswith(ending))
+    return f"{', '.join(others)} or {last}"
+
+
+_WHY_UNCLEAR = {
+    pb.QUANTITY_OTHER_TEMPERATURE: f"its role is unclear: {_choices('temperature')}",
+    pb.QUANTITY_POWER: f"its role is unclear: {_choices('power')}",
+    pb.QUANTITY_OTHER: "what it measures, or in which room, is unclear",
+}

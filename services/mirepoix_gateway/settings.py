@@ -1,0 +1,20 @@
+"""The gateway's section of the settings."""
+
+from typing import Any
+
+from pydantic import Field
+
+from mirepoix.kitchens.binding import Binding
+from mirepoix.options import Options
+
+
+class IngestTopic(Binding):
+    name: str = Field(pattern=r"^[a-zA-Z0-9._-]{1,249}$", description="With no prefix added.")
+    format: str = Field(description="A payload plugin, such as senml.")
+    options: dict[str, Any] = Field({}, description="The plugin's own settings.")
+
+
+class GatewaySettings(Options):
+    topics: tuple[IngestTopic, ...] = Field((), description="Kafka topics that others write.")
+    max_kitchens: int = Field(20_000, ge=1, description="Heard from in a day, or set up.")
+    max_sensors: int = Field(500, ge=1, le=2000, description="Of a kitchen, heard from in a day.")

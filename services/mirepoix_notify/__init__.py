@@ -1,0 +1,1 @@
+"""An alert reaches people and appliances."""
