@@ -17,8 +17,8 @@ from mirepoix import paths
 from tests.support import require
 
 
-def _run(*command, **options):
-    subprocess.run(command, check=True, capture_output=True, text=True, timeout=300, **options)
+def _run(*command):
+    subprocess.run(command, check=True, capture_output=True, text=True, timeout=300)
 
 
 class CondaForge(NamedTuple):
@@ -45,12 +45,14 @@ class Debian(NamedTuple):
         own, root = folder / "apt", folder / "root"
         for part in ("lists", "archives"):
             (own / part / "partial").mkdir(parents=True)
-        settings = [
-            f"Dir::State::Lists={own / 'lists'}",
-            f"Dir::Cache={own}",
-            "Debug::NoLocking=true",
-        ]
-        apt = ["apt-get", "--yes", *(f"--option={setting}" for setting in settings)]
+        # The system's hooks would refresh the system's own caches.
+        (own / "apt.conf").write_text(f"""
+            Dir::State::Lists "{own / "lists"}";
+            Dir::Cache "{own}";
+            Debug::NoLocking "true";
+            #clear APT::Update::Post-Invoke-Success;
+        """)
+        apt = ["apt-get", "--yes", "--config-file", own / "apt.conf"]
         _run(*apt, "update")
         _run(*apt, "install", "--download-only", "--no-install-recommends", self.package)
         for archive in own.glob("archives/*.deb"):
