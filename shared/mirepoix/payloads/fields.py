@@ -1,5 +1,6 @@
 """Builds one device's report, leaving out whatever could spoil the rest of it."""
 
+import math
 import re
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ from mirepoix.payloads.values import iso_time, shown
 from mirepoix.readings import MAX_READINGS
 from mirepoix.v1.device_pb2 import DeviceReport
 
+YEAR_2001 = 1e9
 _YEAR_9000 = 221_845_392_000
+_DAY = 86_400
 # Control characters, and halves of surrogate pairs, which protobuf cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -30,6 +33,9 @@ BATTERY = Kind("%", "battery")
 SWITCH = Kind("", "switch")
 """A relay or a setting. Being on is no alarm, even if the device is called "gas"."""
 
+NO_VALUE = object()
+"""A device's way of saying that it has none. From a thermometer, that is a broken probe."""
+
 
 class Fields:
     """One device's fields at one moment."""
@@ -43,12 +49,14 @@ class Fields:
 
     def add(self, field: str, value: object, kind: Kind = UNKNOWN) -> None:
         """Only a float or a bool is a reading. An impossible one is kept, as it shows a fault."""
+        if value is NO_VALUE and kind.device_class == "temperature":
+            value = math.nan
         if not isinstance(value, float | bool):
             return
         self._count += 1
         if self._count > MAX_READINGS:
             return
-        if not (field and _is_name(field) and _is_name(kind.unit)):
+        if not (field.strip() and _is_name(field) and _is_name(kind.unit)):
             self.fault(f"field {shown(field)}: its name or unit {_NAME_RULE}")
             return
         if isinstance(value, bool):
@@ -60,9 +68,11 @@ class Fields:
 
     def set_time(self, time: object, per_second: float = 1) -> None:
         """From a Unix time or ISO 8601. With a bad one, the readings count from their arrival."""
-        unix_s, local = time / per_second if isinstance(time, float) else -1, False
+        unix_s, local = time / per_second if isinstance(time, float) else math.nan, False
         if isinstance(time, str) and (parsed := iso_time(time)):
             unix_s, local = parsed
+        if -_DAY < unix_s < YEAR_2001:
+            return  # A clock that was never set, which would make a fresh alarm look late.
         if 0 <= unix_s < _YEAR_9000:
             self._report.observation.source_time.CopyFrom(timestamp(unix_s))
             self._report.local_time = local

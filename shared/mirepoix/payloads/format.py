@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.messages import MIB
@@ -38,8 +38,7 @@ class Faults:
 
 
 class Format(ABC):
-    class Settings(Options):
-        pass
+    Settings: ClassVar[type[Options]] = Options
 
     def __init__(self, settings: Options, host: "Host") -> None:  # noqa: B027
         pass

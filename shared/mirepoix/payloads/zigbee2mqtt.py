@@ -61,11 +61,14 @@ _NOT_A_STATE = re.compile(
 )
 
 
-class Zigbee2Mqtt(Format):
-    class Settings(Options):
-        base_topic: str = Field("zigbee2mqtt", description="Left out of devices' names.")
+class Zigbee2MqttSettings(Options):
+    base_topic: str = Field("zigbee2mqtt", description="Left out of devices' names.")
 
-    def __init__(self, settings: Settings, host: "Host") -> None:
+
+class Zigbee2Mqtt(Format):
+    Settings = Zigbee2MqttSettings
+
+    def __init__(self, settings: Zigbee2MqttSettings, host: "Host") -> None:
         self._prefix = settings.base_topic.rstrip("/") + "/"
 
     def read(self, payload: Payload, faults: Faults) -> Iterator[DeviceReport | None]:
