@@ -97,7 +97,9 @@ class Classifying(Handler[Context]):
         for encoder in _unread(detection) - self._reported:
             log.error("no head was trained on this encoder, so it raises nothing", encoder=encoder)
             self._reported.add(encoder)
-        if detection.findings:
+        # Even with no findings, it shows the guard that a quiet microphone is alive.
+        media = any(each.embedding.modality != MODALITY_SENSOR for each in message.inputs)
+        if media or detection.findings:
             yield Outgoing(topics.DETECTIONS, message.kitchen, detection)
 
 

@@ -5,34 +5,31 @@ from dataclasses import dataclass
 
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix_guard.settings import GuardSettings, Limit, Limits
+from mirepoix_guard.wording import GAS_ADVICE, LEAVE, MONOXIDE_ADVICE, duration, where
 
 
 @dataclass(frozen=True)
 class Check:
     kind: str
     quantity: pb.Quantity.ValueType
-    limits: Callable[[GuardSettings], Limits]
+    limits: Callable[[GuardSettings], Limits | None]
     statement: str
     unit: str
     decimals: int
     warning: str
     critical: str
 
+    def stated(self, level: float, place: str) -> str:
+        return f"{self.statement.format(where=where(place))} {level:.{self.decimals}f} {self.unit}"
+
     def reason(self, level: float, limit: Limit, place: str) -> str:
-        where = f" ({place})" if place else ""
-        reason = f"{self.statement.format(where=where)} {level:.{self.decimals}f} {self.unit}"
+        reason = self.stated(level, place)
         if limit.hold_s >= 10:
-            reason += f", and has been over {limit.level:g} for {_duration(limit.hold_s)}."
+            reason += f", and has been over {limit.level:g} for {duration(limit.hold_s)}."
         else:
             reason += f"; the limit is {limit.level:g}."
         return f"{reason} {self.critical if limit.severity == 'critical' else self.warning}"
 
-
-def _duration(length_s: float) -> str:
-    return f"{length_s / 60:g} minutes" if length_s >= 120 else f"{length_s:g} seconds"
-
-
-_LEAVE = "Treat it as a fire: get everyone out and call for help."
 
 CHECKS = {
     "pan": Check(
@@ -63,7 +60,7 @@ CHECKS = {
         "°C",
         0,
         "That is too hot for a room: go and look.",
-        _LEAVE,
+        LEAVE,
     ),
     "air-rise": Check(
         "air-temperature",
@@ -73,7 +70,27 @@ CHECKS = {
         "°C a minute",
         1,
         "A fire heats a room this fast: go and look.",
-        _LEAVE,
+        LEAVE,
+    ),
+    "gas": Check(
+        "fuel-gas",
+        pb.QUANTITY_FUEL_GAS,
+        lambda settings: settings.gas,
+        "Fuel gas{where} is at",
+        "% of its explosive limit",
+        1,
+        "Check that no burner is open and unlit, and air the room.",
+        GAS_ADVICE,
+    ),
+    "monoxide": Check(
+        "carbon-monoxide",
+        pb.QUANTITY_CARBON_MONOXIDE,
+        lambda settings: None,  # It is judged by its dose.
+        "Carbon monoxide{where} is at",
+        "ppm",
+        0,
+        MONOXIDE_ADVICE,
+        MONOXIDE_ADVICE,
     ),
 }
 

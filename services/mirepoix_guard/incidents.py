@@ -5,28 +5,34 @@ from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from mirepoix.messages import timestamp
-from mirepoix.v1.alert_pb2 import (
-    TRANSITION_CLEARED,
-    TRANSITION_ESCALATED,
-    TRANSITION_OPENED,
-    Alert,
-    Severity,
-)
+from mirepoix.v1 import alert_pb2 as pb
+from mirepoix.v1.alert_pb2 import Alert, Severity, Transition
 from mirepoix.v1.observation_pb2 import Reading
 from mirepoix_guard.state import Concern, Incident, Subject
 
 Incidents = tuple[Incident, ...]
 
-_CALM = {
+RELAPSE_AFTER_S = 60
+MAX_WITNESSES = 2000
+
+_ENDINGS = {
     "pan-overheating": "The pan has cooled.",
+    "pan-sensor-lost": "The pan's sensor is back, or has been gone for an hour.",
     "smoke": "The smoke has cleared.",
     "air-temperature": "The air is no longer hot or heating fast.",
-}
-_LAPSED = {
     "fire": "No new sign of fire has come in.",
-    "smoke-alarm": "The smoke alarm is no longer heard.",
+    "smoke-alarm": "The smoke alarm has stopped.",
+    "carbon-monoxide": "The carbon monoxide has cleared. Have its source found before cooking.",
+    "fuel-gas": "The gas has cleared. Have its source found before cooking.",
+    "water-leak": "The leak detector is dry.",
+    "unattended-cooking": "Someone is there or has answered, or the heat is off.",
+    "sensor-fault": "The sensor works again, or has been gone for a week and is forgotten.",
+    "low-battery": "The battery is no longer low.",
+    "power-cut": "The cut is no longer being checked. The power stays off until you turn it on.",
+    "power-cut-failed": "The hob is off, or someone has answered, or an hour has passed.",
+    "drill": "The drill is over.",
 }
-_SENSOR_LOST = "Its sensor has not reported for an hour, so nothing is known. Check the sensor."
+_SENSOR_LOST = "Its sensor has not reported for a long time, so nothing is known. Check the sensor."
 
 
 def raise_concerns(
@@ -37,56 +43,119 @@ def raise_concerns(
     alerts = []
     for concern in sorted(concerns, key=lambda each: (each.time, -each.severity)):
         witnesses: tuple[str, ...] = (concern.witness,)
-        if (known := by_subject.get(concern.subject)) is None:
-            incident = Incident(concern.subject, concern.time, 1, concern.severity, witnesses)
-        elif concern.severity > known.severity:
-            incident = replace(known, sequence=known.sequence + 1, severity=concern.severity)
-        elif concern.severity == known.severity and concern.witness not in known.witnesses:
-            # It may be a second pan, which the first one's alert must not hide.
-            incident = replace(known, sequence=known.sequence + 1)
-            witnesses += known.witnesses
-        else:
+        known = by_subject.get(concern.subject)
+        if known and concern.severity < known.severity:
             continue
-        alert = _alert(kitchen, incident, concern.reason, concern.time)
-        alert.transition = TRANSITION_ESCALATED if known else TRANSITION_OPENED
+        if known and concern.severity == known.severity:
+            # A new witness may be a second pan, which the first one's alert must not hide.
+            if concern.witness in known.witnesses and not _has_relapsed(known, concern.time):
+                continue
+            witnesses = tuple(dict.fromkeys(witnesses + known.witnesses))[:MAX_WITNESSES]
+        open_time, sequence = (known.open_time, known.sequence) if known else (concern.time, 0)
+        incident = Incident(
+            concern.subject,
+            open_time,
+            sequence,
+            concern.severity,
+            witnesses,
+            raised_sequence=sequence + 1,
+        )
+        alert = Alert(reason=concern.reason)
         if isinstance(concern.cause, Reading):
             alert.reading.CopyFrom(concern.cause)
-        else:
+        elif concern.cause is not None:
             alert.detection.CopyFrom(concern.cause)
-        by_subject[concern.subject] = replace(
-            incident, witnesses=witnesses, last_alert=alert.SerializeToString()
+        transition = pb.TRANSITION_ESCALATED if known else pb.TRANSITION_OPENED
+        by_subject[concern.subject], alert = _stamp(
+            kitchen, incident, alert, transition, concern.time, concern.actor
         )
         alerts.append(alert)
     return tuple(by_subject.values()), alerts
 
 
+def move(
+    kitchen: str, incident: Incident, transition: Transition.ValueType, time: float, actor: str = ""
+) -> tuple[Incident, Alert]:
+    """A transition that repeats the incident's last reason and cause."""
+    return _stamp(kitchen, incident, Alert.FromString(incident.last_alert), transition, time, actor)
+
+
+def end_snoozes(kitchen: str, incidents: Incidents, now: float) -> tuple[Incidents, list[Alert]]:
+    updated, alerts = [], []
+    for incident in incidents:
+        if incident.snooze_end_time is not None and now >= incident.snooze_end_time:
+            awake = replace(incident, snooze_end_time=None, eased_since=None)
+            incident, alert = move(kitchen, awake, pb.TRANSITION_RESUMED, now)
+            alerts.append(alert)
+        updated.append(incident)
+    return tuple(updated), alerts
+
+
+def note_easing(incident: Incident, severity: int | None, time: float) -> Incident:
+    """`severity` is the worst that its sensors call for now, or None if it has none."""
+    hushed = incident.acknowledged or incident.snooze_end_time is not None
+    eased = hushed and severity is not None and severity < incident.severity
+    if eased == (incident.eased_since is not None):
+        return incident
+    return replace(incident, eased_since=time if eased else None)
+
+
 def clear_others(
-    kitchen: str, incidents: Incidents, held: Collection[Subject], time: float, calm: bool
+    kitchen: str,
+    incidents: Incidents,
+    held: Collection[Subject],
+    lost: Collection[Subject],
+    time: float,
 ) -> tuple[Incidents, list[Alert]]:
-    """Clear each incident that is not `held`: by `calm` readings, or else for want of input."""
+    """Clear each incident that is not `held`. Those `lost` end for want of input."""
     alerts = []
     for incident in incidents:
         if incident.subject not in held:
-            kind = incident.subject.kind
-            reason = (_CALM if calm else _LAPSED).get(kind, _SENSOR_LOST)
-            alert = _alert(kitchen, replace(incident, sequence=incident.sequence + 1), reason, time)
-            alert.transition = TRANSITION_CLEARED
-            alerts.append(alert)
+            reason = _SENSOR_LOST if incident.subject in lost else _ENDINGS[incident.subject.kind]
+            ended = replace(incident, snooze_end_time=None)
+            alert = Alert(reason=reason)
+            alerts.append(_stamp(kitchen, ended, alert, pb.TRANSITION_CLEARED, time, "")[1])
     return tuple(each for each in incidents if each.subject in held), alerts
 
 
-def _alert(kitchen: str, incident: Incident, reason: str, time: float) -> Alert:
-    # Derived, not random, so that redelivered input names the same incident.
+def incident_id(kitchen: str, incident: Incident) -> str:
+    """Derived, not random, so that redelivered input names the same incident."""
     name = "\n".join([kitchen, *map(str, incident.subject), f"{incident.open_time:.3f}"])
-    return Alert(
-        id=str(uuid.uuid5(uuid.NAMESPACE_OID, name)),
-        sequence=incident.sequence,
+    return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
+
+
+def _has_relapsed(incident: Incident, time: float) -> bool:
+    """A pan that was dealt with and is burning again must not hide behind its acknowledgement."""
+    return incident.eased_since is not None and time - incident.eased_since >= RELAPSE_AFTER_S
+
+
+def _stamp(
+    kitchen: str,
+    incident: Incident,
+    alert: Alert,
+    transition: Transition.ValueType,
+    time: float,
+    actor: str,
+) -> tuple[Incident, Alert]:
+    snoozed = incident.snooze_end_time
+    stamped = Alert(
+        id=incident_id(kitchen, incident),
+        sequence=incident.sequence + 1,
         kitchen=kitchen,
         kind=incident.subject.kind,
         place=incident.subject.place,
+        transition=transition,
         severity=Severity.ValueType(incident.severity),
-        reason=reason,
+        reason=alert.reason,
         open_time=timestamp(incident.open_time),
         event_time=timestamp(time),
         late=incident.subject.late,
+        reading=alert.reading if alert.HasField("reading") else None,
+        detection=alert.detection if alert.HasField("detection") else None,
+        actor=actor,
+        acknowledged=incident.acknowledged,
+        snooze_end_time=None if snoozed is None else timestamp(snoozed),
+        false_alarm=incident.false_alarm,
     )
+    last_alert = stamped.SerializeToString()
+    return replace(incident, sequence=stamped.sequence, last_alert=last_alert), stamped

@@ -1,17 +1,25 @@
 """Hazards that the models report. They can raise alerts, and have no say over the limits."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Finding
-from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION, Embedding
+from mirepoix.v1.embedding_pb2 import (
+    MODALITY_AUDIO,
+    MODALITY_TEXT,
+    MODALITY_VISION,
+    Embedding,
+    Modality,
+)
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, Sighting, Subject
+from mirepoix_guard.wording import listed
 
 FIRE, SMOKE_ALARM = "fire", "smoke-alarm"
 AGREE_WITHIN_S = 60
 """Sightings this close in time confirm each other."""
+CONFIRM_WITHIN_S = 30
 SIGHTINGS_FOR_CRITICAL = {FIRE: 3, SMOKE_ALARM: 2}
 MAX_SIGHTINGS = 64
 MIN_SUPPORT = 0.2
@@ -22,6 +30,7 @@ _WITNESSES = {
     MODALITY_AUDIO: "a smoke alarm is sounding",
     MODALITY_TEXT: "someone says that there is a fire",
 }
+_PAST_LIMIT, _HOT_PAN = "a sensor is past its limit", "the pan is hot"
 
 Sightings = tuple[Sighting, ...]
 
@@ -31,9 +40,10 @@ def perceive(
     detection: Detection,
     now: float,
     limit_passed: bool,
+    hot_pan: bool,
     settings: GuardSettings,
 ) -> tuple[Sightings, list[Concern]]:
-    """`limit_passed` says that a physical limit is raising an alert too, which confirms a fire."""
+    """A physical limit that is passed confirms any sign of fire, and a hot pan confirms a flame."""
     concerns = []
     for kind, findings in (
         (FIRE, _fire_findings(detection, settings)),
@@ -47,7 +57,15 @@ def perceive(
             continue
         late = all(each.late for each in new)
         sightings += tuple(
-            Sighting(kind, _part_id(each), seconds(each.event_time), now, late, _is_words(each))
+            Sighting(
+                kind,
+                _part_id(each),
+                seconds(each.event_time),
+                now,
+                late,
+                words=each.modality == MODALITY_TEXT,
+                seen=each.modality == MODALITY_VISION,
+            )
             for each in new
         )
         time = max(seconds(each.event_time) for each in new)
@@ -60,13 +78,28 @@ def perceive(
         if kind == FIRE:
             # A transcript and its sound are one witness, or a television would be two.
             independent = {each.parent_id or each.observation_id for each in witnesses}
-            critical = critical or limit_passed or len(independent) > 1
-            reason = _fire_reason(witnesses, critical, limit_passed)
+            senses = list(dict.fromkeys(each.modality for each in witnesses))
+            backing = _PAST_LIMIT * limit_passed or _HOT_PAN * (
+                hot_pan and not late and MODALITY_VISION in senses
+            )
+            critical = critical or bool(backing) or len(independent) > 1
+            reason = _fire_reason(senses, critical, backing)
         else:
             reason = _alarm_reason(critical)
         severity = SEVERITY_CRITICAL if critical else SEVERITY_WARNING
         concerns.append(Concern(Subject(kind, "", late), severity, reason, time, "", detection))
     return sightings[-MAX_SIGHTINGS:], concerns
+
+
+def confirm(sightings: Sightings, time: float) -> list[Concern]:
+    """For a hot pan's reading that comes just after the flame was seen."""
+    if not any(
+        each.seen and not each.late and abs(time - each.time) <= CONFIRM_WITHIN_S
+        for each in sightings
+    ):
+        return []
+    reason = _fire_reason([MODALITY_VISION], True, _HOT_PAN)
+    return [Concern(Subject(FIRE, "", False), SEVERITY_CRITICAL, reason, time, "")]
 
 
 def forget(sightings: Sightings, now: float, settings: GuardSettings) -> Sightings:
@@ -76,10 +109,6 @@ def forget(sightings: Sightings, now: float, settings: GuardSettings) -> Sightin
 
 def _part_id(embedding: Embedding) -> str:
     return f"{embedding.observation_id}@{embedding.offset_s}"
-
-
-def _is_words(embedding: Embedding) -> bool:
-    return embedding.modality == MODALITY_TEXT
 
 
 def _fire_findings(detection: Detection, settings: GuardSettings) -> list[Finding]:
@@ -98,21 +127,16 @@ def _alarm_findings(detection: Detection, settings: GuardSettings) -> list[Findi
     return [each for each in detection.findings if each.smoke_alarm >= settings.smoke_alarm_score]
 
 
-def _fire_reason(witnesses: Iterable[Embedding], critical: bool, limit_passed: bool) -> str:
-    senses = dict.fromkeys(each.modality for each in witnesses)
+def _fire_reason(senses: Iterable[Modality.ValueType], critical: bool, backing: str) -> str:
     clauses = [_WITNESSES.get(sense, "a model reports a fire") for sense in senses]
-    if limit_passed:
-        clauses.append("a sensor is past its limit")
+    if backing:
+        clauses.append(backing)
     if critical:
-        return f"Fire: {_listed(clauses)}. Get everyone out, and put no water on burning oil."
-    return f"There may be a fire: {_listed(clauses)}. Go and look."
+        return f"Fire: {listed(clauses)}. Get everyone out, and put no water on burning oil."
+    return f"There may be a fire: {listed(clauses)}. Go and look."
 
 
 def _alarm_reason(critical: bool) -> str:
     if critical:
         return "A smoke alarm keeps sounding. Unless you know why, get everyone out."
     return "A smoke alarm was heard. Go and look."
-
-
-def _listed(clauses: Sequence[str]) -> str:
-    return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))

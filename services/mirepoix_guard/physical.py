@@ -5,25 +5,28 @@ from dataclasses import replace
 
 from mirepoix.messages import seconds
 from mirepoix.readings.quantities import MEASURES
-from mirepoix.v1.alert_pb2 import SEVERITY_WARNING, Severity
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING, Severity
 from mirepoix.v1.observation_pb2 import Observation, Reading
+from mirepoix_guard import dose, trends
 from mirepoix_guard.checks import BY_QUANTITY, CHECKS
 from mirepoix_guard.settings import PAN_CEILING_C, GuardSettings, Limit
-from mirepoix_guard.state import Concern, Subject, Track
+from mirepoix_guard.state import Concern, Subject, Track, sensor_key
+from mirepoix_guard.wording import duration
 
-RISE_WINDOW_S = 60
-RISE_FROM_C = 28
-"""Cooler air that warms fast is a room recovering from an open window."""
-DIP_C, POWER_ON_C = 5, 10
-LEAP_C, LEAP_WITHIN_S = 80, 60
-MAX_WAIT_S = 90
+LEAP_C, LEAP_WITHIN_S = 25, 60
+NO_PAN_C = 800
+"""Only a glitch or a flame reads this high, however long the gap."""
+LEAPS_REMEMBERED, LEAPS_BELIEVED = 8, 3
+SAME_WITHIN_S = 0.5
+"""An equal reading this soon is a duplicate, which confirms nothing."""
+MAX_WAIT_S, SLOWEST_S = 90, 600
 FORGET_S = 3600
 RAGING_S = 600
 
 _CEILING = Limit(level=PAN_CEILING_C, severity="critical")
+_SHOW_A_FIRE = ("pan", "smoke", "air", "air-rise")
 
 Tracks = Mapping[str, Track]
-History = tuple[tuple[float, float], ...]
 
 
 def measure(
@@ -31,16 +34,20 @@ def measure(
 ) -> tuple[Tracks, list[Concern]]:
     updated = dict(tracks)
     concerns: list[Concern] = []
+    times = seconds(observation.event_time), seconds(observation.receive_time)
     for reading in observation.readings.readings:
         for check in BY_QUANTITY.get(reading.quantity, ()):
-            sensor_key = "\n".join([check, observation.source, reading.place, reading.sensor])
+            live_key = f"{check}\n{sensor_key(observation.source, reading)}"
             # A backlog has a track of its own, so that it cannot reset a live sensor's timers.
-            late_key = f"{sensor_key}\nlate"
-            key = late_key if observation.late else sensor_key
-            updated[key], found = _measure(updated.get(key), check, reading, observation, settings)
+            late_key = f"{live_key}\nlate"
+            key = late_key if observation.late else live_key
+            value = reading.value
+            names = observation.source, reading.sensor, reading.place
+            fresh = Track(check, *names, observation.late, value, value, *times)
+            updated[key], found = _measure(updated.get(key), fresh, settings)
             concerns += found
-            if key != late_key and late_key in updated and _is_calm(updated[key], settings):
-                updated[late_key] = replace(updated[late_key], alarmed=False, over_since={})
+            if key != late_key and late_key in updated:
+                updated[key], updated[late_key] = _join(updated[key], updated[late_key], settings)
     return updated, concerns
 
 
@@ -50,62 +57,79 @@ def wait(tracks: Tracks, now: float, settings: GuardSettings) -> tuple[Tracks, l
     concerns: list[Concern] = []
     for key, track in tracks.items():
         silent_s = now - track.receive_time
-        if track.over_since and silent_s >= patience(track.interval_s):
-            for limit in _limits(track.check, settings):
-                if (since := track.over_since.get(limit.level)) is not None:
-                    due = max(since + limit.hold_s, track.time + patience(track.interval_s))
-                    if track.time + silent_s >= due:
-                        concerns.append(_concern(track, limit, due))
-                        track = replace(track, alarmed=True)
+        if is_over(track) and (found := list(_believed(track, silent_s, settings))):
+            concerns += found
+            track = track if track.alarmed else replace(track, alarmed=True)
         if silent_s < FORGET_S:
             updated[key] = track
     return updated, concerns
-
-
-def resume(tracks: Tracks, now: float) -> Tracks:
-    """After a restart. The time for which the guard was away was not the sensors' silence."""
-    away_s = now - max((track.receive_time for track in tracks.values()), default=now)
-    return {
-        key: replace(each, receive_time=each.receive_time + away_s) for key, each in tracks.items()
-    }
 
 
 def subject(track: Track) -> Subject:
     return Subject(CHECKS[track.check].kind, track.place, track.late)
 
 
-def is_raging(track: Track, now: float) -> bool:
-    """Whether it has raised an alert, and was lately still past a limit."""
+def is_over(track: Track) -> bool:
+    return bool(track.over_since) or (track.check == "monoxide" and track.value >= dose.LOWEST_PPM)
+
+
+def shows_fire(track: Track, now: float) -> bool:
+    """Whether it has raised an alert that a fire would, and was lately still past a limit."""
     recent = not track.late and now - track.receive_time < RAGING_S
-    return track.alarmed and bool(track.over_since) and recent
+    return track.alarmed and bool(track.over_since) and recent and track.check in _SHOW_A_FIRE
 
 
 def patience(interval_s: float | None) -> float:
     """How long after a reading the next is overdue."""
-    return MAX_WAIT_S if interval_s is None else min(max(1.5 * interval_s, 5), MAX_WAIT_S)
+    if interval_s is None or interval_s > SLOWEST_S:
+        return MAX_WAIT_S  # It speaks only when something changes, and this may be all.
+    return max(1.5 * interval_s, 5)
 
 
 def _measure(
-    last: Track | None,
-    check: str,
-    reading: Reading,
-    observation: Observation,
-    settings: GuardSettings,
+    last: Track | None, fresh: Track, settings: GuardSettings
 ) -> tuple[Track, list[Concern]]:
-    time = seconds(observation.event_time)
-    if last and (time, reading.value) == (last.time, last.value):
+    if last and fresh.value == last.value and abs(fresh.time - last.time) < SAME_WITHIN_S:
         return last, []
-    stray = last and last.stray_time is None and time < last.time
-    if last and last.stray_time is not None and time < last.time:
+    if last and fresh.time < last.time:
+        if fresh.time == last.stray_time:
+            return last, []
+        if last.stray_time is None or last.time - fresh.time < 3 * (last.interval_s or 0):
+            return _stray(last, fresh, settings)
         # A second old reading in a row: the first was not out of order, the clock was set back.
-        last = _shifted(last, min(time, last.stray_time) - last.time)
-    track = _advance(None if stray else last, check, reading, observation, settings)
+        last = _shifted(last, min(fresh.time, last.stray_time) - last.time)
+    track = _advance(last, fresh, settings)
     concerns = list(_breaches(track, settings))
-    if last and stray:
-        # It has faced the limits that need no holding; the timers carry on.
-        track = replace(last, stray_time=time, receive_time=track.receive_time)
-    alarmed = bool(concerns) or bool(last and last.alarmed and not _is_calm(track, settings))
-    return (track if alarmed == track.alarmed else replace(track, alarmed=alarmed)), concerns
+    if concerns:
+        severity = max(concern.severity for concern in concerns)
+        return replace(track, alarmed=True, severity=severity, calm_since=None), concerns
+    if last and last.alarmed and not _is_calm(track, settings):
+        return replace(track, alarmed=True), []
+    return track, []
+
+
+def _stray(last: Track, fresh: Track, settings: GuardSettings) -> tuple[Track, list[Concern]]:
+    """An old reading faces the limits that need no holding. The timers carry on."""
+    track = _advance(None, fresh, settings)
+    doubted = track.doubted or fresh.value > last.value + LEAP_C
+    concerns = [] if doubted and not last.doubted else list(_breaches(track, settings))
+    return replace(
+        last,
+        stray_time=fresh.time,
+        receive_time=fresh.receive_time,
+        alarmed=last.alarmed or bool(concerns),
+        calm_since=None if concerns else last.calm_since,
+    ), concerns
+
+
+def _join(live: Track, late: Track, settings: GuardSettings) -> tuple[Track, Track]:
+    """What was breathed during an outage still counts, and live calm ends a backlog's alarm."""
+    if late.dose:
+        live = replace(live, dose=min(live.dose + late.dose, dose.MAX_DOSE))
+        late = replace(late, dose=0)
+    if _is_calm(live, settings):
+        late = replace(late, alarmed=False, over_since={}, value=live.value)
+    return live, late
 
 
 def _shifted(track: Track, by_s: float) -> Track:
@@ -118,108 +142,144 @@ def _shifted(track: Track, by_s: float) -> Track:
     )
 
 
-def _advance(
-    last: Track | None,
-    check: str,
-    reading: Reading,
-    observation: Observation,
-    settings: GuardSettings,
-) -> Track:
-    time, value = seconds(observation.event_time), reading.value
-    receive_time = seconds(observation.receive_time)
-    level, history = _rise(last, time, value) if check == "air-rise" else (value, ())
+def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track:
+    check, time, value = fresh.check, fresh.time, fresh.value
+    level, leaps, breathed = value, 0, 0.0
+    history: trends.History = ()
+    if check == "air-rise":
+        level, history = trends.air_rise(last, time, value)
+    elif check == "pan":
+        leaps = (2 * last.leaps if last else 0) % 2**LEAPS_REMEMBERED + _leaps(last, fresh)
+        history = last.history if last and leaps % 2 else trends.pan_history(last, time, value)
+    elif check == "monoxide" and last:
+        # The lower of the two, so that a spike adds nothing.
+        breathed = dose.after(last.dose, min(value, last.value), time - last.time)
+    limits = CHECKS[check].limits(settings)
+    clear_below = limits.clear_below if limits else dose.CLEAR_BELOW_PPM
     over_since = last.over_since if last else {}
     calm_since = last.calm_since if last and last.calm_since is not None else time
-    leap_time = last.leap_time if last else None
-    leaps = bool(last and last.value < value - LEAP_C and time - last.time <= LEAP_WITHIN_S)
-    leaps = leaps and value >= PAN_CEILING_C
     return Track(
-        check=check,
-        source=observation.source,
-        sensor=reading.sensor,
-        place=reading.place,
-        late=observation.late,
-        value=value,
-        level=level,
-        time=time,
-        receive_time=receive_time,
-        interval_s=_interval(last, time, receive_time) if last else None,
+        check,
+        fresh.source,
+        fresh.sensor,
+        fresh.place,
+        fresh.late,
+        value,
+        level,
+        time,
+        fresh.receive_time,
+        interval_s=_interval(last, fresh) if last else None,
         over_since={
             limit.level: over_since.get(limit.level, time)
-            for limit in _limits(check, settings)
+            for limit in (() if level < clear_below else _limits(check, settings))
             if level >= limit.level
         },
-        calm_since=calm_since if level < CHECKS[check].limits(settings).clear_below else None,
-        leap_time=time if leaps else leap_time,
-        doubted=leaps and (leap_time is None or abs(time - leap_time) > 2 * LEAP_WITHIN_S),
+        calm_since=calm_since if level < clear_below else None,
+        doubted=bool(leaps % 2) and leaps.bit_count() < LEAPS_BELIEVED,
         history=history,
+        leaps=leaps,
+        dose=breathed,
     )
 
 
-def _interval(last: Track, time: float, receive_time: float) -> float | None:
+def _leaps(last: Track | None, fresh: Track) -> bool:
+    """Whether a pan's reading passes the ceiling in a way that its trend cannot explain."""
+    if fresh.value < PAN_CEILING_C or (last and last.value >= PAN_CEILING_C):
+        return False
+    if fresh.value >= NO_PAN_C or not last:
+        return fresh.value >= NO_PAN_C
+    expected = trends.expected(last.history, fresh.time) if last.history else last.value
+    return fresh.time - last.time <= LEAP_WITHIN_S and fresh.value > expected + LEAP_C
+
+
+def _interval(last: Track, fresh: Track) -> float | None:
     """Readings that arrive together were sent as a batch, and the next batch is what is due."""
-    arrival_gap_s = receive_time - last.receive_time
-    if time == last.time or arrival_gap_s < (time - last.time) / 10:
+    gap_s, arrival_gap_s = fresh.time - last.time, fresh.receive_time - last.receive_time
+    if not gap_s or arrival_gap_s < gap_s / 10:
         return last.interval_s
-    return max(time - last.time, arrival_gap_s)
-
-
-def _rise(last: Track | None, time: float, value: float) -> tuple[float, History]:
-    """The rise over the last minute or the last gap, in °C a minute, and the history to keep."""
-    history = last.history if last else ()
-    # One low glitch, or a zero at power-on, must not look like the start of a steep rise.
-    if last and history and history[-1][0] == last.time:
-        dipped = len(history) > 1 and last.value < min(value, history[-2][1]) - DIP_C
-        if dipped or (len(history) == 1 and last.value < POWER_ON_C < value - DIP_C):
-            history = history[:-1]
-    while len(history) > 1 and history[1][0] <= time - RISE_WINDOW_S:
-        history = history[1:]
-    rate = 0.0
-    if history and value >= RISE_FROM_C:
-        start, baseline = history[0]
-        rate = (value - baseline) * 60 / max(time - start, RISE_WINDOW_S)
-    if not history or time - history[-1][0] >= 2:
-        history += ((time, value),)
-    return rate, history
+    return max(gap_s, arrival_gap_s)
 
 
 def _limits(check: str, settings: GuardSettings) -> tuple[Limit, ...]:
-    limits = CHECKS[check].limits(settings).limits
-    return (*limits, _CEILING) if check == "pan" else limits
+    limits = CHECKS[check].limits(settings)
+    return (*(limits.limits if limits else ()), *[_CEILING] * (check == "pan"))
 
 
 def _breaches(track: Track, settings: GuardSettings) -> Iterator[Concern]:
-    if not track.over_since:
-        return
-    for limit in _limits(track.check, settings):
-        since = track.over_since.get(limit.level)
-        if since is None or track.time - since < limit.hold_s:
-            continue
-        concern = _concern(track, limit, track.time)
-        if limit is _CEILING and track.doubted:
-            # Critical as soon as the next reading agrees, or fails to come.
+    if track.doubted:
+        # Critical as soon as the next reading agrees, or fails to come.
+        if track.leaps.bit_count() > 1 or patience(track.interval_s) > LEAP_WITHIN_S:
             reason = f"The pan's sensor leapt to {track.value:.0f} °C. Check the pan now."
-            concern = replace(concern, severity=SEVERITY_WARNING, reason=reason)
-        yield concern
+            yield _concern(track, SEVERITY_WARNING, reason, track.time)
+        return
+    for limit in _limits(track.check, settings) if track.over_since else ():
+        since = track.over_since.get(limit.level)
+        if since is not None and track.time - since >= limit.hold_s:
+            yield _breach(track, limit, track.time)
+    if track.dose >= 1 and is_over(track):
+        yield _overdose(track, track.time)
+    if track.check == "pan" and track.value >= trends.CREEP_FROM_C:
+        left_s = trends.seconds_to_ceiling(track.history)
+        if left_s is not None and track.value < PAN_CEILING_C:
+            reason = (
+                f"{CHECKS['pan'].stated(track.value, track.place)} and climbing: it will reach "
+                f"{PAN_CEILING_C} in about {duration(max(10, round(left_s, -1)))}. "
+                f"{CHECKS['pan'].warning}"
+            )
+            yield _concern(track, SEVERITY_WARNING, reason, track.time)
+
+
+def _believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator[Concern]:
+    overdue_s = patience(track.interval_s)
+    if silent_s < min(overdue_s, MAX_WAIT_S):
+        return
+    concerns = [
+        _breach(track, limit, since + limit.hold_s)
+        for limit in _limits(track.check, settings)
+        if (since := track.over_since.get(limit.level)) is not None
+    ]
+    if track.check == "monoxide":
+        left_s = (1 - track.dose) * dose.seconds_to_alarm(track.value)
+        concerns.append(_overdose(track, track.time + left_s))
+    for concern in concerns:
+        if track.time + silent_s < concern.time:
+            continue
+        if silent_s >= overdue_s:
+            yield replace(concern, time=max(concern.time, track.time + overdue_s))
+        elif concern.severity == SEVERITY_CRITICAL:
+            # A slow sensor's one reading may be a glitch, but it cannot wait for the next.
+            stated = CHECKS[track.check].stated(track.level, track.place)
+            reason = f"{stated}, by one reading of a slow sensor. Go and look."
+            time = max(concern.time, track.time + MAX_WAIT_S)
+            yield _concern(track, SEVERITY_WARNING, reason, time)
 
 
 def _is_calm(track: Track, settings: GuardSettings) -> bool:
     return track.calm_since is not None and track.time - track.calm_since >= settings.clear_after_s
 
 
-def _concern(track: Track, limit: Limit, time: float) -> Concern:
+def _breach(track: Track, limit: Limit, time: float) -> Concern:
+    severity = Severity.Value(f"SEVERITY_{limit.severity.upper()}")
+    reason = CHECKS[track.check].reason(track.level, limit, track.place)
+    return _concern(track, severity, reason, time)
+
+
+def _overdose(track: Track, time: float) -> Concern:
     check = CHECKS[track.check]
+    stated = check.stated(track.value, track.place)
+    reason = f"{stated}, and has been high for long enough to do harm. {check.critical}"
+    return _concern(track, SEVERITY_CRITICAL, reason, time)
+
+
+def _concern(track: Track, severity: Severity.ValueType, reason: str, time: float) -> Concern:
+    quantity = CHECKS[track.check].quantity
+    reading = Reading(
+        sensor=track.sensor,
+        value=track.value,
+        unit=MEASURES[quantity].unit or "",
+        quantity=quantity,
+        place=track.place,
+    )
     return Concern(
-        subject(track),
-        Severity.Value(f"SEVERITY_{limit.severity.upper()}"),
-        check.reason(track.level, limit, track.place),
-        time,
-        f"{track.source}\n{track.sensor}",
-        Reading(
-            sensor=track.sensor,
-            value=track.value,
-            unit=MEASURES[check.quantity].unit or "",
-            quantity=check.quantity,
-            place=track.place,
-        ),
+        subject(track), severity, reason, time, f"{track.source}\n{track.sensor}", reading
     )

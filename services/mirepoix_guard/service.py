@@ -1,23 +1,34 @@
 """The guard on the bus."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 import structlog
 from pydantic import TypeAdapter, ValidationError
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
+from mirepoix.errors import MirepoixError
 from mirepoix.host import Host
+from mirepoix.kitchens.settings import limits_of
+from mirepoix.messages import timestamp
+from mirepoix.options import overlaid, validate
 from mirepoix.runner.service import Service, StatefulHandler
 from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_guard.physical import resume
+from mirepoix.v1.status_pb2 import KitchenStatus
+from mirepoix_guard import cover
+from mirepoix_guard.pausing import resume
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import KitchenState
-from mirepoix_guard.step import Event, step
+from mirepoix_guard.step import Event, is_busy, step
 
 log = structlog.get_logger()
+
+BUSY_TICK_S = 1
+ROUND_S = 10
+"""Idle kitchens are looked at, and running timers are checkpointed, this often."""
 
 _STATE_JSON = TypeAdapter(KitchenState)
 
@@ -29,38 +40,92 @@ class GuardService(Service):
         self.handlers = {"guard": _Guarding(settings, host)}
 
 
-class _Guarding(StatefulHandler[Observation | Detection]):
-    subscription = Subscription((topics.OBSERVATIONS_SENSOR, topics.DETECTIONS))
+class _KitchenLimits:
+    """Each kitchen's own limits, laid over the settings' once for each change."""
+
+    def __init__(self, defaults: GuardSettings, host: Host) -> None:
+        self._defaults = defaults
+        self._kitchens = host.kitchens
+        self._known: dict[str, tuple[Kitchen, GuardSettings]] = {}
+
+    def of(self, name: str) -> GuardSettings:
+        kitchen = self._kitchens.all().get(name)
+        if kitchen is None:
+            return self._defaults
+        if name not in self._known or self._known[name][0] is not kitchen:
+            self._known[name] = kitchen, self._read(kitchen)
+        return self._known[name][1]
+
+    def _read(self, kitchen: Kitchen) -> GuardSettings:
+        if not kitchen.limits.fields:
+            return self._defaults
+        try:
+            given = overlaid(self._kitchens.default_limits, limits_of(kitchen))
+            return validate(GuardSettings, given, "limits")
+        except MirepoixError as error:
+            log.error("guarding with the default limits", kitchen=kitchen.name, cause=str(error))
+            return self._defaults
+
+
+class _Guarding(StatefulHandler[Observation | Detection | Command]):
+    subscription = Subscription((topics.OBSERVATIONS_SENSOR, topics.DETECTIONS, topics.COMMANDS))
     state_topic = topics.GUARD_STATE
 
     def __init__(self, settings: GuardSettings, host: Host) -> None:
-        self._settings = settings
+        self._limits = _KitchenLimits(settings, host)
         self._clock = host.clock
         self._kitchens: dict[str, KitchenState] = {}
+        self._published: dict[str, cover.Sensors] = {}
+        self._stirred: set[str] = set()
+        """Those that were busy at their last tick, or have had input since."""
+        self._changed: set[str] = set()
+        self._tick_time = self._round_time = 0.0
 
-    def handle(self, message: Observation | Detection, record: Record) -> Iterable[Outgoing]:
+    def handle(self, message: Observation | Detection | Command, record: Record) -> list[Outgoing]:
+        self._stirred.add(record.key)
         return self._step(record.key, message, self._clock())
 
     def tick(self, now: float) -> Iterable[Outgoing]:
-        outputs = [each for kitchen in self._kitchens for each in self._step(kitchen, None, now)]
-        self._kitchens = {
-            kitchen: state
-            for kitchen, state in self._kitchens.items()
-            if state.tracks or state.sightings
-        }
+        if abs(now - self._tick_time) < BUSY_TICK_S:
+            return []
+        self._tick_time = now
+        everyone = abs(now - self._round_time) >= ROUND_S
+        if everyone:
+            self._round_time = now
+        stirred, self._stirred = self._stirred, set()
+        outputs = []
+        for kitchen in list(self._kitchens) if everyone else stirred & self._kitchens.keys():
+            state = self._kitchens[kitchen]
+            busy = kitchen in stirred and is_busy(state)
+            if everyone or busy or not self._published.get(kitchen):
+                outputs += self._step(kitchen, None, now)
+                outputs += self._status(kitchen, now)
+                busy = is_busy(self._kitchens[kitchen])
+            if busy:
+                self._stirred.add(kitchen)
+            elif everyone and _is_blank(self._kitchens[kitchen]):
+                del self._kitchens[kitchen]
+                self._published.pop(kitchen, None)
+                self._changed.add(kitchen)
+        if everyone:
+            self._changed |= self._stirred
         return outputs
+
+    def changed(self) -> Iterable[str]:
+        changed, self._changed = self._changed, set()
+        return changed
 
     def snapshot(self, key: str) -> bytes:
         return _STATE_JSON.dump_json(self._state(key))
 
     def restore(self, snapshots: Mapping[str, bytes]) -> Iterable[Outgoing]:
-        self._kitchens = {}
+        self._kitchens, self._published, self._changed = {}, {}, set()
         for kitchen, snapshot in snapshots.items():
             try:
-                state = _STATE_JSON.validate_json(snapshot)
-                self._kitchens[kitchen] = replace(state, tracks=resume(state.tracks, self._clock()))
+                self._kitchens[kitchen] = resume(_STATE_JSON.validate_json(snapshot), self._clock())
             except ValidationError:
                 log.exception("unreadable state; guarding afresh", kitchen=kitchen)
+        self._stirred = set(self._kitchens)
         return [
             Outgoing(topics.ALERTS, kitchen, Alert.FromString(incident.last_alert))
             for kitchen, state in self._kitchens.items()
@@ -71,5 +136,21 @@ class _Guarding(StatefulHandler[Observation | Detection]):
         return self._kitchens.get(kitchen) or KitchenState(kitchen)
 
     def _step(self, kitchen: str, event: Event, now: float) -> list[Outgoing]:
-        self._kitchens[kitchen], alerts = step(self._state(kitchen), event, now, self._settings)
+        state, alerts = step(self._state(kitchen), event, now, self._limits.of(kitchen))
+        self._kitchens[kitchen] = state
         return [Outgoing(topics.ALERTS, kitchen, alert) for alert in alerts]
+
+    def _status(self, kitchen: str, now: float) -> list[Outgoing]:
+        sensors = cover.sensors_of(self._kitchens[kitchen])
+        if sensors == self._published.get(kitchen):
+            return []
+        self._published[kitchen] = sensors
+        status = KitchenStatus()  # Which deletes it.
+        if sensors:
+            status = cover.status_of(kitchen, sensors)
+            status.change_time.CopyFrom(timestamp(now))
+        return [Outgoing(topics.KITCHEN_STATUS, kitchen, status)]
+
+
+def _is_blank(state: KitchenState) -> bool:
+    return not (state.tracks or state.sightings or state.switches or state.pulses)

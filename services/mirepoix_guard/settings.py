@@ -80,11 +80,72 @@ class AirRiseLimits(Limits):
     clear_below: float = Field(4, gt=0)
 
 
+class GasLimits(Limits):
+    """In % of the lower explosive limit."""
+
+    limits: tuple[Limit, ...] = Field(
+        (
+            # Lighting a burner lets a whiff go.
+            Limit(level=5, hold_s=60, severity="warning"),
+            Limit(level=10, hold_s=15, severity="critical"),
+            Limit(level=25, hold_s=2, severity="critical"),
+        ),
+        min_length=1,
+    )
+    clear_below: float = Field(3, gt=0)
+
+
+class Timer(Options):
+    """How long heat may be on with no sign of anyone."""
+
+    warning_s: float = Field(ge=60, le=2 * 86_400)
+    critical_s: float = Field(ge=60, le=2 * 86_400)
+
+    @model_validator(mode="after")
+    def _warns_first(self) -> Self:
+        if self.critical_s < self.warning_s:
+            raise ValueError("critical_s must not be less than warning_s")
+        return self
+
+
+def _minutes(warning: int, critical: int) -> Timer:
+    return Timer(warning_s=60 * warning, critical_s=60 * critical)
+
+
+class WatchedTimers(Options):
+    """Where a camera or an occupancy sensor can tell that nobody is there."""
+
+    frying: Timer = _minutes(10, 20)
+    simmering: Timer = _minutes(60, 90)
+    oven: Timer = _minutes(120, 240)
+    hob_full: Timer = _minutes(15, 30)
+    hob_cycling: Timer = _minutes(45, 90)
+
+
+class UnwatchedTimers(WatchedTimers):
+    """Elsewhere, the cook may be right there. A meter alone has no pan limit to back it up."""
+
+    frying: Timer = _minutes(45, 75)
+    simmering: Timer = _minutes(180, 240)
+    oven: Timer = _minutes(240, 360)
+    hob_full: Timer = _minutes(20, 40)
+
+
+class Unattended(Options):
+    watched: WatchedTimers = WatchedTimers()
+    unwatched: UnwatchedTimers = UnwatchedTimers()
+    heating_w: float = Field(150, gt=0, description="A hob or oven that draws this much is on.")
+    person_score: float = Field(0.7, gt=0, lt=1, description="Score that counts as a person.")
+
+
 class GuardSettings(Options):
     pan: PanLimits = PanLimits()
     smoke: SmokeLimits = SmokeLimits()
     air: AirLimits = AirLimits()
     air_rise: AirRiseLimits = AirRiseLimits()
+    gas: GasLimits = GasLimits()
+    unattended: Unattended = Unattended()
+    low_battery: float = Field(15, ge=0, le=80, description="In %.")
     fire_belief: float = Field(0.5, gt=0, lt=1, description="Combined belief that counts as fire.")
     smoke_alarm_score: float = Field(0.6, gt=0, lt=1, description="Score that counts as an alarm.")
     clear_after_s: float = Field(60, ge=0, le=3600, description="Calm needed to clear an alert.")

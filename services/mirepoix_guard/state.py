@@ -41,13 +41,115 @@ class Track:
     over_since: Mapping[float, float] = field(default_factory=dict)
     """For each limit's level that is exceeded now, since when."""
     calm_since: float | None = None
-    leap_time: float | None = None
-    """When it last jumped as only a glitch or a flame can."""
     doubted: bool = False
-    """The last reading is such a jump, and the first of late."""
+    """The last reading is a jump that only a glitch or a flame can make."""
     history: tuple[tuple[float, float], ...] = ()
     alarmed: bool = False
     """It has passed a limit and not calmed down since, so it holds an incident open."""
+    leaps: int = 0
+    """One bit for each of the last readings, set for a jump."""
+    dose: float = 0
+    """Of carbon monoxide, where 1 calls for an alarm."""
+    severity: int = 0
+    """What its last reading called for."""
+
+
+@dataclass(frozen=True, slots=True)
+class Switch:
+    """An on/off sensor that has said "on" lately."""
+
+    subject: Subject
+    on: bool
+    time: float
+    handled_time: float
+    """When it last said "on", or first said "off"."""
+    episode: float
+    """Tells a new alarm from the last, for a detector that never says "off"."""
+
+
+# The next three change with every reading, and tuples are quick to make. They are stored by
+# position, so add fields only at the end.
+class Rhythm(NamedTuple):
+    """The gaps between a sensor's reports."""
+
+    gaps: int = 0
+    usual_s: float = 0
+    regularity: float = 1
+    """The share of recent gaps that were close to the usual one."""
+    longest_s: float = 0
+    second_longest_s: float = 0
+
+
+class Pulse(NamedTuple):
+    """The signs of life of a sensor, a camera or a microphone."""
+
+    kind: str
+    source: str
+    sensor: str
+    place: str
+    time: float
+    receive_time: float
+    handled_time: float
+    value: float
+    rhythm: Rhythm = Rhythm()
+    liveliness: float = 0
+    """The share of recent readings that differed from the one before, as of the last change."""
+    jitter: float = 0
+    """The share of recent changes that reversed the one before."""
+    rising: bool = False
+    repeats: int = 0
+    change_time: float = 0
+    impossible: int = 0
+    """How many such readings have come since the last sound one."""
+    fault: str = ""
+    fault_time: float = 0
+    """When it last had one."""
+
+
+class Heat(NamedTuple):
+    """A pan, a hob or an oven, as one sensor shows it."""
+
+    quantity: int
+    sensor: str
+    place: str
+    value: float
+    """For a temperature, the median of `recent`."""
+    recent: tuple[float, ...]
+    smoothed: float
+    time: float
+    handled_time: float
+    anchor: float
+    """The smoothed temperature when it had last moved by a step."""
+    anchor_time: float
+    falls: int = 0
+    """How many steps in a row were down."""
+    on_since: float | None = None
+    hard_since: float | None = None
+    """Since when it has been frying, or drawing full power without a break."""
+    last_on: float = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Presence:
+    attended_time: float = 0
+    """The last sign of a person."""
+    occupied: tuple[str, ...] = ()
+    """The occupancy sensors that say so."""
+    sees_people: bool = False
+    noise_time: float = 0
+    """The last sound of someone at work, which a second must confirm."""
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """A power cut that the hob's meter is being watched for."""
+
+    alert_id: str
+    place: str
+    time: float
+    deadline: float
+    error: str
+    outcome: Literal["", "off", "failed"] = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,6 +162,7 @@ class Sighting:
     handled_time: float
     late: bool
     words: bool
+    seen: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +175,13 @@ class Incident:
     """Those that have reached its severity."""
     last_alert: bytes = b""
     """Sent again after a restart, in case it was never stored."""
+    raised_sequence: int = 0
+    """The transition in which it last got worse."""
+    acknowledged: bool = False
+    false_alarm: bool = False
+    snooze_end_time: float | None = None
+    eased_since: float | None = None
+    """Since when, after it was acknowledged or snoozed, no sensor has been at its severity."""
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -82,6 +192,17 @@ class KitchenState:
     tracks: Mapping[str, Track] = field(default_factory=dict)
     sightings: tuple[Sighting, ...] = ()
     incidents: tuple[Incident, ...] = ()
+    switches: Mapping[str, Switch] = field(default_factory=dict)
+    pulses: Mapping[str, Pulse] = field(default_factory=dict)
+    heats: Mapping[str, Heat] = field(default_factory=dict)
+    presence: Presence = Presence()
+    cuts: tuple[Cut, ...] = ()
+    drill_time: float | None = None
+    standing: tuple[Subject, ...] = ()
+    """The incidents that timers held open when time last passed."""
+    command_ids: tuple[str, ...] = ()
+    time: float | None = None
+    """Of the last step."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,4 +215,9 @@ class Concern:
     time: float
     witness: str
     """The sensor, or nothing for the models."""
-    cause: Reading | Detection
+    cause: Reading | Detection | None = None
+    actor: str = ""
+
+
+def sensor_key(source: str, reading: Reading) -> str:
+    return f"{source}\n{reading.place}\n{reading.sensor}"

@@ -4,37 +4,149 @@ from dataclasses import replace
 
 from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_guard import perceived, physical
-from mirepoix_guard.incidents import clear_others, raise_concerns
+from mirepoix_guard import (
+    commands,
+    detectors,
+    health,
+    heat,
+    perceived,
+    physical,
+    power_cuts,
+    pulses,
+    unattended,
+)
+from mirepoix_guard.incidents import clear_others, end_snoozes, note_easing, raise_concerns
 from mirepoix_guard.settings import GuardSettings
-from mirepoix_guard.state import KitchenState, Subject
+from mirepoix_guard.state import Concern, KitchenState, Subject
 
-Event = Observation | Detection | None
-"""Standardised readings, a detection, or None for the passing of time."""
+Event = Observation | Detection | Command | None
+"""Standardised readings, a detection, a command, or None for the passing of time."""
 
 
 def step(
     state: KitchenState, event: Event, now: float, settings: GuardSettings
 ) -> tuple[KitchenState, list[Alert]]:
-    tracks, sightings, time = state.tracks, state.sightings, now
+    before, time = state, now
+    alerts: list[Alert] = []
     if isinstance(event, Observation):
         time = seconds(event.event_time)
-        tracks, concerns = physical.measure(tracks, event, settings)
+        state, concerns = _observe(state, event, now, settings)
     elif isinstance(event, Detection):
-        limit_passed = any(physical.is_raging(track, now) for track in tracks.values())
-        sightings, concerns = perceived.perceive(sightings, event, now, limit_passed, settings)
+        state, concerns = _perceive(state, event, now, settings)
+    elif isinstance(event, Command):
+        state, concerns, alerts = commands.obey(state, event, now)
     else:
-        tracks, concerns = physical.wait(tracks, now, settings)
-        sightings = perceived.forget(sightings, now, settings)
-    incidents = state.incidents
-    alerts: list[Alert] = []
-    if concerns:
-        incidents, alerts = raise_concerns(state.kitchen, incidents, concerns)
-    if incidents:
-        held = {physical.subject(each) for each in tracks.values() if each.alarmed}
-        held |= {Subject(sighting.kind, "", sighting.late) for sighting in sightings}
-        incidents, cleared = clear_others(state.kitchen, incidents, held, time, event is not None)
-        alerts += cleared
-    return replace(state, tracks=tracks, sightings=sightings, incidents=incidents), alerts
+        state, concerns = _wait(state, now, settings)
+    if not concerns and not state.incidents:
+        return state, alerts
+    incidents, raised = raise_concerns(state.kitchen, state.incidents, concerns)
+    held = _held(state)
+    lost = _alarmed(before) - held if event is None else set()
+    incidents, cleared = clear_others(state.kitchen, incidents, held, lost, time)
+    incidents, resumed = end_snoozes(state.kitchen, incidents, now)
+    if isinstance(event, Observation):
+        incidents = tuple(
+            note_easing(each, _severity(state, each.subject), time) for each in incidents
+        )
+    return replace(state, incidents=incidents), [*alerts, *raised, *cleared, *resumed]
+
+
+def is_busy(state: KitchenState) -> bool:
+    """Whether a timer is running that needs time to pass in small steps."""
+    return bool(state.incidents or state.cuts) or (
+        any(map(physical.is_over, state.tracks.values()))
+        or any(
+            each.on_since is not None or each.value >= heat.ON_C for each in state.heats.values()
+        )
+    )
+
+
+def _observe(
+    state: KitchenState, observation: Observation, now: float, settings: GuardSettings
+) -> tuple[KitchenState, list[Concern]]:
+    tracks, concerns = physical.measure(state.tracks, observation, settings)
+    switches, alarms = detectors.observe(state.switches, observation, now, settings)
+    concerns += alarms
+    if observation.late:
+        return replace(state, tracks=tracks, switches=switches, time=now), concerns
+    beats = pulses.observe(state.pulses, observation, now)
+    heats, plunged = heat.observe(state.heats, observation, now)
+    presence = unattended.observe(state.presence, observation, now)
+    if plunged and not unattended.is_watched(presence, beats):
+        presence = replace(presence, attended_time=now)
+    if state.sightings and heat.has_smoking_pan(heats, now):
+        concerns += perceived.confirm(state.sightings, seconds(observation.event_time))
+    return replace(
+        state,
+        tracks=tracks,
+        switches=switches,
+        pulses=beats,
+        heats=heats,
+        presence=presence,
+        time=now,
+    ), concerns
+
+
+def _perceive(
+    state: KitchenState, detection: Detection, now: float, settings: GuardSettings
+) -> tuple[KitchenState, list[Concern]]:
+    beats, new = state.pulses, set()
+    for index, each in enumerate(detection.context.inputs):
+        beats, is_new = pulses.perceive(beats, each.embedding, now)
+        if is_new:
+            new.add(index)
+    presence = unattended.perceive(state.presence, detection, new, now, settings.unattended)
+    limit_passed = any(physical.shows_fire(each, now) for each in state.tracks.values()) or any(
+        map(detectors.shows_fire, state.switches.values())
+    )
+    hot_pan = heat.has_smoking_pan(state.heats, now)
+    sightings, concerns = perceived.perceive(
+        state.sightings, detection, now, limit_passed, hot_pan, settings
+    )
+    return replace(state, sightings=sightings, pulses=beats, presence=presence, time=now), concerns
+
+
+def _wait(
+    state: KitchenState, now: float, settings: GuardSettings
+) -> tuple[KitchenState, list[Concern]]:
+    tracks, concerns = physical.wait(state.tracks, now, settings)
+    drilling = state.drill_time is not None and now - state.drill_time < commands.DRILL_S
+    state = replace(
+        state,
+        tracks=tracks,
+        sightings=state.sightings and perceived.forget(state.sightings, now, settings),
+        switches=state.switches and detectors.forget(state.switches, now, settings),
+        heats=heat.review(state.heats, now, settings.unattended),
+        presence=unattended.review(state.presence, state.pulses, now),
+        drill_time=state.drill_time if drilling else None,
+        time=now,
+    )
+    beats, faults, failing = health.judge(state, now)
+    alone, cooking = unattended.judge(state, now, settings.unattended)
+    cuts, outcomes = power_cuts.judge(state, now)
+    standing = tuple(sorted(failing | cooking | {each.subject for each in (*faults, *alone)}))
+    state = replace(state, pulses=beats, cuts=cuts, standing=standing)
+    return state, [*concerns, *faults, *alone, *outcomes]
+
+
+def _alarmed(state: KitchenState) -> set[Subject]:
+    """What sensors say is wrong right now."""
+    alarmed = {physical.subject(each) for each in state.tracks.values() if each.alarmed}
+    return alarmed | {each.subject for each in state.switches.values() if each.on}
+
+
+def _held(state: KitchenState) -> set[Subject]:
+    held = {*_alarmed(state), *state.standing, *power_cuts.held(state.cuts)}
+    held |= {each.subject for each in state.switches.values()}
+    held |= {Subject(each.kind, "", each.late) for each in state.sightings}
+    return held if state.drill_time is None else held | {commands.DRILL}
+
+
+def _severity(state: KitchenState, subject: Subject) -> int | None:
+    if any(each.subject == subject for each in state.switches.values()):
+        return None
+    tracks = [each for each in state.tracks.values() if physical.subject(each) == subject]
+    return max((each.severity for each in tracks), default=None)

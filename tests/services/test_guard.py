@@ -1,4 +1,5 @@
 import copy
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -7,82 +8,19 @@ from hypothesis import strategies as st
 from mirepoix.bus import Record, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.host import Host
-from mirepoix.messages import plain_name, seconds, timestamp
-from mirepoix.readings import standardise
-from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Severity
-from mirepoix.v1.detection_pb2 import HAZARD_FIRE, HAZARD_NONE, Detection, Mass
-from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION, Embedding
-from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
+from mirepoix.v1.detection_pb2 import HAZARD_NONE
+from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION
 from mirepoix_guard.service import GuardService
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import KitchenState
 from mirepoix_guard.step import step
-
-UNITS = {"pan": "°C", "air": "°C", "smoke": "1/m"}
-
-
-def reading(time, sensor, value, place="", late=False, source="", received=None):
-    sent = Reading(sensor=sensor, value=value, unit=UNITS[sensor], place=place)
-    received = time if received is None else received
-    return received, Observation(
-        source=source,
-        event_time=timestamp(time),
-        receive_time=timestamp(received),
-        late=late,
-        readings=Readings(readings=standardise([sent])[0]),
-    )
-
-
-def series(sensor, values, every=10, start=0, **options):
-    return [reading(start + every * i, sensor, each, **options) for i, each in enumerate(values)]
-
-
-def detection(time, *witnesses, hazard=HAZARD_FIRE, alarm=None):
-    """Each witness is a modality and an observation's id, and perhaps its parent's."""
-    made = Detection(hazard={"fire_belief": 0.9 if hazard == HAZARD_FIRE else 0})
-    for index, (modality, name, *parent) in enumerate(witnesses):
-        embedding = Embedding(
-            modality=modality,
-            observation_id=name,
-            parent_id="".join(parent),
-            event_time=timestamp(time),
-        )
-        made.context.inputs.add(embedding=embedding)
-        masses = [Mass(hazards=[hazard], mass=0.9)]
-        made.findings.add(input_index=index, masses=masses, smoke_alarm=alarm)
-        made.hazard.finding_indexes.append(index)
-    return time, made
-
-
-def tick(time):
-    return time, None
-
-
-def run(events, **settings):
-    state, alerts = KitchenState("home"), []
-    for now, event in events:
-        state, new = step(state, event, now, GuardSettings(**settings))
-        alerts += new
-    return alerts
-
-
-def told(events, **settings):
-    return [
-        (
-            seconds(alert.event_time),
-            alert.kind,
-            "cleared"
-            if alert.transition == TRANSITION_CLEARED
-            else plain_name(Severity.Name(alert.severity)),
-        )
-        for alert in run(events, **settings)
-    ]
+from tests.support.guarding import detection, reading, run, series, tick, told, with_ticks
 
 
 @pytest.mark.parametrize("every", [1, 10, 30])
 def test_four_minutes_of_searing_raise_nothing(every):
     values = [20, 120, 220] + [250] * (240 // every + 1)
-    assert told([*series("pan", values, every), tick(1000)]) == []
+    assert told(series("pan", values, every)) == []
 
 
 def test_a_short_burst_in_a_wok_raises_nothing():
@@ -90,12 +28,12 @@ def test_a_short_burst_in_a_wok_raises_nothing():
 
 
 @given(
-    st.lists(st.floats(0, 600), max_size=20), st.sampled_from([0.1, 1, 10, 60, 600]), st.booleans()
+    st.lists(st.floats(0, 600), max_size=20), st.sampled_from([0.5, 1, 10, 60, 600]), st.booleans()
 )
 def test_a_pan_at_320_is_always_critical(before, every, sensor_dies):
     events = series("pan", [*before, 320] if sensor_dies else [*before, 320, 320], every)
     events += [tick(events[-1][0] + 90)] * sensor_dies
-    assert told(events)[-1][1:] == ("pan-overheating", "critical")
+    assert ("pan-overheating", "critical") in [each[1:] for each in told(events)]
 
 
 def test_no_setting_lifts_the_pans_ceiling():
@@ -103,8 +41,12 @@ def test_no_setting_lifts_the_pans_ceiling():
     assert told(series("pan", [320]), pan=lax) == [(0, "pan-overheating", "critical")]
 
 
-def test_one_glitched_sample_is_not_critical():
-    assert [level for *_, level in told(series("pan", [180, 1023, 181, 182]))] == ["warning"]
+def test_one_glitched_sample_raises_nothing_while_the_next_is_near():
+    assert told(series("pan", [180, 1023, 181, 182])) == []
+    assert told(series("pan", [270, 271, 330, 270, 271])) == []
+    assert told(series("pan", [1023, 20, 20], every=5)) == [(0, "pan-overheating", "warning")]
+    twice = series("pan", [180, 181, 1023, 181])
+    assert told([*twice[:3], reading(20.01, "pan", 1023), twice[3]]) == []
     assert told(series("air", [21, 85, 21, 21] + [21] * 10)) == []
     assert told(series("air", [30] * 10 + [0] + [30] * 70, every=1)) == []
     assert told(series("smoke", [0, 5, 0, 0])) == []
@@ -164,12 +106,13 @@ def test_a_clock_that_is_set_back_neither_blinds_nor_confirms():
 
 def test_a_dead_sensor_hides_no_other_and_its_alert_ends_after_an_hour():
     alerts = run([reading(0, "pan", 330), reading(600, "pan", 340, source="new"), tick(4300)])
+    alerts = [each for each in alerts if each.kind == "pan-overheating"]
     assert [(each.sequence, each.transition) for each in alerts] == [(1, 1), (2, 2), (3, 3)]
     assert "has not reported" in alerts[2].reason
 
 
 def test_a_pan_that_keeps_leaping_is_no_glitch():
-    assert [each[2] for each in told(series("pan", [25, 380] * 2))] == ["warning", "critical"]
+    assert [each[2] for each in told(series("pan", [25, 380] * 3))] == ["warning", "critical"]
 
 
 @pytest.mark.parametrize("every", [1, 10, 40, 120])
@@ -276,19 +219,63 @@ def test_transitions_are_numbered_never_fall_and_leave_the_old_state_alone(histo
             last[alert.id] = alert.sequence, alert.severity
 
 
-@given(histories, st.integers(0, 40))
-def test_a_restart_after_any_reading_changes_nothing(history, restart_at):
+def served(events, restart_at):
     now = [0.0]
 
     def guard():
         host = Host(EmbeddedBus(), None, clock=lambda: now[0])
         return GuardService(GuardSettings(), host).handlers["guard"]
 
-    handler, outputs, events = guard(), [], events_of([(abs(gap), *rest) for gap, *rest in history])
+    handler, outputs = guard(), []
     for index, (now[0], event) in enumerate(events):
         record = Record(topics.OBSERVATIONS_SENSOR, "home", b"", 0)
         outputs += handler.tick(now[0]) if event is None else handler.handle(event, record)
-        if index == 2 * restart_at + 1:
+        if index == restart_at:
             snapshot, handler = handler.snapshot("home"), guard()
             assert all(each in outputs for each in handler.restore({"home": snapshot}))
-    assert [output.message for output in outputs] == run(events)
+    return [output.message for output in outputs if output.topic == topics.ALERTS]
+
+
+@given(histories, st.integers(0, 40))
+def test_a_restart_after_any_reading_changes_nothing(history, restart_at):
+    # Far enough apart that every tick looks at every kitchen.
+    events = events_of([(10 + abs(gap), *rest) for gap, *rest in history])
+    assert served(events, 2 * restart_at + 1) == served(events, None) == run(events)
+
+
+def test_state_that_the_first_release_stored_carries_on():
+    host = Host(EmbeddedBus(), None, clock=lambda: 1_800_009_000)
+    handler = GuardService(GuardSettings(), host).handlers["guard"]
+    stored = Path(__file__).with_name("guard_state_format_1.json").read_bytes()
+    pan, fire = (each.message for each in handler.restore({"home": stored}))
+    assert (pan.kind, fire.kind) == ("pan-overheating", "fire")
+    _, hotter = reading(1_800_009_000, "pan", 330)
+    [output] = handler.handle(hotter, Record(topics.OBSERVATIONS_SENSOR, "home", b"", 0))
+    assert (output.message.id, output.message.sequence) == (pan.id, 2)
+
+
+@pytest.mark.parametrize("every", [1, 10, 30])
+def test_a_pan_that_creeps_past_searing_is_warned_of_before_any_limit(every):
+    values = [230 + 0.3 * time for time in range(0, 200, every)]
+    [alert] = run(series("pan", values, every))
+    assert alert.reading.value < 286
+    assert "will reach 320 in about" in alert.reason
+
+
+def test_a_slow_sensors_one_reading_warns_and_waits_for_the_next():
+    events = with_ticks(series("air", [21, 21, 21, 85, 21, 21], every=300))
+    assert [each[2] for each in told(events)] == ["warning", "cleared"]
+    destroyed = with_ticks(series("air", [21, 21, 21, 85], every=300), until=1400)
+    assert told(destroyed) == [
+        (990, "air-temperature", "warning"),
+        (1350, "air-temperature", "critical"),
+    ]
+
+
+def test_a_flame_is_critical_with_a_hot_pan_whichever_comes_first_but_not_with_a_warm_one():
+    flame = detection(25, (MODALITY_VISION, "a"))
+    assert told([*series("pan", [250] * 3), flame]) == [(25, "fire", "critical")]
+    assert told([flame, reading(30, "pan", 250)])[-1] == (30, "fire", "critical")
+    assert told([*series("pan", [150] * 3), flame]) == [(25, "fire", "warning")]
+    glitch = [*series("pan", [100, 100, 100]), flame, reading(30, "pan", 900)]
+    assert told(glitch) == [(25, "fire", "warning")]

@@ -1,0 +1,85 @@
+"""What people and the notify service tell the guard."""
+
+from dataclasses import replace
+
+from mirepoix.v1 import alert_pb2 as pb
+from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.command_pb2 import Command
+from mirepoix_guard.incidents import incident_id, move
+from mirepoix_guard.power_cuts import FAILED
+from mirepoix_guard.state import Concern, Cut, Incident, KitchenState, Subject
+from mirepoix_guard.unattended import UNATTENDED
+
+DRILL = Subject("drill", "", False)
+DRILL_S = 1800
+"""Long enough to reach every contact."""
+MAX_CRITICAL_SNOOZE_S = 900
+REMEMBERED = 64
+
+
+def obey(
+    state: KitchenState, command: Command, now: float
+) -> tuple[KitchenState, list[Concern], list[Alert]]:
+    if command.id and command.id in state.command_ids:
+        return state, [], []
+    state = replace(state, command_ids=(*state.command_ids, command.id)[-REMEMBERED:])
+    if command.HasField("drill"):
+        reason = "This is a drill. Nothing is wrong. Acknowledge it to show that it reached you."
+        concern = Concern(DRILL, pb.SEVERITY_CRITICAL, reason, now, command.id, None, command.actor)
+        return replace(state, drill_time=now), [concern], []
+    if command.HasField("power_cut"):
+        told = command.power_cut
+        cut = Cut(told.alert_id, told.place, now, now + told.confirm_within_s, told.error)
+        others = [
+            each
+            for each in state.cuts
+            # A switch that worked must not hide another that failed.
+            if each.place != cut.place or each.outcome == "failed" or each.error
+        ]
+        return replace(state, cuts=(*others, cut)[-REMEMBERED:]), [], []
+    incidents, alerts = [], []
+    for incident in state.incidents:
+        if answered := _answer(state.kitchen, incident, command, now):
+            incident, alert = answered
+            alerts.append(alert)
+            if alert.transition == pb.TRANSITION_ACKNOWLEDGED:
+                state = _settled(state, incident.subject, now)
+        incidents.append(incident)
+    return replace(state, incidents=tuple(incidents)), [], alerts
+
+
+def _answer(
+    kitchen: str, incident: Incident, command: Command, now: float
+) -> tuple[Incident, Alert] | None:
+    snoozes = command.HasField("snooze")
+    given = command.snooze if snoozes else command.acknowledge
+    everything = command.HasField("acknowledge") and not given.alert_id
+    if not everything and given.alert_id != incident_id(kitchen, incident):
+        return None
+    if 0 < given.sequence < incident.raised_sequence:
+        return None  # They have not seen how bad it now is.
+    if snoozes:
+        length_s = command.snooze.duration_s
+        if incident.severity == pb.SEVERITY_CRITICAL:
+            length_s = min(length_s, MAX_CRITICAL_SNOOZE_S)
+        snoozed = replace(incident, snooze_end_time=now + length_s, acknowledged=False)
+        return move(kitchen, snoozed, pb.TRANSITION_SNOOZED, now, command.actor)
+    false_alarm = incident.false_alarm or command.acknowledge.false_alarm
+    if incident.acknowledged and false_alarm == incident.false_alarm:
+        return None
+    known = replace(incident, acknowledged=True, false_alarm=false_alarm, snooze_end_time=None)
+    return move(kitchen, known, pb.TRANSITION_ACKNOWLEDGED, now, command.actor)
+
+
+def _settled(state: KitchenState, subject: Subject, now: float) -> KitchenState:
+    """Some incidents only ask for an answer."""
+    if subject == DRILL:
+        return replace(state, drill_time=None)
+    if subject.kind == FAILED:
+        return replace(state, cuts=tuple(cut for cut in state.cuts if cut.place != subject.place))
+    if subject.kind != UNATTENDED:
+        return state
+    # A meter that died while on, and was answered for, would otherwise call again and again.
+    dead = {key for key, pulse in state.pulses.items() if pulse.fault}
+    heats = {key: heat for key, heat in state.heats.items() if key not in dead}
+    return replace(state, heats=heats, presence=replace(state.presence, attended_time=now))

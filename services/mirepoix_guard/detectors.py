@@ -1,0 +1,100 @@
+"""Sensors that judge for themselves: detectors' own alarms, leaks and low batteries."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from mirepoix.messages import seconds
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE
+from mirepoix.v1.observation_pb2 import Observation, Reading
+from mirepoix_guard.settings import GuardSettings
+from mirepoix_guard.state import Concern, Subject, Switch, sensor_key
+from mirepoix_guard.wording import GAS_ADVICE, LEAVE, MONOXIDE_ADVICE, sensor_name, where
+
+LOW_BATTERY = "low-battery"
+NEW_ALARM_AFTER_S = 600
+FORGET_S = 86_400
+BATTERY_FORGET_S = 7 * 86_400
+RECHARGED_BY = 10
+
+_BATTERY = LOW_BATTERY, "The battery of {name} is low. Replace it, or it will stop guarding."
+ALARMS = {
+    pb.QUANTITY_SMOKE_ALARM: (
+        "smoke-alarm",
+        "The smoke detector {name} is in alarm. Unless you know why, get everyone out.",
+    ),
+    pb.QUANTITY_HEAT_ALARM: ("air-temperature", "The heat detector {name} is in alarm. " + LEAVE),
+    pb.QUANTITY_CARBON_MONOXIDE_ALARM: (
+        "carbon-monoxide",
+        "The carbon monoxide detector {name} is in alarm. " + MONOXIDE_ADVICE,
+    ),
+    pb.QUANTITY_GAS_ALARM: ("fuel-gas", "The gas detector {name} is in alarm. " + GAS_ADVICE),
+    pb.QUANTITY_WATER_LEAK: (
+        "water-leak",
+        "The leak detector {name} is wet. Turn the water off, and keep clear of sockets.",
+    ),
+    pb.QUANTITY_BATTERY_LOW: _BATTERY,
+    pb.QUANTITY_BATTERY: _BATTERY,
+}
+
+Switches = Mapping[str, Switch]
+
+
+def observe(
+    switches: Switches, observation: Observation, now: float, settings: GuardSettings
+) -> tuple[Switches, list[Concern]]:
+    concerns = []
+    for reading in observation.readings.readings:
+        if reading.quantity not in ALARMS or not (switches or _is_on(reading, False, settings)):
+            continue
+        key, time = sensor_key(observation.source, reading), seconds(observation.event_time)
+        own_key = f"{key}\nlate" if observation.late else key
+        last = switches.get(own_key)
+        if not _is_on(reading, bool(last and last.on), settings):
+            for each in (own_key, f"{key}\nlate"):
+                if (known := switches.get(each)) and known.on and not _is_before(time, known):
+                    off = replace(known, on=False, time=time, handled_time=now)
+                    switches = {**switches, each: off}
+            continue
+        if last and not last.on and _is_before(time, last):
+            continue  # The alarm that has just ended, delivered again.
+        kind, statement = ALARMS[reading.quantity]
+        subject = Subject(kind, reading.place, observation.late)
+        episode = last.episode if last else time
+        if last and kind != LOW_BATTERY and now - last.handled_time > NEW_ALARM_AFTER_S:
+            episode = time
+        switches = {**switches, own_key: Switch(subject, True, time, now, episode)}
+        name = f"'{sensor_name(observation.source, reading.sensor)}'{where(reading.place)}"
+        severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
+        witness = f"{key}\n{episode}" if kind != LOW_BATTERY else observation.source
+        concerns.append(
+            Concern(subject, severity, statement.format(name=name), time, witness, reading)
+        )
+    return switches, concerns
+
+
+def forget(switches: Switches, now: float, settings: GuardSettings) -> Switches:
+    """Drop those that have been off for long enough, or have said nothing for very long."""
+
+    def keep_s(switch: Switch) -> float:
+        if not switch.on:
+            return settings.clear_after_s
+        return BATTERY_FORGET_S if switch.subject.kind == LOW_BATTERY else FORGET_S
+
+    return {key: each for key, each in switches.items() if now - each.handled_time < keep_s(each)}
+
+
+def shows_fire(switch: Switch) -> bool:
+    kind, _, late = switch.subject
+    return switch.on and not late and kind in ("smoke-alarm", "air-temperature")
+
+
+def _is_on(reading: Reading, was_on: bool, settings: GuardSettings) -> bool:
+    if reading.quantity == pb.QUANTITY_BATTERY:
+        return reading.value <= settings.low_battery + RECHARGED_BY * was_on
+    return bool(reading.value)
+
+
+def _is_before(time: float, switch: Switch) -> bool:
+    """Out of order. Much older than that is a clock that was set back."""
+    return 0 < switch.time - time < 60

@@ -1,0 +1,181 @@
+"""Sensors that have gone silent, stuck or impossible, each judged against its own rhythm."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
+from mirepoix_guard import heat as heating
+from mirepoix_guard.pulses import (
+    CAMERA,
+    GAUGES,
+    STATES,
+    Pulses,
+    is_installed,
+    is_media,
+    is_periodic,
+)
+from mirepoix_guard.settings import PAN_CEILING_C
+from mirepoix_guard.state import Concern, Heat, KitchenState, Pulse, Subject
+from mirepoix_guard.wording import duration, sensor_name, where
+
+SENSOR_FAULT, PAN_LOST = "sensor-fault", "pan-sensor-lost"
+SILENT, STUCK, IMPOSSIBLE = "silent", "stuck", "impossible"
+
+MINUTE, HOUR = 60, 3600
+FORGET_S = 7 * 24 * HOUR
+SETTLE_S = 5 * MINUTE
+"""A notice outlasts its fault by this, so that a flaky sensor makes one."""
+CHANCE_OF_REPEATS = 1e-7
+FULL_HEAT_C_PER_S = 0.5
+"""As oil climbed in the two real fires, from frying heat on."""
+PAN_LOST_FOR_S = HOUR
+NEARBY_S = 2 * MINUTE
+
+
+@dataclass(frozen=True)
+class _Kitchen:
+    now: float
+    heard_time: float
+    """When any sensor last reported."""
+    cooking_s: float
+    frying_s: float
+
+
+def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[Subject]]:
+    """Returns the pulses with their faults, the concerns, and the incidents to hold open."""
+    if not state.pulses:
+        return state.pulses, [], set()
+    heats = state.heats.values()
+    pans = [each for each in heats if heating.is_pan(each)]
+    kitchen = _Kitchen(
+        now,
+        max(each.handled_time for each in state.pulses.values()),
+        max([0, *(each.last_on - each.on_since for each in heats if each.on_since is not None)]),
+        max([0, *(each.last_on - each.hard_since for each in pans if each.hard_since is not None)]),
+    )
+    pulses, held = {}, set()
+    concerns: list[Concern] = []
+    faulty: dict[tuple[str, str], list[Pulse]] = {}
+    for key, pulse in state.pulses.items():
+        if now - pulse.handled_time > (FORGET_S if is_installed(pulse) else HOUR):
+            continue
+        pan = state.heats.get(key)
+        if pan and not (heating.is_pan(pan) and pan.value >= heating.FRYING_C):
+            pan = None
+        fault = _fault(pulse, kitchen, hot=pan is not None)
+        if fault == STUCK and not pulse.fault and _is_alarmed(pulse, state):
+            fault = ""  # It has reached the end of its scale.
+        if fault or pulse.fault:
+            pulse = pulse._replace(fault=fault, fault_time=now)
+        pulses[key] = pulse
+        if fault and pan and now - _since(pulse) < PAN_LOST_FOR_S:
+            concerns += _pan_lost(pulse, pan, state, now)
+        elif fault:
+            faulty.setdefault((pulse.source, pulse.place), []).append(pulse)
+        elif pulse.fault_time and now - pulse.fault_time < SETTLE_S:
+            held.add(Subject(SENSOR_FAULT, pulse.place, False))
+            if now - pulse.fault_time < MINUTE:
+                held.add(Subject(PAN_LOST, pulse.place, False))
+    concerns += (_notice(group, now) for group in faulty.values())
+    return pulses, concerns, held
+
+
+def silence_limit(pulse: Pulse, hot: bool = False) -> float:
+    """The longest gap is left out, as it may have been an outage."""
+    rhythm = pulse.rhythm
+    if hot:
+        # A hot pan's temperature never stands still for long, so even an idle sensor would speak.
+        return min(max(4 * rhythm.usual_s, MINUTE), 15 * MINUTE) if rhythm.gaps else 3 * MINUTE
+    if is_media(pulse) or is_periodic(rhythm):
+        return max(4 * rhythm.usual_s, 3 * rhythm.second_longest_s, 2 * MINUTE)
+    learned = rhythm.gaps >= 20 and pulse.kind in GAUGES
+    return max(3 * rhythm.longest_s, 2 * HOUR if learned else 25 * HOUR)
+
+
+def _fault(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> str:
+    silent_s = kitchen.now - pulse.handled_time
+    if pulse.impossible >= 3 and silent_s >= 30:
+        return IMPOSSIBLE
+    if silent_s >= MINUTE and is_installed(pulse):
+        limit_s = silence_limit(pulse, hot)
+        # A room's thermometer is only a backstop: an idle kitchen's logger may rest.
+        idle = not kitchen.cooking_s and kitchen.heard_time - pulse.handled_time < MINUTE
+        if silent_s >= (max(limit_s, 2 * HOUR) if idle and _is_air(pulse) else limit_s):
+            return IMPOSSIBLE if pulse.impossible else SILENT
+        if pulse.fault == SILENT and kitchen.now - pulse.fault_time < silent_s:
+            return SILENT
+    return STUCK if pulse.repeats >= 6 and _is_stuck(pulse, kitchen, hot) else ""
+
+
+def _is_air(pulse: Pulse) -> bool:
+    return pulse.kind == "air-temperature"
+
+
+def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
+    still_s = pulse.handled_time - pulse.change_time
+    if pulse.fault == STUCK:
+        return still_s >= MINUTE
+    if is_media(pulse):
+        # A dark, quiet kitchen is the same all night, but not while food is on.
+        busy_s = kitchen.cooking_s if pulse.kind == CAMERA else kitchen.frying_s
+        return is_installed(pulse) and min(still_s, busy_s) >= 10 * MINUTE
+    if pulse.kind not in GAUGES or not pulse.value or pulse.jitter < 0.1:
+        return False
+    chance = (1 - min(pulse.liveliness, 0.9)) ** pulse.repeats
+    unlike_itself = pulse.liveliness >= 0.5 and chance < CHANCE_OF_REPEATS
+    return unlike_itself and still_s >= (2 if hot else 30) * MINUTE
+
+
+def _is_alarmed(pulse: Pulse, state: KitchenState) -> bool:
+    return any(
+        track.alarmed and (track.source, track.sensor, track.place) == pulse[1:4]
+        for track in state.tracks.values()
+    )
+
+
+def _since(pulse: Pulse) -> float:
+    return pulse.change_time if pulse.fault == STUCK else pulse.handled_time
+
+
+def _pan_lost(pulse: Pulse, pan: Heat, state: KitchenState, now: float) -> Iterator[Concern]:
+    subject = Subject(PAN_LOST, pulse.place, False)
+    lost = f"The pan{where(pan.place)} was at {pan.value:.0f} °C, and {_described(pulse, now)}."
+    witness = f"{pulse.source}\n{pulse.sensor}"
+    yield Concern(subject, SEVERITY_WARNING, f"{lost} Go and look.", now, witness)
+    could_burn = now - _since(pulse) >= (PAN_CEILING_C - pan.value) / FULL_HEAT_C_PER_S
+    answered = any(each.subject == subject and each.acknowledged for each in state.incidents)
+    watched = now - state.presence.attended_time < NEARBY_S
+    hobs = heating.hobs_at(state.heats, pan.place).values()
+    hob_off = bool(hobs) and all(now - each.last_on > NEARBY_S for each in hobs)
+    if could_burn and not (answered or watched or hob_off):
+        reason = f"{lost} It may be overheating by now. Turn the heat off."
+        yield Concern(subject, SEVERITY_CRITICAL, reason, now, witness)
+
+
+def _notice(group: Sequence[Pulse], now: float) -> Concern:
+    """One for each device, however many of its sensors failed."""
+    first = group[0]
+    described = _described(first, now)
+    others = _others(group[1:])
+    reason = f"{described[0].upper()}{described[1:]}{others}. Until it is fixed, it guards nothing."
+    subject = Subject(SENSOR_FAULT, first.place, False)
+    return Concern(subject, SEVERITY_NOTICE, reason, now, first.source or first.sensor)
+
+
+def _others(pulses: Collection[Pulse]) -> str:
+    names = ", ".join(f"'{each.sensor or each.kind}'" for each in list(pulses)[:5])
+    return names and f"; {names} of the same device failed too"
+
+
+def _described(pulse: Pulse, now: float) -> str:
+    thing = pulse.kind if is_media(pulse) else "detector" if pulse.kind in STATES else "sensor"
+    name = f"the {thing} '{sensor_name(pulse.source, pulse.sensor)}'"
+    length = duration(now - _since(pulse))
+    if pulse.fault == IMPOSSIBLE:
+        return f"{name} gives impossible readings"
+    if pulse.fault == STUCK:
+        return f"{name} has given exactly the same for {length}"
+    usual = is_periodic(pulse.rhythm) and max(1, pulse.rhythm.usual_s)
+    return f"{name} has been silent for {length}" + (
+        f", though it reports every {usual:.0f} s" if usual else ""
+    )

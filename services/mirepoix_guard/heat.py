@@ -1,0 +1,116 @@
+"""Whether each pan, hob and oven is on, from its temperature or its power."""
+
+import math
+from collections.abc import Mapping
+
+from mirepoix.messages import seconds
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.observation_pb2 import Observation
+from mirepoix_guard.pulses import BURST_S, is_repeat
+from mirepoix_guard.settings import Unattended
+from mirepoix_guard.state import Heat, sensor_key
+
+ON_C, FRYING_C, FRYING_UNTIL_C = 70, 130, 120
+SMOKING_C = 220
+"""Cooking oils smoke by about here, so a flame beside such a pan is likely to be its oil."""
+FULL_W = 700
+PAUSE_S = 600
+"""A thermostat may keep the heat off for this long: a real hob did for 441 s."""
+SMOOTHING_S = 20
+STEP_C, STEP_WITHIN_S = 2.5, 360
+"""A pan is cooling while it keeps falling by a step in this time."""
+PLUNGE_C = 20
+FORGET_S = 4 * 3600
+
+_TEMPERATURES = {pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
+_POWERS = {pb.QUANTITY_HOB_POWER, pb.QUANTITY_OVEN_POWER}
+
+Heats = Mapping[str, Heat]
+
+
+def observe(heats: Heats, observation: Observation, now: float) -> tuple[Heats, bool]:
+    """Also says whether a pan plunged, as it does when someone adds food."""
+    updated, plunged = dict(heats), False
+    time = seconds(observation.event_time)
+    for reading in observation.readings.readings:
+        quantity, value = reading.quantity, reading.value
+        if quantity in _POWERS:
+            value = abs(value)  # A clamp meter may be on backwards.
+        elif quantity not in _TEMPERATURES:
+            continue
+        key = sensor_key(observation.source, reading)
+        last = updated.get(key)
+        if last is None or last.quantity != quantity:
+            names = quantity, reading.sensor, reading.place
+            updated[key] = Heat(*names, value, (value,), value, time, now, value, now)
+        elif quantity in _POWERS:
+            if time == last.time or not is_repeat(time, last.time):
+                updated[key] = last._replace(value=value, time=time, handled_time=now)
+        elif not is_repeat(time, last.time) and time - last.time >= BURST_S:
+            heat = updated[key] = _warmed(last, value, time, now)
+            fall = max(PLUNGE_C, time - last.time)
+            plunged |= is_pan(heat) and last.smoothed - heat.value >= fall
+    return updated, plunged
+
+
+def review(heats: Heats, now: float, settings: Unattended) -> Heats:
+    """Start and end each spell of cooking."""
+    updated = {}
+    for key, heat in heats.items():
+        if now - heat.handled_time > FORGET_S:
+            continue
+        if _is_on(heat, settings):
+            on_since = now if heat.on_since is None else heat.on_since
+            hard_since = now if heat.hard_since is None else heat.hard_since
+            heat = heat._replace(
+                on_since=on_since, hard_since=hard_since if _is_hard(heat) else None, last_on=now
+            )
+        elif heat.on_since is not None and now - heat.last_on > PAUSE_S:
+            heat = heat._replace(on_since=None, hard_since=None)
+        elif heat.hard_since is not None and not _is_hard(heat):
+            heat = heat._replace(hard_since=None)
+        updated[key] = heat
+    return updated
+
+
+def _is_on(heat: Heat, settings: Unattended) -> bool:
+    if heat.quantity in _POWERS:
+        return heat.value >= settings.heating_w
+    cooling = heat.falls >= 2 and heat.handled_time - heat.anchor_time < STEP_WITHIN_S
+    return heat.value >= ON_C and not cooling
+
+
+def is_pan(heat: Heat) -> bool:
+    return heat.quantity == pb.QUANTITY_PAN_TEMPERATURE
+
+
+def has_smoking_pan(heats: Heats, now: float) -> bool:
+    """The fire may have destroyed the sensor a little while ago."""
+    return any(
+        is_pan(each) and each.value >= SMOKING_C and now - each.handled_time < PAUSE_S
+        for each in heats.values()
+    )
+
+
+def hobs_at(heats: Heats, place: str) -> Heats:
+    """The hob meters that may feed a place. No place means the whole kitchen."""
+    hobs = {key: each for key, each in heats.items() if each.quantity == pb.QUANTITY_HOB_POWER}
+    return {key: each for key, each in hobs.items() if not place or each.place in (place, "")}
+
+
+def _is_hard(heat: Heat) -> bool:
+    if heat.quantity in _POWERS:
+        return heat.value >= FULL_W
+    return heat.value >= (FRYING_C if heat.hard_since is None else FRYING_UNTIL_C)
+
+
+def _warmed(last: Heat, reading: float, time: float, now: float) -> Heat:
+    gap_s = time - last.time
+    # The median drops a glitch. After a long gap, the old readings say nothing of now.
+    recent = (*last.recent[-2:], reading) if gap_s <= 120 else (reading,)
+    value = sorted(recent)[(len(recent) - 1) // 2]
+    smoothed = value + (last.smoothed - value) * math.exp(-gap_s / SMOOTHING_S)
+    anchor = last.anchor, last.anchor_time, last.falls
+    if abs(smoothed - last.anchor) >= STEP_C:
+        anchor = smoothed, now, last.falls + 1 if smoothed < last.anchor else 0
+    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *last[-3:])

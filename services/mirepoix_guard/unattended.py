@@ -1,0 +1,149 @@
+"""Heat that is on with nobody seen, heard or sensed."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+from mirepoix.readings.quantities import MEASURES
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
+from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.embedding_pb2 import MODALITY_VISION
+from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
+from mirepoix_guard import heat as heating
+from mirepoix_guard.pulses import CAMERA, Pulses, is_installed, is_periodic
+from mirepoix_guard.settings import Timer, Unattended, WatchedTimers
+from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Subject, sensor_key
+from mirepoix_guard.wording import duration, where
+
+UNATTENDED = "unattended-cooking"
+NOISES_WITHIN_S = 60
+OCCUPIED_FOR_S = 1800
+"""How long one "on" is believed from a sensor that speaks only when it changes."""
+
+
+def observe(presence: Presence, observation: Observation, now: float) -> Presence:
+    for reading in observation.readings.readings:
+        if reading.quantity == pb.QUANTITY_OCCUPANCY:
+            key = sensor_key(observation.source, reading)
+            if reading.value:
+                occupied = tuple(sorted({*presence.occupied, key}))
+                presence = replace(presence, occupied=occupied, attended_time=now)
+            elif key in presence.occupied:
+                occupied = tuple(each for each in presence.occupied if each != key)
+                presence = replace(presence, occupied=occupied)
+    return presence
+
+
+def perceive(
+    presence: Presence, detection: Detection, new: Collection[int], now: float, settings: Unattended
+) -> Presence:
+    """`new` has the indexes of the inputs that are neither repeated nor frozen."""
+    for finding in detection.findings:
+        if finding.input_index not in new or not finding.HasField("person"):
+            continue
+        found = finding.person >= settings.person_score
+        if detection.context.inputs[finding.input_index].embedding.modality == MODALITY_VISION:
+            attended_time = now if found else presence.attended_time
+            presence = replace(presence, sees_people=True, attended_time=attended_time)
+        elif found:
+            confirmed = presence.noise_time and now - presence.noise_time <= NOISES_WITHIN_S
+            attended_time = now if confirmed else presence.attended_time
+            presence = replace(presence, noise_time=now, attended_time=attended_time)
+    return presence
+
+
+def review(presence: Presence, pulses: Pulses, now: float) -> Presence:
+    """An occupancy sensor's "on" stands only while the sensor is known to be alive."""
+    if not presence.occupied:
+        return presence
+    occupied = tuple(
+        key
+        for key in presence.occupied
+        if (pulse := pulses.get(key))
+        and not pulse.fault
+        and (is_periodic(pulse.rhythm) or now - pulse.handled_time < OCCUPIED_FOR_S)
+    )
+    attended_time = now if occupied else presence.attended_time
+    return replace(presence, occupied=occupied, attended_time=attended_time)
+
+
+def is_watched(presence: Presence, pulses: Pulses) -> bool:
+    """Whether an empty kitchen would be known to be empty. A dead sensor still counts."""
+    return any(
+        each.kind == "occupancy"
+        or (each.kind == CAMERA and presence.sees_people and is_installed(each))
+        for each in pulses.values()
+    )
+
+
+def judge(
+    state: KitchenState, now: float, settings: Unattended
+) -> tuple[list[Concern], set[Subject]]:
+    """Returns the concerns, and the incidents to hold open."""
+    concerns, held = [], set()
+    for heat in state.heats.values():
+        if heat.on_since is None:
+            continue
+        subject = Subject(UNATTENDED, heat.place, False)
+        attended_time = state.presence.attended_time
+        if subject in state.standing and now - attended_time >= 60:
+            held.add(subject)
+        # In a thermostat's pause the timer runs, but the heat may just have been turned off.
+        if now - max(attended_time, heat.on_since) < 60 or heat.last_on != now:
+            continue
+        watched = is_watched(state.presence, state.pulses)
+        timers = settings.watched if watched else settings.unwatched
+        for since, timer, doing in _timers(heat, state, timers):
+            alone_s = now - max(attended_time, since)
+            if alone_s >= timer.warning_s:
+                concerns.append(_concern(heat, doing, alone_s, timer, watched, now))
+    return concerns, held
+
+
+def _timers(
+    heat: Heat, state: KitchenState, timers: WatchedTimers
+) -> list[tuple[float, Timer, str]]:
+    """Since when each runs, and what is going on."""
+    since, place = heat.on_since or 0, where(heat.place)
+    if heat.quantity in (pb.QUANTITY_OVEN_POWER, pb.QUANTITY_OVEN_TEMPERATURE):
+        return [(since, timers.oven, f"The oven{place} has been on")]
+    if heating.is_pan(heat):
+        gentle = since, timers.simmering, f"The pan{place} has been on the heat"
+        hard = timers.frying, f"The pan{place} has been at frying heat"
+    elif any(_is_on_hob(each, heat, state) for each in state.heats.items()):
+        # The pan's own sensor says whether it is frying.
+        return [(since, timers.simmering, f"The hob{place} has been on")]
+    else:
+        gentle = since, timers.hob_cycling, f"The hob{place} has been on"
+        hard = timers.hob_full, f"The hob{place} has been at full power"
+    return [gentle] if heat.hard_since is None else [(heat.hard_since, *hard), gentle]
+
+
+def _is_on_hob(other: tuple[str, Heat], hob: Heat, state: KitchenState) -> bool:
+    key, pan = other
+    works = key in state.pulses and not state.pulses[key].fault
+    there = not pan.place or not hob.place or pan.place == hob.place
+    return heating.is_pan(pan) and works and there and pan.value >= heating.ON_C
+
+
+def _concern(
+    heat: Heat, doing: str, alone_s: float, timer: Timer, watched: bool, now: float
+) -> Concern:
+    critical = alone_s >= timer.critical_s
+    nobody = "with no sign of anyone" if watched else "and nothing here can tell if anyone is by it"
+    advice = "Turn it off." if critical else "Go and look, or acknowledge this to carry on."
+    quantity = Quantity.ValueType(heat.quantity)
+    return Concern(
+        Subject(UNATTENDED, heat.place, False),
+        SEVERITY_CRITICAL if critical else SEVERITY_WARNING,
+        f"{doing} for {duration(alone_s)}, {nobody}. {advice}",
+        now,
+        "",
+        Reading(
+            sensor=heat.sensor,
+            value=heat.value,
+            unit=MEASURES[quantity].unit or "",
+            quantity=quantity,
+            place=heat.place,
+        ),
+    )
