@@ -1,55 +1,45 @@
 """Stored alerts. Each transition is a row, and its `cursor` orders it among all the others."""
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from pathlib import Path
 
 import sqlalchemy as sql
 from sqlalchemy.dialects.sqlite import insert
 
-from mirepoix.errors import UnavailableError
-from mirepoix.storage import open_database
-from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
+from mirepoix.messages import timestamp
+from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, TRANSITION_ESCALATED, TRANSITION_OPENED, Alert
+from mirepoix.v1.audit_pb2 import FalseAlarm
+from mirepoix_gateway.database import ALERTS, FALSE_ALARMS, INCIDENTS, Database, Scope, within
 
-METADATA = sql.MetaData()
-ALERTS = sql.Table(
-    "alerts",
-    METADATA,
-    sql.Column("cursor", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True),
-    sql.Column("incident_id", sql.String, nullable=False),
-    sql.Column("sequence", sql.Integer, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
-    sql.Column("cleared", sql.Boolean, nullable=False),
-    sql.Column("message", sql.LargeBinary, nullable=False),
-    sql.UniqueConstraint("incident_id", "sequence", name="alerts_transition"),
-    sql.Index("alerts_by_kitchen", "kitchen", "cursor"),
-    sqlite_autoincrement=True,
-)
+RAISING = (TRANSITION_OPENED, TRANSITION_ESCALATED)
+PRUNED_AT_ONCE = 500
 
 Stored = tuple[int, Alert]
 
+_STORED = sql.select(ALERTS.c.cursor, ALERTS.c.message)
+_ADD = insert(ALERTS).on_conflict_do_nothing().returning(ALERTS.c.cursor)
+_NEW = insert(INCIDENTS)
+_ADVANCE = _NEW.on_conflict_do_update(
+    index_elements=["id"],
+    set_={name: _NEW.excluded[name] for name in ("sequence", "cursor", "clear_time")},
+    where=_NEW.excluded.sequence > INCIDENTS.c.sequence,
+)
+
 
 class AlertHistory:
-    def __init__(self, folder: Path) -> None:
-        self._engine = open_database(folder, "gateway", Path(__file__).parent / "migrations")
+    def __init__(self, database: Database) -> None:
+        self._database = database
         self._written = threading.Condition()
         self.writes = 0
 
-    def add(self, alerts: Sequence[Alert]) -> None:
+    def add(self, alert: Alert, now: float) -> None:
         """Store durably. A transition that is already there is skipped."""
-        rows = [
-            {
-                "incident_id": alert.id,
-                "sequence": alert.sequence,
-                "kitchen": alert.kitchen,
-                "cleared": alert.transition == TRANSITION_CLEARED,
-                "message": alert.SerializeToString(),
-            }
-            for alert in alerts
-        ]
-        with self._transaction() as connection:
-            connection.execute(insert(ALERTS).on_conflict_do_nothing(), rows)
+        cleared = alert.transition == TRANSITION_CLEARED
+        both = {"sequence": alert.sequence, "kitchen": alert.kitchen}
+        row = {"incident_id": alert.id, "cleared": cleared, "message": alert.SerializeToString()}
+        incident = {"id": alert.id, "clear_time": now if cleared else None, "inherited": False}
+        with self._database.transaction() as connection:
+            if cursor := connection.scalar(_ADD, both | row):
+                connection.execute(_ADVANCE, {**both, **incident, "cursor": cursor})
         with self._written:
             self.writes += 1
             self._written.notify_all()
@@ -59,43 +49,61 @@ class AlertHistory:
         with self._written:
             self._written.wait_for(lambda: self.writes != writes, timeout_s)
 
-    def after(self, kitchen: str, cursor: int, limit: int) -> list[Stored]:
-        query = _of(kitchen).where(ALERTS.c.cursor > cursor).order_by(ALERTS.c.cursor)
-        return self._read(query.limit(limit))
+    def last_cursor(self) -> int:
+        with self._database.transaction() as connection:
+            return connection.scalar(sql.select(sql.func.max(ALERTS.c.cursor))) or 0
 
-    def before(self, kitchen: str, cursor: int, limit: int) -> list[Stored]:
-        query = _of(kitchen).where(ALERTS.c.cursor < cursor).order_by(ALERTS.c.cursor.desc())
-        return self._read(query.limit(limit))
+    def after(self, scope: Scope, cursor: int, limit: int) -> list[Stored]:
+        query = _STORED.where(within(ALERTS, scope), ALERTS.c.cursor > cursor)
+        return self._read(query.order_by(ALERTS.c.cursor).limit(limit))
 
-    def open_incidents(self, kitchen: str) -> tuple[list[Stored], int]:
-        """The latest transition of each open incident, and the cursor as of which that holds."""
-        with self._transaction() as connection:
-            cursor = connection.scalar(sql.select(sql.func.max(ALERTS.c.cursor))) or 0
-        later = ALERTS.alias("later")
-        superseded = sql.exists().where(
-            later.c.incident_id == ALERTS.c.incident_id,
-            later.c.sequence > ALERTS.c.sequence,
-            later.c.cursor <= cursor,
+    def newest(self, scope: Scope, start: int, limit: int) -> list[Stored]:
+        rows = self._database.newest(ALERTS, scope, start, limit)
+        return [(row.cursor, Alert.FromString(row.message)) for row in rows]
+
+    def open_incidents(
+        self, scope: Scope, start: int = 0, limit: int | None = None
+    ) -> list[Stored]:
+        """The latest transition of each, from the cursor `start` on."""
+        query = _STORED.join(INCIDENTS, INCIDENTS.c.cursor == ALERTS.c.cursor).where(
+            INCIDENTS.c.clear_time.is_(None), INCIDENTS.c.cursor >= start, within(INCIDENTS, scope)
         )
-        query = _of(kitchen).where(ALERTS.c.cursor <= cursor, ~ALERTS.c.cleared, ~superseded)
-        return self._read(query.order_by(ALERTS.c.cursor)), cursor
+        return self._read(query.order_by(INCIDENTS.c.cursor).limit(limit))
 
-    def close(self) -> None:
-        self._engine.dispose()
+    def incident(self, alert_id: str) -> list[Alert]:
+        """Its transitions, in order."""
+        query = _STORED.where(ALERTS.c.incident_id == alert_id).order_by(ALERTS.c.sequence)
+        return [alert for _, alert in self._read(query)]
+
+    def label(self, latest: Alert, actor: str, now: float) -> None:
+        """Call an incident a false alarm, as of its transition `latest`. The first label stays."""
+        earlier = (each for each in self.incident(latest.id) if each.sequence <= latest.sequence)
+        *_, raised = latest, *(each for each in earlier if each.transition in RAISING)
+        label = FalseAlarm(alert=raised, actor=actor, label_time=timestamp(now))
+        row = {
+            "incident_id": raised.id,
+            "sequence": raised.sequence,
+            "kitchen": raised.kitchen,
+            "message": label.SerializeToString(),
+        }
+        with self._database.transaction() as connection:
+            connection.execute(insert(FALSE_ALARMS).on_conflict_do_nothing(), row)
+
+    def false_alarms(self, scope: Scope, start: int, limit: int) -> list[tuple[int, FalseAlarm]]:
+        rows = self._database.newest(FALSE_ALARMS, scope, start, limit)
+        return [(row.cursor, FalseAlarm.FromString(row.message)) for row in rows]
+
+    def prune(self, before: float, *, inherited: bool) -> bool:
+        """Drop some whole incidents that cleared before a time. True if there may be more."""
+        query = sql.select(INCIDENTS.c.id).where(INCIDENTS.c.clear_time < before)
+        if not inherited:
+            query = query.where(~INCIDENTS.c.inherited)
+        with self._database.transaction() as connection:
+            if names := connection.scalars(query.limit(PRUNED_AT_ONCE)).all():
+                connection.execute(ALERTS.delete().where(ALERTS.c.incident_id.in_(names)))
+                connection.execute(INCIDENTS.delete().where(INCIDENTS.c.id.in_(names)))
+        return len(names) == PRUNED_AT_ONCE
 
     def _read(self, query: sql.Select[int, bytes]) -> list[Stored]:
-        with self._transaction() as connection:
+        with self._database.transaction() as connection:
             return [(cursor, Alert.FromString(data)) for cursor, data in connection.execute(query)]
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
-        try:
-            with self._engine.begin() as connection:
-                yield connection
-        except sql.exc.OperationalError as error:
-            raise UnavailableError(f"the database failed: {error.orig}") from error
-
-
-def _of(kitchen: str) -> sql.Select[int, bytes]:
-    query = sql.select(ALERTS.c.cursor, ALERTS.c.message)
-    return query.where(ALERTS.c.kitchen == kitchen) if kitchen else query

@@ -1,33 +1,22 @@
 """The gateway, on gRPC and on the bus."""
 
 import uuid
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator
+from functools import partial
 
-import structlog
-
-from mirepoix.bus import Outgoing, Record, Subscription, topics
+from mirepoix.access import ADMINISTER, READ, SEND, needs
+from mirepoix.bus import Outgoing
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
-from mirepoix.messages import plain_name
 from mirepoix.runner.call import Call
-from mirepoix.runner.service import Handler, Service
+from mirepoix.runner.service import Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
-from mirepoix.v1.alert_pb2 import Alert, Severity, Transition
+from mirepoix_gateway import paging
 from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
 from mirepoix_gateway.settings import GatewaySettings
 
-if TYPE_CHECKING:
-    from mirepoix_gateway.history import AlertHistory
-
-log = structlog.get_logger()
-
 MAX_OBSERVATIONS = 10_000
-MAX_PAGE = 1000
-MAX_PAGE_BYTES = 3_000_000
-"""Within the 4 MiB that gRPC clients accept by default."""
-_LAST_CURSOR = 2**63 - 1
 
 
 class GatewayService(Service):
@@ -35,22 +24,35 @@ class GatewayService(Service):
     contract = rpc.DESCRIPTOR.services_by_name["GatewayService"]
 
     def __init__(self, settings: GatewaySettings, host: Host) -> None:
-        self._bus = host.bus
-        self._clock = host.clock
+        self._host = host
         self._intake = Intake(settings, host)
-        handlers = ingest_handlers(self._intake, settings, host)
-        self._stores = host.storage is not None
-        if host.storage:
-            from mirepoix_gateway.history import AlertHistory  # A replay needs no database.
+        self.handlers = ingest_handlers(self._intake, settings, host)
+        if not host.storage:
+            return
+        # Imported here, as a replay needs no database.
+        from mirepoix_gateway.audit import Audit
+        from mirepoix_gateway.database import Database
+        from mirepoix_gateway.history import AlertHistory
+        from mirepoix_gateway.kitchens import KitchenManager
+        from mirepoix_gateway.responding import Responses
+        from mirepoix_gateway.status import Status
+        from mirepoix_gateway.storing import Storing
+        from mirepoix_gateway.tokens import TokenManager
 
-            self._history = AlertHistory(host.storage)
-            handlers["gateway.alerts"] = _Storing(self._history)
-        self.handlers = handlers
+        self._database = Database(host.storage)
+        self._history = history = AlertHistory(self._database)
+        self._audit = audit = Audit(self._database, host.clock)
+        self._status = Status(host, history, self._intake.unmapped)
+        self._responses = Responses(host, history, audit, settings.max_snooze_s)
+        self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
+        self._tokens = TokenManager(host, audit)
+        self.handlers["gateway.alerts"] = Storing(settings, host, history, audit)
 
     def close(self) -> None:
-        if self._stores:
-            self._history.close()
+        if self._host.storage:
+            self._database.close()
 
+    @needs(SEND)
     def ingest(self, request: rpc.IngestRequest, call: Call) -> rpc.IngestResponse:
         if not 0 < len(request.observations) <= MAX_OBSERVATIONS:
             raise InvalidInputError(f"send from 1 to {MAX_OBSERVATIONS:,} observations")
@@ -58,59 +60,118 @@ class GatewayService(Service):
         outputs: list[Outgoing] = []
         faults = []
         for index, observation in enumerate(request.observations):
+            if observation.kitchen and not call.caller.has(observation.kitchen):
+                continue  # Refused below: a stray name must not hide the token's own hot pan.
             try:
-                outputs.extend(self._intake.admit(observation, ids[index], self._clock()))
+                outputs.extend(self._intake.admit(observation, ids[index], self._host.clock()))
             except InvalidInputError as error:
                 faults.append(f"observations[{index}]: {error}")
-        self._bus.publish(outputs)
+        self._host.bus.publish(outputs)
+        call.caller.check_kitchens(*(each.kitchen for each in request.observations))
         if faults:
             rest = " (the other observations were accepted)" if len(faults) < len(ids) else ""
             raise InvalidInputError(summary(faults) + rest)
         return rpc.IngestResponse(observation_ids=ids)
 
+    @needs(READ)
     def watch(self, request: rpc.WatchRequest, call: Call) -> Iterator[rpc.WatchResponse]:
-        cursor = min(request.after_cursor, _LAST_CURSOR)
+        scope = call.caller.scope(request.kitchen)
+        cursor = min(request.after_cursor, paging.LAST_CURSOR)
         if not request.HasField("after_cursor"):
-            stored, cursor = self._history.open_incidents(request.kitchen)
-            yield from (rpc.WatchResponse(alert=alert, cursor=at) for at, alert in stored)
+            cursor = self._history.last_cursor()
+            for at, alert in self._history.open_incidents(scope):
+                if at <= cursor:
+                    yield rpc.WatchResponse(alert=alert, cursor=at)
+        if request.mark_start:
+            yield rpc.WatchResponse(cursor=cursor)
         while True:
             call.check()
             writes = self._history.writes
-            stored = self._history.after(request.kitchen, cursor, MAX_PAGE)
+            stored = self._history.after(scope, cursor, paging.MAX_PAGE)
             for cursor, alert in stored:
                 yield rpc.WatchResponse(alert=alert, cursor=cursor)
             if not stored:
                 self._history.wait_for_write(writes, timeout_s=0.5)
 
+    @needs(READ)
     def list_alerts(self, request: rpc.ListAlertsRequest, call: Call) -> rpc.ListAlertsResponse:
-        token = request.page_token
-        if token and not (token.isdecimal() and len(token) < 19):
-            raise InvalidInputError("page_token is not one that ListAlerts gave")
-        size = min(request.page_size or 100, MAX_PAGE)
-        stored = self._history.before(request.kitchen, int(token or _LAST_CURSOR), size + 1)
-        page, page_bytes = rpc.ListAlertsResponse(), 0
-        for cursor, alert in stored:
-            if len(page.alerts) == size or page_bytes > MAX_PAGE_BYTES:
-                page.next_page_token = str(cursor + 1)
-                break
-            page.alerts.append(alert)
-            page_bytes += alert.ByteSize()
-        return page
+        read = partial(self._history.newest, call.caller.scope(request.kitchen))
+        alerts, token = paging.newest_first(request, read)
+        return rpc.ListAlertsResponse(alerts=alerts, next_page_token=token)
 
+    @needs(READ)
+    def get_status(self, request: rpc.GetStatusRequest, call: Call) -> rpc.GetStatusResponse:
+        return self._status.page(request, call.caller.scope(request.kitchen))
 
-class _Storing(Handler[Alert]):
-    subscription = Subscription((topics.ALERTS,))
+    # Neither a sensor's token nor a display's may quiet an alert.
+    @needs(READ, SEND)
+    def acknowledge(self, request: rpc.AcknowledgeRequest, call: Call) -> rpc.AcknowledgeResponse:
+        return rpc.AcknowledgeResponse(alert_ids=self._responses.acknowledge(request, call.caller))
 
-    def __init__(self, history: "AlertHistory") -> None:
-        self._history = history
+    @needs(READ, SEND)
+    def snooze(self, request: rpc.SnoozeRequest, call: Call) -> rpc.SnoozeResponse:
+        self._responses.snooze(request, call.caller)
+        return rpc.SnoozeResponse()
 
-    def handle(self, message: Alert, record: Record) -> Iterable[Outgoing]:
-        log.warning(
-            f"alert {plain_name(Transition.Name(message.transition))}",
-            kitchen=message.kitchen,
-            kind=message.kind,
-            severity=plain_name(Severity.Name(message.severity)),
-            reason=message.reason,
-        )
-        self._history.add([message])
-        return ()
+    @needs(ADMINISTER)
+    def start_drill(self, request: rpc.StartDrillRequest, call: Call) -> rpc.StartDrillResponse:
+        self._responses.drill(request, call.caller)
+        return rpc.StartDrillResponse()
+
+    @needs(READ)
+    def list_false_alarms(
+        self, request: rpc.ListFalseAlarmsRequest, call: Call
+    ) -> rpc.ListFalseAlarmsResponse:
+        read = partial(self._history.false_alarms, call.caller.scope(request.kitchen))
+        labels, token = paging.newest_first(request, read)
+        return rpc.ListFalseAlarmsResponse(false_alarms=labels, next_page_token=token)
+
+    @needs(ADMINISTER)
+    def list_audit_entries(
+        self, request: rpc.ListAuditEntriesRequest, call: Call
+    ) -> rpc.ListAuditEntriesResponse:
+        read = partial(self._audit.newest, call.caller.scope(request.kitchen))
+        entries, token = paging.newest_first(request, read)
+        return rpc.ListAuditEntriesResponse(entries=entries, next_page_token=token)
+
+    @needs(READ)
+    def list_kitchens(
+        self, request: rpc.ListKitchensRequest, call: Call
+    ) -> rpc.ListKitchensResponse:
+        known, scope = self._host.kitchens.all(), call.caller.scope(request.kitchen)
+        if scope is not None:
+            known = {name: known[name] for name in scope if name in known}
+        kitchens, token = paging.page(request, paging.by_name(known, request.page_token))
+        return rpc.ListKitchensResponse(kitchens=kitchens, next_page_token=token)
+
+    @needs(ADMINISTER)
+    def apply_kitchens(
+        self, request: rpc.ApplyKitchensRequest, call: Call
+    ) -> rpc.ApplyKitchensResponse:
+        return rpc.ApplyKitchensResponse(changed=self._kitchens.apply(request, call.caller))
+
+    @needs(ADMINISTER)
+    def delete_kitchens(
+        self, request: rpc.DeleteKitchensRequest, call: Call
+    ) -> rpc.DeleteKitchensResponse:
+        self._kitchens.delete(request, call.caller)
+        return rpc.DeleteKitchensResponse()
+
+    @needs(ADMINISTER)
+    def create_tokens(
+        self, request: rpc.CreateTokensRequest, call: Call
+    ) -> rpc.CreateTokensResponse:
+        return rpc.CreateTokensResponse(secrets=self._tokens.create(request, call.caller))
+
+    @needs(ADMINISTER)
+    def list_tokens(self, request: rpc.ListTokensRequest, call: Call) -> rpc.ListTokensResponse:
+        known = self._tokens.listed(call.caller)
+        tokens, token = paging.page(request, paging.by_name(known, request.page_token))
+        return rpc.ListTokensResponse(tokens=tokens, next_page_token=token)
+
+    @needs(ADMINISTER)
+    def revoke_tokens(
+        self, request: rpc.RevokeTokensRequest, call: Call
+    ) -> rpc.RevokeTokensResponse:
+        self._tokens.revoke(request, call.caller)
+        return rpc.RevokeTokensResponse()

@@ -7,8 +7,10 @@ with Client() as client:
 Every call has a deadline, apart from streams. Failures are the errors of `mirepoix.errors`.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import grpc
@@ -16,10 +18,19 @@ from google.protobuf.message import Message
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 
-from mirepoix.errors import InvalidInputError, error_for
+from mirepoix.channels import open_channel
+from mirepoix.errors import (
+    InvalidInputError,
+    NotFoundError,
+    OverloadedError,
+    UnavailableError,
+    error_for,
+)
 from mirepoix.messages import check_size, timestamp
 from mirepoix.v1 import encoder_service_pb2_grpc as encoders
+from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.audit_pb2 import AuditEntry, FalseAlarm
 from mirepoix.v1.classification_service_pb2 import ClassifyRequest
 from mirepoix.v1.classification_service_pb2_grpc import ClassificationServiceStub
 from mirepoix.v1.context_pb2 import Context
@@ -28,18 +39,16 @@ from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, EncodeStreamRequest, Encoding
 from mirepoix.v1.fusion_service_pb2 import FuseRequest
 from mirepoix.v1.fusion_service_pb2_grpc import FusionServiceStub
-from mirepoix.v1.gateway_service_pb2 import (
-    IngestRequest,
-    ListAlertsRequest,
-    WatchRequest,
-    WatchResponse,
-)
 from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
+from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Media, Observation, Reading, Readings
+from mirepoix.v1.token_pb2 import Token
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
+PAGE_SIZE = 1000
+RECONNECT_PAUSE_S = 0.5
 
-_RequestT = TypeVar("_RequestT", bound=Message)
+_ResponseT = TypeVar("_ResponseT", bound=Message)
 _ENCODER_STUBS: dict[str | None, Any] = {
     "picture": encoders.VisionServiceStub,
     "sound": encoders.AudioServiceStub,
@@ -88,20 +97,23 @@ def _observation(kitchen: str, source: str, time: float | None, **content: Any) 
 
 
 class Client:
-    """Safe to share between threads."""
+    """Safe to share between threads.
 
-    def __init__(self, address: str = DEFAULT_ADDRESS, *, timeout_s: float = 60) -> None:
+    `token` and `ca_file` default to the variables MIREPOIX_TOKEN and MIREPOIX_CA_FILE. TLS is used
+    with a `ca_file`, or with an address like `grpcs://host:port` for a publicly trusted server.
+    """
+
+    def __init__(
+        self,
+        address: str = DEFAULT_ADDRESS,
+        *,
+        timeout_s: float = 60,
+        token: str | None = None,
+        ca_file: Path | str | None = None,
+    ) -> None:
         self._address = address
         self._timeout_s = timeout_s
-        self._channel = grpc.insecure_channel(
-            address,
-            options=[
-                # A long video's embeddings pass the default of 4 MiB.
-                ("grpc.max_receive_message_length", -1),
-                # The default grows to two minutes, long after a restarted server is back.
-                ("grpc.max_reconnect_backoff_ms", 2000),
-            ],
-        )
+        self._channel = open_channel(address, token, ca_file)
         self._gateway = GatewayServiceStub(self._channel)
         self._encoders = {content: stub(self._channel) for content, stub in _ENCODER_STUBS.items()}
         self._fusion = FusionServiceStub(self._channel)
@@ -132,38 +144,135 @@ class Client:
                     states.cancel()
                     raise InvalidInputError(f"{self._address} does not run '{service}'")
 
+    def runs(self, service: str) -> bool:
+        """Whether a service such as "guard" is running, and ready, in the server's process."""
+        check = HealthStub(self._channel).Check  # type: ignore[attr-defined]
+        try:
+            state = self._ask(check, HealthCheckRequest(service=service))
+        except NotFoundError:
+            return False
+        return bool(state.status == HealthCheckResponse.SERVING)
+
     def ingest(self, *observations: Observation) -> list[str]:
         """Send observations, and return their ids."""
-        request = _sized(IngestRequest(observations=observations))
-        with self._errors():
-            return list(self._gateway.Ingest(request, timeout=self._timeout_s).observation_ids)
+        request = rpc.IngestRequest(observations=observations)
+        return list(self._ask(self._gateway.Ingest, request).observation_ids)
 
     def watch(
-        self, kitchen: str = "", *, after_cursor: int | None = None, timeout_s: float | None = None
-    ) -> Iterator[WatchResponse]:
-        """Open alerts, then each new one. Pass the last cursor seen to resume without a gap."""
-        request = WatchRequest(kitchen=kitchen, after_cursor=after_cursor)
+        self,
+        kitchen: str = "",
+        *,
+        after_cursor: int | None = None,
+        timeout_s: float | None = None,
+        reconnect: bool = False,
+    ) -> Iterator[rpc.WatchResponse]:
+        """Open alerts, then each new one. Pass the last cursor seen to resume without a gap.
+
+        With `reconnect` it does that by itself, outlasting any outage until `timeout_s` is over.
+        """
+        request = rpc.WatchRequest(kitchen=kitchen, after_cursor=after_cursor, mark_start=reconnect)
+        if reconnect:
+            return self._watch_on(request, timeout_s)
         return self._stream(self._gateway.Watch(request, timeout=timeout_s))
 
     def alerts(self, kitchen: str = "") -> Iterator[Alert]:
         """Every stored transition, newest first."""
-        request = ListAlertsRequest(kitchen=kitchen)
-        while True:
-            with self._errors():
-                page = self._gateway.ListAlerts(request, timeout=self._timeout_s)
+        for page in self._pages(self._gateway.ListAlerts, rpc.ListAlertsRequest(kitchen=kitchen)):
             yield from page.alerts
-            if not page.next_page_token:
-                return
-            request.page_token = page.next_page_token
+
+    def status(self, kitchen: str = "") -> rpc.GetStatusResponse:
+        """Each kitchen's protection, the open alerts and the unmapped fields."""
+        whole = rpc.GetStatusResponse()
+        for page in self._pages(self._gateway.GetStatus, rpc.GetStatusRequest(kitchen=kitchen)):
+            whole.MergeFrom(page)
+        whole.ClearField("next_page_token")
+        return whole
+
+    def acknowledge(
+        self,
+        alert_id: str = "",
+        *,
+        kitchen: str = "",
+        false_alarm: bool = False,
+        sequence: int = 0,
+        actor: str = "",
+    ) -> list[str]:
+        """Acknowledge an incident, or all that are open in `kitchen`. Returns their ids.
+
+        `sequence` is the last transition seen: if it has got worse since, this fails. `actor` is
+        the person who asks.
+        """
+        request = rpc.AcknowledgeRequest(
+            alert_id=alert_id,
+            kitchen=kitchen,
+            false_alarm=false_alarm,
+            sequence=sequence,
+            actor=actor,
+        )
+        return list(self._ask(self._gateway.Acknowledge, request).alert_ids)
+
+    def snooze(
+        self, alert_id: str, duration_s: float, *, sequence: int = 0, actor: str = ""
+    ) -> None:
+        """Quiet an incident for a while, unless it gets worse."""
+        request = rpc.SnoozeRequest(
+            alert_id=alert_id, duration_s=duration_s, sequence=sequence, actor=actor
+        )
+        self._ask(self._gateway.Snooze, request)
+
+    def drill(self, kitchen: str, *, actor: str = "") -> None:
+        """Open a critical alert that operates nothing."""
+        self._ask(self._gateway.StartDrill, rpc.StartDrillRequest(kitchen=kitchen, actor=actor))
+
+    def false_alarms(self, kitchen: str = "") -> Iterator[FalseAlarm]:
+        """Newest first."""
+        request = rpc.ListFalseAlarmsRequest(kitchen=kitchen)
+        for page in self._pages(self._gateway.ListFalseAlarms, request):
+            yield from page.false_alarms
+
+    def audit(self, kitchen: str = "") -> Iterator[AuditEntry]:
+        """Who did what, newest first."""
+        request = rpc.ListAuditEntriesRequest(kitchen=kitchen)
+        for page in self._pages(self._gateway.ListAuditEntries, request):
+            yield from page.entries
+
+    def kitchens(self, kitchen: str = "") -> Iterator[Kitchen]:
+        """Those that are set up, by name."""
+        request = rpc.ListKitchensRequest(kitchen=kitchen)
+        for page in self._pages(self._gateway.ListKitchens, request):
+            yield from page.kitchens
+
+    def apply_kitchens(
+        self, kitchens: Iterable[Kitchen], *, validate_only: bool = False, actor: str = ""
+    ) -> list[str]:
+        """Set up all or none, each in place of any of its name. Returns those that changed."""
+        request = rpc.ApplyKitchensRequest(
+            kitchens=kitchens, validate_only=validate_only, actor=actor
+        )
+        return list(self._ask(self._gateway.ApplyKitchens, request).changed)
+
+    def delete_kitchens(self, names: Iterable[str], *, actor: str = "") -> None:
+        request = rpc.DeleteKitchensRequest(names=names, actor=actor)
+        self._ask(self._gateway.DeleteKitchens, request)
+
+    def create_tokens(self, tokens: Iterable[Token], *, actor: str = "") -> list[str]:
+        """Returns their secrets, which are never shown again."""
+        request = rpc.CreateTokensRequest(tokens=tokens, actor=actor)
+        return list(self._ask(self._gateway.CreateTokens, request).secrets)
+
+    def tokens(self) -> Iterator[Token]:
+        for page in self._pages(self._gateway.ListTokens, rpc.ListTokensRequest()):
+            yield from page.tokens
+
+    def revoke_tokens(self, names: Iterable[str], *, actor: str = "") -> None:
+        self._ask(self._gateway.RevokeTokens, rpc.RevokeTokensRequest(names=names, actor=actor))
 
     def encode(self, observations: Sequence[Observation]) -> list[Encoding]:
         """Encode observations that all have the same kind of content."""
         if not observations:
             return []
-        request = _sized(EncodeRequest(observations=observations))
-        with self._errors():
-            response = self._encoder(observations[0]).Encode(request, timeout=self._timeout_s)
-        return list(response.encodings)
+        request = EncodeRequest(observations=observations)
+        return list(self._ask(self._encoder(observations[0]).Encode, request).encodings)
 
     def encode_stream(self, observations: Iterable[Observation]) -> Iterator[Encoding]:
         """As `encode`, one observation at a time, for a camera or a microphone."""
@@ -179,16 +288,46 @@ class Client:
             yield from response.encodings
 
     def fuse(self, embeddings: Iterable[Embedding]) -> Context:
-        request = _sized(FuseRequest(embeddings=embeddings))
-        with self._errors():
-            return self._fusion.Fuse(request, timeout=self._timeout_s).context
+        return self._ask(self._fusion.Fuse, FuseRequest(embeddings=embeddings)).context
 
     def classify(
         self, context: Context, *, labels: Sequence[str] = (), max_labels: int = 5
     ) -> Detection:
-        request = _sized(ClassifyRequest(context=context, labels=labels, max_labels=max_labels))
+        request = ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
+        return self._ask(self._classification.Classify, request).detection
+
+    def _ask(self, method: Callable[..., _ResponseT], request: Message) -> _ResponseT:
+        check_size(request.ByteSize())
         with self._errors():
-            return self._classification.Classify(request, timeout=self._timeout_s).detection
+            return method(request, timeout=self._timeout_s)
+
+    def _pages(self, method: Callable[..., _ResponseT], request: Any) -> Iterator[_ResponseT]:
+        request.page_size = PAGE_SIZE
+        while True:
+            page: Any = self._ask(method, request)
+            yield page
+            if not page.next_page_token:
+                return
+            request.page_token = page.next_page_token
+
+    def _watch_on(
+        self, request: rpc.WatchRequest, timeout_s: float | None
+    ) -> Iterator[rpc.WatchResponse]:
+        started = time.monotonic()
+        while True:
+            left_s = timeout_s and timeout_s - (time.monotonic() - started)
+            # The open incidents are held back until there is a cursor from which to resume.
+            held = []
+            try:
+                for response in self._stream(self._gateway.Watch(request, timeout=left_s)):
+                    if response.HasField("alert"):
+                        held.append(response)
+                    if request.HasField("after_cursor") or not response.HasField("alert"):
+                        request.after_cursor = response.cursor
+                        yield from held
+                        held.clear()
+            except (UnavailableError, OverloadedError):
+                time.sleep(RECONNECT_PAUSE_S)
 
     def _encoder(self, observation: Observation) -> Any:
         if (stub := self._encoders.get(observation.WhichOneof("content"))) is None:
@@ -212,9 +351,6 @@ class Client:
                 code, cause = "FAILED_PRECONDITION", f"{self._address} does not run that service"
             elif code == "UNAVAILABLE":
                 cause = f"{self._address}: {cause}"
+            elif code == "CANCELLED" and cause != "Channel closed!":
+                code, cause = "UNAVAILABLE", f"{self._address} ended the call: {cause}"
             raise error_for(code, cause) from error
-
-
-def _sized(request: _RequestT) -> _RequestT:
-    check_size(request.ByteSize())
-    return request

@@ -27,6 +27,24 @@ class MissingExtraError(PreconditionError):
     """An optional part of the distribution is not installed."""
 
 
+class NotFoundError(MirepoixError):
+    """There is no such thing, or the caller may not know of it."""
+
+    code = "NOT_FOUND"
+
+
+class UnauthenticatedError(MirepoixError):
+    """The call needs a token, and has none that works."""
+
+    code = "UNAUTHENTICATED"
+
+
+class DeniedError(MirepoixError):
+    """The token lacks the right, or the kitchen."""
+
+    code = "PERMISSION_DENIED"
+
+
 class UnavailableError(MirepoixError):
     """Something is down or not ready yet. Trying again may work."""
 
@@ -34,7 +52,7 @@ class UnavailableError(MirepoixError):
 
 
 class OverloadedError(MirepoixError):
-    """A limit on concurrent work has been reached."""
+    """A limit on rate or concurrent work has been reached."""
 
     code = "RESOURCE_EXHAUSTED"
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal
 
@@ -84,7 +85,14 @@ class Settings(Options):
 
 def check_limits(limits: Mapping[str, Any], guard_section: Any, path: str) -> None:
     """Check a kitchen's own limits, laid over the settings' `guard` section."""
-    SERVICES.settings("guard", overlaid(guard_section or {}, limits), path)
+    if limits:
+        validate(_guard_settings(), overlaid(guard_section or {}, limits), path)
+
+
+@cache
+def _guard_settings() -> type[Options]:
+    """Found once, as a look at the entry points takes milliseconds."""
+    return type(SERVICES.settings("guard", None, "guard"))
 
 
 def load_settings(

@@ -17,7 +17,7 @@ from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.gateway_service_pb2 import IngestRequest, ListAlertsRequest, WatchRequest
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_gateway.clocks import SourceClock
-from mirepoix_gateway.history import METADATA, AlertHistory
+from mirepoix_gateway.database import METADATA, Database
 from mirepoix_gateway.service import GatewayService
 from mirepoix_gateway.settings import GatewaySettings
 from tests.support.buses import messages
@@ -157,4 +157,4 @@ def test_the_migrations_make_the_tables_that_the_code_expects(gateway, tmp_path)
         connection.exec_driver_sql("UPDATE gateway_version SET version_num = '9999'")
         connection.commit()
     with pytest.raises(PreconditionError, match="later release"):
-        AlertHistory(tmp_path)
+        Database(tmp_path)

@@ -16,6 +16,7 @@ from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
 from mirepoix.v1.status_pb2 import KitchenStatus
+from mirepoix.v1.token_pb2 import Token
 
 TEN_MINUTES = 600
 DAY = 86_400
@@ -60,6 +61,7 @@ GUARD_STATE = Topic("guard-state", Checkpoint, None)
 NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
 KITCHENS = Topic("kitchens", Kitchen, None, vital=True)
 KITCHEN_STATUS = Topic("kitchen-status", KitchenStatus, None)
+TOKENS = Topic("tokens", Token, None, vital=True)
 DEAD_LETTERS = Topic("dead-letters", DeadLetter, WEEK)
 
 BUILT_IN = tuple(topic for topic in tuple(globals().values()) if isinstance(topic, Topic))

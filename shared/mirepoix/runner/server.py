@@ -165,9 +165,9 @@ class Server:
 
     def _stop_workers(self) -> None:
         deadline = time.monotonic() + self._settings.server.stop_grace_s
-        # What waits on a bus that does not redeliver would be lost, so it is worked off first.
+        # No other process will take over the embedded bus's queues, so they are worked off first.
         # Two looks, as a message may pass from a worker not yet checked to one already checked.
-        draining = [worker for worker in list(self._running) if not worker.consumer.redelivers]
+        draining = [] if self._settings.kafka.servers else list(self._running)
         idle_looks = 0
         while idle_looks < 2 and time.monotonic() < deadline:
             idle_looks = idle_looks + 1 if all(worker.idle for worker in draining) else 0

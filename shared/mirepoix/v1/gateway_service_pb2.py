@@ -23,10 +23,14 @@ _sym_db = _symbol_database.Default()
 
 
 from mirepoix.v1 import alert_pb2 as mirepoix_dot_v1_dot_alert__pb2
+from mirepoix.v1 import audit_pb2 as mirepoix_dot_v1_dot_audit__pb2
+from mirepoix.v1 import kitchen_pb2 as mirepoix_dot_v1_dot_kitchen__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
+from mirepoix.v1 import status_pb2 as mirepoix_dot_v1_dot_status__pb2
+from mirepoix.v1 import token_pb2 as mirepoix_dot_v1_dot_token__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/gateway_service.proto\x12\x0bmirepoix.v1\x1a\x17mirepoix/v1/alert.proto\x1a\x1dmirepoix/v1/observation.proto\"?\n\rIngestRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\")\n\x0eIngestResponse\x12\x17\n\x0fobservation_ids\x18\x01 \x03(\t\"K\n\x0cWatchRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x19\n\x0c\x61\x66ter_cursor\x18\x02 \x01(\x04H\x00\x88\x01\x01\x42\x0f\n\r_after_cursor\"B\n\rWatchResponse\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x04\"K\n\x11ListAlertsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t2\xe9\x01\n\x0eGatewayService\x12\x41\n\x06Ingest\x12\x1a.mirepoix.v1.IngestRequest\x1a\x1b.mirepoix.v1.IngestResponse\x12@\n\x05Watch\x12\x19.mirepoix.v1.WatchRequest\x1a\x1a.mirepoix.v1.WatchResponse0\x01\x12R\n\nListAlerts\x12\x1e.mirepoix.v1.ListAlertsRequest\x1a\x1f.mirepoix.v1.ListAlertsResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/gateway_service.proto\x12\x0bmirepoix.v1\x1a\x17mirepoix/v1/alert.proto\x1a\x17mirepoix/v1/audit.proto\x1a\x19mirepoix/v1/kitchen.proto\x1a\x1dmirepoix/v1/observation.proto\x1a\x18mirepoix/v1/status.proto\x1a\x17mirepoix/v1/token.proto\"?\n\rIngestRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\")\n\x0eIngestResponse\x12\x17\n\x0fobservation_ids\x18\x01 \x03(\t\"_\n\x0cWatchRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x19\n\x0c\x61\x66ter_cursor\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nmark_start\x18\x03 \x01(\x08\x42\x0f\n\r_after_cursor\"B\n\rWatchResponse\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x04\"K\n\x11ListAlertsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x10GetStatusRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xb8\x01\n\x11GetStatusResponse\x12,\n\x08kitchens\x18\x01 \x03(\x0b\x32\x1a.mirepoix.v1.KitchenStatus\x12\'\n\x0bopen_alerts\x18\x02 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x33\n\x0funmapped_fields\x18\x03 \x03(\x0b\x32\x1a.mirepoix.v1.UnmappedField\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\"m\n\x12\x41\x63knowledgeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\x13\n\x0b\x66\x61lse_alarm\x18\x03 \x01(\x08\x12\x10\n\x08sequence\x18\x04 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"(\n\x13\x41\x63knowledgeResponse\x12\x11\n\talert_ids\x18\x01 \x03(\t\"V\n\rSnoozeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x10\n\x08sequence\x18\x03 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\"\x10\n\x0eSnoozeResponse\"3\n\x11StartDrillRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x14\n\x12StartDrillResponse\"P\n\x16ListFalseAlarmsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x17ListFalseAlarmsResponse\x12-\n\x0c\x66\x61lse_alarms\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.FalseAlarm\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x17ListAuditEntriesRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x18ListAuditEntriesResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"M\n\x13ListKitchensRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListKitchensResponse\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"d\n\x14\x41pplyKitchensRequest\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x15\n\rvalidate_only\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15\x41pplyKitchensResponse\x12\x0f\n\x07\x63hanged\x18\x01 \x03(\t\"5\n\x15\x44\x65leteKitchensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteKitchensResponse\"H\n\x13\x43reateTokensRequest\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\'\n\x14\x43reateTokensResponse\x12\x0f\n\x07secrets\x18\x01 \x03(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x13RevokeTokensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x16\n\x14RevokeTokensResponse2\xf7\t\n\x0eGatewayService\x12\x41\n\x06Ingest\x12\x1a.mirepoix.v1.IngestRequest\x1a\x1b.mirepoix.v1.IngestResponse\x12@\n\x05Watch\x12\x19.mirepoix.v1.WatchRequest\x1a\x1a.mirepoix.v1.WatchResponse0\x01\x12R\n\nListAlerts\x12\x1e.mirepoix.v1.ListAlertsRequest\x1a\x1f.mirepoix.v1.ListAlertsResponse\"\x03\x90\x02\x01\x12O\n\tGetStatus\x12\x1d.mirepoix.v1.GetStatusRequest\x1a\x1e.mirepoix.v1.GetStatusResponse\"\x03\x90\x02\x01\x12P\n\x0b\x41\x63knowledge\x12\x1f.mirepoix.v1.AcknowledgeRequest\x1a .mirepoix.v1.AcknowledgeResponse\x12\x41\n\x06Snooze\x12\x1a.mirepoix.v1.SnoozeRequest\x1a\x1b.mirepoix.v1.SnoozeResponse\x12M\n\nStartDrill\x12\x1e.mirepoix.v1.StartDrillRequest\x1a\x1f.mirepoix.v1.StartDrillResponse\x12\x61\n\x0fListFalseAlarms\x12#.mirepoix.v1.ListFalseAlarmsRequest\x1a$.mirepoix.v1.ListFalseAlarmsResponse\"\x03\x90\x02\x01\x12\x64\n\x10ListAuditEntries\x12$.mirepoix.v1.ListAuditEntriesRequest\x1a%.mirepoix.v1.ListAuditEntriesResponse\"\x03\x90\x02\x01\x12X\n\x0cListKitchens\x12 .mirepoix.v1.ListKitchensRequest\x1a!.mirepoix.v1.ListKitchensResponse\"\x03\x90\x02\x01\x12[\n\rApplyKitchens\x12!.mirepoix.v1.ApplyKitchensRequest\x1a\".mirepoix.v1.ApplyKitchensResponse\"\x03\x90\x02\x02\x12Y\n\x0e\x44\x65leteKitchens\x12\".mirepoix.v1.DeleteKitchensRequest\x1a#.mirepoix.v1.DeleteKitchensResponse\x12S\n\x0c\x43reateTokens\x12 .mirepoix.v1.CreateTokensRequest\x1a!.mirepoix.v1.CreateTokensResponse\x12R\n\nListTokens\x12\x1e.mirepoix.v1.ListTokensRequest\x1a\x1f.mirepoix.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n\x0cRevokeTokens\x12 .mirepoix.v1.RevokeTokensRequest\x1a!.mirepoix.v1.RevokeTokensResponseB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,18 +40,78 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_GATEWAYSERVICE'].methods_by_name['ListAlerts']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['ListAlerts']._serialized_options = b'\220\002\001'
-  _globals['_INGESTREQUEST']._serialized_start=106
-  _globals['_INGESTREQUEST']._serialized_end=169
-  _globals['_INGESTRESPONSE']._serialized_start=171
-  _globals['_INGESTRESPONSE']._serialized_end=212
-  _globals['_WATCHREQUEST']._serialized_start=214
-  _globals['_WATCHREQUEST']._serialized_end=289
-  _globals['_WATCHRESPONSE']._serialized_start=291
-  _globals['_WATCHRESPONSE']._serialized_end=357
-  _globals['_LISTALERTSREQUEST']._serialized_start=359
-  _globals['_LISTALERTSREQUEST']._serialized_end=434
-  _globals['_LISTALERTSRESPONSE']._serialized_start=436
-  _globals['_LISTALERTSRESPONSE']._serialized_end=517
-  _globals['_GATEWAYSERVICE']._serialized_start=520
-  _globals['_GATEWAYSERVICE']._serialized_end=753
+  _globals['_GATEWAYSERVICE'].methods_by_name['GetStatus']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['GetStatus']._serialized_options = b'\220\002\001'
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListFalseAlarms']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListFalseAlarms']._serialized_options = b'\220\002\001'
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListAuditEntries']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListAuditEntries']._serialized_options = b'\220\002\001'
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListKitchens']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListKitchens']._serialized_options = b'\220\002\001'
+  _globals['_GATEWAYSERVICE'].methods_by_name['ApplyKitchens']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['ApplyKitchens']._serialized_options = b'\220\002\002'
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListTokens']._loaded_options = None
+  _globals['_GATEWAYSERVICE'].methods_by_name['ListTokens']._serialized_options = b'\220\002\001'
+  _globals['_INGESTREQUEST']._serialized_start=209
+  _globals['_INGESTREQUEST']._serialized_end=272
+  _globals['_INGESTRESPONSE']._serialized_start=274
+  _globals['_INGESTRESPONSE']._serialized_end=315
+  _globals['_WATCHREQUEST']._serialized_start=317
+  _globals['_WATCHREQUEST']._serialized_end=412
+  _globals['_WATCHRESPONSE']._serialized_start=414
+  _globals['_WATCHRESPONSE']._serialized_end=480
+  _globals['_LISTALERTSREQUEST']._serialized_start=482
+  _globals['_LISTALERTSREQUEST']._serialized_end=557
+  _globals['_LISTALERTSRESPONSE']._serialized_start=559
+  _globals['_LISTALERTSRESPONSE']._serialized_end=640
+  _globals['_GETSTATUSREQUEST']._serialized_start=642
+  _globals['_GETSTATUSREQUEST']._serialized_end=716
+  _globals['_GETSTATUSRESPONSE']._serialized_start=719
+  _globals['_GETSTATUSRESPONSE']._serialized_end=903
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=905
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=1014
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=1016
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=1056
+  _globals['_SNOOZEREQUEST']._serialized_start=1058
+  _globals['_SNOOZEREQUEST']._serialized_end=1144
+  _globals['_SNOOZERESPONSE']._serialized_start=1146
+  _globals['_SNOOZERESPONSE']._serialized_end=1162
+  _globals['_STARTDRILLREQUEST']._serialized_start=1164
+  _globals['_STARTDRILLREQUEST']._serialized_end=1215
+  _globals['_STARTDRILLRESPONSE']._serialized_start=1217
+  _globals['_STARTDRILLRESPONSE']._serialized_end=1237
+  _globals['_LISTFALSEALARMSREQUEST']._serialized_start=1239
+  _globals['_LISTFALSEALARMSREQUEST']._serialized_end=1319
+  _globals['_LISTFALSEALARMSRESPONSE']._serialized_start=1321
+  _globals['_LISTFALSEALARMSRESPONSE']._serialized_end=1418
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1420
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1501
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1503
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1596
+  _globals['_LISTKITCHENSREQUEST']._serialized_start=1598
+  _globals['_LISTKITCHENSREQUEST']._serialized_end=1675
+  _globals['_LISTKITCHENSRESPONSE']._serialized_start=1677
+  _globals['_LISTKITCHENSRESPONSE']._serialized_end=1764
+  _globals['_APPLYKITCHENSREQUEST']._serialized_start=1766
+  _globals['_APPLYKITCHENSREQUEST']._serialized_end=1866
+  _globals['_APPLYKITCHENSRESPONSE']._serialized_start=1868
+  _globals['_APPLYKITCHENSRESPONSE']._serialized_end=1908
+  _globals['_DELETEKITCHENSREQUEST']._serialized_start=1910
+  _globals['_DELETEKITCHENSREQUEST']._serialized_end=1963
+  _globals['_DELETEKITCHENSRESPONSE']._serialized_start=1965
+  _globals['_DELETEKITCHENSRESPONSE']._serialized_end=1989
+  _globals['_CREATETOKENSREQUEST']._serialized_start=1991
+  _globals['_CREATETOKENSREQUEST']._serialized_end=2063
+  _globals['_CREATETOKENSRESPONSE']._serialized_start=2065
+  _globals['_CREATETOKENSRESPONSE']._serialized_end=2104
+  _globals['_LISTTOKENSREQUEST']._serialized_start=2106
+  _globals['_LISTTOKENSREQUEST']._serialized_end=2164
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=2166
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=2247
+  _globals['_REVOKETOKENSREQUEST']._serialized_start=2249
+  _globals['_REVOKETOKENSREQUEST']._serialized_end=2300
+  _globals['_REVOKETOKENSRESPONSE']._serialized_start=2302
+  _globals['_REVOKETOKENSRESPONSE']._serialized_end=2324
+  _globals['_GATEWAYSERVICE']._serialized_start=2327
+  _globals['_GATEWAYSERVICE']._serialized_end=3598
 # @@protoc_insertion_point(module_scope)

@@ -27,6 +27,10 @@ if _version_not_supported:
 
 class GatewayServiceStub:
     """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
     """
 
     def __init__(self, channel):
@@ -50,10 +54,74 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.FromString,
                 _registered_method=True)
+        self.GetStatus = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/GetStatus',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
+        self.Acknowledge = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/Acknowledge',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeResponse.FromString,
+                _registered_method=True)
+        self.Snooze = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/Snooze',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeResponse.FromString,
+                _registered_method=True)
+        self.StartDrill = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/StartDrill',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.FromString,
+                _registered_method=True)
+        self.ListFalseAlarms = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListFalseAlarms',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsResponse.FromString,
+                _registered_method=True)
+        self.ListAuditEntries = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListAuditEntries',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesResponse.FromString,
+                _registered_method=True)
+        self.ListKitchens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListKitchens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensResponse.FromString,
+                _registered_method=True)
+        self.ApplyKitchens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ApplyKitchens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.FromString,
+                _registered_method=True)
+        self.DeleteKitchens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/DeleteKitchens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.FromString,
+                _registered_method=True)
+        self.CreateTokens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/CreateTokens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensResponse.FromString,
+                _registered_method=True)
+        self.ListTokens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListTokens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensResponse.FromString,
+                _registered_method=True)
+        self.RevokeTokens = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/RevokeTokens',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensResponse.FromString,
+                _registered_method=True)
 
 
 class GatewayServiceServicer:
     """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
     """
 
     def Ingest(self, request, context):
@@ -81,6 +149,93 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetStatus(self, request, context):
+        """Tells what each kitchen is protected against, which alerts are open, and what nothing maps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Acknowledge(self, request, context):
+        """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
+
+        FAILED_PRECONDITION if it has got worse since `sequence`, or has cleared. One that has cleared
+        can still be called a false alarm.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Snooze(self, request, context):
+        """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartDrill(self, request, context):
+        """Opens a critical alert of the kind "drill", which operates nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListFalseAlarms(self, request, context):
+        """Lists the alerts that were called false alarms, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListAuditEntries(self, request, context):
+        """Lists who did what, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListKitchens(self, request, context):
+        """Lists the kitchens that are set up, here or in the settings file, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ApplyKitchens(self, request, context):
+        """Sets up kitchens, each in place of any of its name. If one is at fault, none is written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteKitchens(self, request, context):
+        """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CreateTokens(self, request, context):
+        """Makes tokens. If one is at fault, none is made.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTokens(self, request, context):
+        """Lists the tokens that CreateTokens made and that still work, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RevokeTokens(self, request, context):
+        """Ends tokens, and their streams, in every process.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_GatewayServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -99,6 +254,66 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.SerializeToString,
             ),
+            'GetStatus': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetStatus,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'Acknowledge': grpc.unary_unary_rpc_method_handler(
+                    servicer.Acknowledge,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeResponse.SerializeToString,
+            ),
+            'Snooze': grpc.unary_unary_rpc_method_handler(
+                    servicer.Snooze,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeResponse.SerializeToString,
+            ),
+            'StartDrill': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartDrill,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.SerializeToString,
+            ),
+            'ListFalseAlarms': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFalseAlarms,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsResponse.SerializeToString,
+            ),
+            'ListAuditEntries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAuditEntries,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesResponse.SerializeToString,
+            ),
+            'ListKitchens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListKitchens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensResponse.SerializeToString,
+            ),
+            'ApplyKitchens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApplyKitchens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.SerializeToString,
+            ),
+            'DeleteKitchens': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteKitchens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.SerializeToString,
+            ),
+            'CreateTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.CreateTokens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensResponse.SerializeToString,
+            ),
+            'ListTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTokens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensResponse.SerializeToString,
+            ),
+            'RevokeTokens': grpc.unary_unary_rpc_method_handler(
+                    servicer.RevokeTokens,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'mirepoix.v1.GatewayService', rpc_method_handlers)
@@ -109,6 +324,10 @@ def add_GatewayServiceServicer_to_server(servicer, server):
  # This class is part of an EXPERIMENTAL API.
 class GatewayService:
     """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
     """
 
     @staticmethod
@@ -182,6 +401,330 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/ListAlerts',
             mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetStatus(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/GetStatus',
+            mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Acknowledge(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/Acknowledge',
+            mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.AcknowledgeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Snooze(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/Snooze',
+            mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.SnoozeResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartDrill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/StartDrill',
+            mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFalseAlarms(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListFalseAlarms',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAuditEntries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListAuditEntries',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListAuditEntriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListKitchens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListKitchens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ApplyKitchens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ApplyKitchens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteKitchens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/DeleteKitchens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CreateTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/CreateTokens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListTokens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListTokensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RevokeTokens(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/RevokeTokens',
+            mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.RevokeTokensResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,12 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class GatewayServiceStub:
-    """The door: observations go in and alerts come out."""
+    """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
+    """
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -44,10 +49,43 @@ class GatewayServiceStub:
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]
     """Lists stored alert transitions, newest first."""
+    GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]
+    """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+    Acknowledge: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]
+    """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
+
+    FAILED_PRECONDITION if it has got worse since `sequence`, or has cleared. One that has cleared
+    can still be called a false alarm.
+    """
+    Snooze: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.SnoozeRequest, _gateway_service_pb2.SnoozeResponse]
+    """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does."""
+    StartDrill: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.StartDrillRequest, _gateway_service_pb2.StartDrillResponse]
+    """Opens a critical alert of the kind "drill", which operates nothing."""
+    ListFalseAlarms: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFalseAlarmsRequest, _gateway_service_pb2.ListFalseAlarmsResponse]
+    """Lists the alerts that were called false alarms, newest first."""
+    ListAuditEntries: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAuditEntriesRequest, _gateway_service_pb2.ListAuditEntriesResponse]
+    """Lists who did what, newest first."""
+    ListKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListKitchensRequest, _gateway_service_pb2.ListKitchensResponse]
+    """Lists the kitchens that are set up, here or in the settings file, by name."""
+    ApplyKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ApplyKitchensRequest, _gateway_service_pb2.ApplyKitchensResponse]
+    """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+    DeleteKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]
+    """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+    CreateTokens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.CreateTokensRequest, _gateway_service_pb2.CreateTokensResponse]
+    """Makes tokens. If one is at fault, none is made."""
+    ListTokens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListTokensRequest, _gateway_service_pb2.ListTokensResponse]
+    """Lists the tokens that CreateTokens made and that still work, by name."""
+    RevokeTokens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.RevokeTokensRequest, _gateway_service_pb2.RevokeTokensResponse]
+    """Ends tokens, and their streams, in every process."""
 
 @_typing.type_check_only
 class GatewayServiceAsyncStub(GatewayServiceStub):
-    """The door: observations go in and alerts come out."""
+    """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
+    """
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Ingest: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.IngestRequest, _gateway_service_pb2.IngestResponse]  # type: ignore[assignment]
@@ -61,9 +99,42 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
     ListAlerts: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]  # type: ignore[assignment]
     """Lists stored alert transitions, newest first."""
+    GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]  # type: ignore[assignment]
+    """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+    Acknowledge: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]  # type: ignore[assignment]
+    """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
+
+    FAILED_PRECONDITION if it has got worse since `sequence`, or has cleared. One that has cleared
+    can still be called a false alarm.
+    """
+    Snooze: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.SnoozeRequest, _gateway_service_pb2.SnoozeResponse]  # type: ignore[assignment]
+    """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does."""
+    StartDrill: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.StartDrillRequest, _gateway_service_pb2.StartDrillResponse]  # type: ignore[assignment]
+    """Opens a critical alert of the kind "drill", which operates nothing."""
+    ListFalseAlarms: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFalseAlarmsRequest, _gateway_service_pb2.ListFalseAlarmsResponse]  # type: ignore[assignment]
+    """Lists the alerts that were called false alarms, newest first."""
+    ListAuditEntries: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAuditEntriesRequest, _gateway_service_pb2.ListAuditEntriesResponse]  # type: ignore[assignment]
+    """Lists who did what, newest first."""
+    ListKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListKitchensRequest, _gateway_service_pb2.ListKitchensResponse]  # type: ignore[assignment]
+    """Lists the kitchens that are set up, here or in the settings file, by name."""
+    ApplyKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ApplyKitchensRequest, _gateway_service_pb2.ApplyKitchensResponse]  # type: ignore[assignment]
+    """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+    DeleteKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]  # type: ignore[assignment]
+    """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+    CreateTokens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.CreateTokensRequest, _gateway_service_pb2.CreateTokensResponse]  # type: ignore[assignment]
+    """Makes tokens. If one is at fault, none is made."""
+    ListTokens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListTokensRequest, _gateway_service_pb2.ListTokensResponse]  # type: ignore[assignment]
+    """Lists the tokens that CreateTokens made and that still work, by name."""
+    RevokeTokens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.RevokeTokensRequest, _gateway_service_pb2.RevokeTokensResponse]  # type: ignore[assignment]
+    """Ends tokens, and their streams, in every process."""
 
 class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
-    """The door: observations go in and alerts come out."""
+    """The door: observations go in and alerts come out.
+
+    Where tokens are in use, send the metadata `authorization: Bearer SECRET`. "Every kitchen" then
+    means those of the token. A request's `actor` names the person who asks, for the audit trail;
+    the token's name is recorded with it. A write is durable before its reply.
+    """
 
     @_abc_1.abstractmethod
     def Ingest(
@@ -93,5 +164,105 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.ListAlertsResponse, _abc.Awaitable[_gateway_service_pb2.ListAlertsResponse]]:
         """Lists stored alert transitions, newest first."""
+
+    @_abc_1.abstractmethod
+    def GetStatus(
+        self,
+        request: _gateway_service_pb2.GetStatusRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.GetStatusResponse, _abc.Awaitable[_gateway_service_pb2.GetStatusResponse]]:
+        """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+
+    @_abc_1.abstractmethod
+    def Acknowledge(
+        self,
+        request: _gateway_service_pb2.AcknowledgeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.AcknowledgeResponse, _abc.Awaitable[_gateway_service_pb2.AcknowledgeResponse]]:
+        """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
+
+        FAILED_PRECONDITION if it has got worse since `sequence`, or has cleared. One that has cleared
+        can still be called a false alarm.
+        """
+
+    @_abc_1.abstractmethod
+    def Snooze(
+        self,
+        request: _gateway_service_pb2.SnoozeRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.SnoozeResponse, _abc.Awaitable[_gateway_service_pb2.SnoozeResponse]]:
+        """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does."""
+
+    @_abc_1.abstractmethod
+    def StartDrill(
+        self,
+        request: _gateway_service_pb2.StartDrillRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.StartDrillResponse, _abc.Awaitable[_gateway_service_pb2.StartDrillResponse]]:
+        """Opens a critical alert of the kind "drill", which operates nothing."""
+
+    @_abc_1.abstractmethod
+    def ListFalseAlarms(
+        self,
+        request: _gateway_service_pb2.ListFalseAlarmsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListFalseAlarmsResponse, _abc.Awaitable[_gateway_service_pb2.ListFalseAlarmsResponse]]:
+        """Lists the alerts that were called false alarms, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListAuditEntries(
+        self,
+        request: _gateway_service_pb2.ListAuditEntriesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListAuditEntriesResponse, _abc.Awaitable[_gateway_service_pb2.ListAuditEntriesResponse]]:
+        """Lists who did what, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListKitchens(
+        self,
+        request: _gateway_service_pb2.ListKitchensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListKitchensResponse, _abc.Awaitable[_gateway_service_pb2.ListKitchensResponse]]:
+        """Lists the kitchens that are set up, here or in the settings file, by name."""
+
+    @_abc_1.abstractmethod
+    def ApplyKitchens(
+        self,
+        request: _gateway_service_pb2.ApplyKitchensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ApplyKitchensResponse, _abc.Awaitable[_gateway_service_pb2.ApplyKitchensResponse]]:
+        """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+
+    @_abc_1.abstractmethod
+    def DeleteKitchens(
+        self,
+        request: _gateway_service_pb2.DeleteKitchensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.DeleteKitchensResponse, _abc.Awaitable[_gateway_service_pb2.DeleteKitchensResponse]]:
+        """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+
+    @_abc_1.abstractmethod
+    def CreateTokens(
+        self,
+        request: _gateway_service_pb2.CreateTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.CreateTokensResponse, _abc.Awaitable[_gateway_service_pb2.CreateTokensResponse]]:
+        """Makes tokens. If one is at fault, none is made."""
+
+    @_abc_1.abstractmethod
+    def ListTokens(
+        self,
+        request: _gateway_service_pb2.ListTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListTokensResponse, _abc.Awaitable[_gateway_service_pb2.ListTokensResponse]]:
+        """Lists the tokens that CreateTokens made and that still work, by name."""
+
+    @_abc_1.abstractmethod
+    def RevokeTokens(
+        self,
+        request: _gateway_service_pb2.RevokeTokensRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.RevokeTokensResponse, _abc.Awaitable[_gateway_service_pb2.RevokeTokensResponse]]:
+        """Ends tokens, and their streams, in every process."""
 
 def add_GatewayServiceServicer_to_server(servicer: GatewayServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -1,0 +1,93 @@
+"""People's answers to alerts: checked against the history, recorded, and passed to the guard."""
+
+import uuid
+from typing import Any
+
+from mirepoix.access import Caller
+from mirepoix.bus import Outgoing, topics
+from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError
+from mirepoix.host import Host
+from mirepoix.messages import timestamp
+from mirepoix.names import MAX_NAME, check_name
+from mirepoix.v1 import gateway_service_pb2 as rpc
+from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
+from mirepoix.v1.command_pb2 import Acknowledgement, Command, Drill, Snooze
+from mirepoix_gateway.audit import Action, Audit
+from mirepoix_gateway.history import RAISING, AlertHistory
+
+
+class Responses:
+    def __init__(
+        self, host: Host, history: AlertHistory, audit: Audit, max_snooze_s: float
+    ) -> None:
+        self._host = host
+        self._history = history
+        self._audit = audit
+        self._max_snooze_s = max_snooze_s
+
+    def acknowledge(self, request: rpc.AcknowledgeRequest, caller: Caller) -> list[str]:
+        actor = caller.actor(request.actor)
+        scope = caller.scope(request.kitchen)
+        if request.alert_id:
+            alerts = [self._latest(request.alert_id, request.sequence, scope)]
+        elif request.kitchen and not request.sequence:
+            alerts = [alert for _, alert in self._history.open_incidents(scope)]
+        else:
+            raise InvalidInputError("give an alert_id, or else a kitchen and no sequence")
+        for alert in alerts:
+            if not request.false_alarm:
+                _check_open(alert)
+                self._command(actor, Action("acknowledge", alert.kitchen, alert.id), request)
+                continue
+            action = Action("false-alarm", alert.kitchen, alert.id)
+            if alert.transition == TRANSITION_CLEARED:
+                with self._audit.recording(actor, [action]):
+                    self._history.label(alert, actor, self._host.clock())
+            else:
+                self._command(actor, action, request)
+                self._history.label(alert, actor, self._host.clock())
+        return [alert.id for alert in alerts]
+
+    def snooze(self, request: rpc.SnoozeRequest, caller: Caller) -> None:
+        if not 1 <= request.duration_s <= self._max_snooze_s:
+            raise InvalidInputError(
+                f"a snooze lasts from 1 to {self._max_snooze_s:g} s, which is gateway.max_snooze_s"
+            )
+        alert = self._latest(request.alert_id, request.sequence, caller.kitchens)
+        _check_open(alert)
+        action = Action("snooze", alert.kitchen, alert.id, new={"duration_s": request.duration_s})
+        snooze = Snooze(alert_id=alert.id, duration_s=request.duration_s, sequence=request.sequence)
+        self._publish(caller.actor(request.actor), action, snooze=snooze)
+
+    def drill(self, request: rpc.StartDrillRequest, caller: Caller) -> None:
+        check_name("kitchen", request.kitchen, required=True)
+        caller.check_kitchens(request.kitchen)
+        self._publish(caller.actor(request.actor), Action("drill", request.kitchen), drill=Drill())
+
+    def _latest(self, alert_id: str, seen: int, scope: frozenset[str] | None) -> Alert:
+        transitions = self._history.incident(alert_id)
+        if not transitions or (scope is not None and transitions[0].kitchen not in scope):
+            raise NotFoundError(f"there is no alert {alert_id[:MAX_NAME]!r}")
+        for each in reversed(transitions):
+            if seen and each.sequence > seen and each.transition in RAISING:
+                raise PreconditionError(f"the alert has got worse since: {each.reason}")
+        return transitions[-1]
+
+    def _command(self, actor: str, action: Action, request: rpc.AcknowledgeRequest) -> None:
+        acknowledgement = Acknowledgement(
+            alert_id=action.subject, false_alarm=request.false_alarm, sequence=request.sequence
+        )
+        self._publish(actor, action, acknowledge=acknowledgement)
+
+    def _publish(self, actor: str, action: Action, **what: Any) -> None:
+        self._audit.intend(actor, [action])
+        now = timestamp(self._host.clock())
+        command = Command(
+            id=str(uuid.uuid4()), kitchen=action.kitchen, actor=actor, issue_time=now, **what
+        )
+        self._host.bus.publish([Outgoing(topics.COMMANDS, action.kitchen, command)])
+
+
+def _check_open(alert: Alert) -> None:
+    if alert.transition == TRANSITION_CLEARED:
+        raise PreconditionError("the alert has cleared")

@@ -1,0 +1,53 @@
+"""What each kitchen is protected against, then the open alerts, then the unmapped fields."""
+
+from collections.abc import Iterator
+
+from google.protobuf.message import Message
+
+from mirepoix.bus import topics
+from mirepoix.errors import InvalidInputError
+from mirepoix.host import Host
+from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.gateway_service_pb2 import GetStatusRequest, GetStatusResponse
+from mirepoix.v1.status_pb2 import KitchenStatus, UnmappedField
+from mirepoix_gateway import paging
+from mirepoix_gateway.database import Scope
+from mirepoix_gateway.history import AlertHistory
+from mirepoix_gateway.unmapped import Unmapped
+
+
+class Status:
+    def __init__(self, host: Host, history: AlertHistory, unmapped: Unmapped) -> None:
+        self._host = host
+        self._history = history
+        self._unmapped = unmapped
+
+    def page(self, request: GetStatusRequest, scope: Scope) -> GetStatusResponse:
+        items, token = paging.page(request, self._items(request, scope))
+        return GetStatusResponse(
+            kitchens=[each for each in items if isinstance(each, KitchenStatus)],
+            open_alerts=[each for each in items if isinstance(each, Alert)],
+            unmapped_fields=[each for each in items if isinstance(each, UnmappedField)],
+            next_page_token=token,
+        )
+
+    def _items(self, request: GetStatusRequest, scope: Scope) -> Iterator[tuple[str, Message]]:
+        part, _, start = (request.page_token or "kitchen:").partition(":")
+        if part not in ("kitchen", "alert", "field"):
+            raise InvalidInputError("page_token is not one that this method gave")
+        if part == "kitchen":
+            heard = self._host.bus.table(topics.KITCHEN_STATUS).rows()
+            for name in sorted({*heard, *self._host.kitchens.all()} if scope is None else scope):
+                if name >= start:
+                    yield f"kitchen:{name}", heard.get(name) or KitchenStatus(kitchen=name)
+            part, start = "alert", "0"
+        if part == "alert":
+            first, limit = paging.number_in(start), paging.size_of(request) + 1
+            for cursor, alert in self._history.open_incidents(scope, first, limit):
+                yield f"alert:{cursor}", alert
+            start = "0"
+        fields = [
+            each for each in self._unmapped.listed() if scope is None or each.kitchen in scope
+        ]
+        for index in range(paging.number_in(start), len(fields)):
+            yield f"field:{index}", fields[index]

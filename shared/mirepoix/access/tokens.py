@@ -1,0 +1,105 @@
+"""Tokens: each is a row of a compacted topic, or lies in the settings, under its secret's hash."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, SecretStr, StringConstraints, field_validator
+
+from mirepoix.access import RIGHTS, Caller
+from mirepoix.bus import Table
+from mirepoix.errors import UnauthenticatedError
+from mirepoix.options import Name, Options
+from mirepoix.v1.token_pb2 import Token
+
+NAME_PATTERN = r"[A-Za-z0-9.@_-]{1,64}"
+MIN_SECRET = 32
+CLOSED = "closed"
+"""The key of a row that outlasts every token, so that revoking the last one opens nothing."""
+
+TokenName = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
+
+
+class TokenSettings(Options):
+    secret: SecretStr = Field(description="Random, such as from `openssl rand -hex 32`.")
+    rights: tuple[Literal["read", "send", "administer"], ...] = Field(min_length=1)
+    kitchens: tuple[Name, ...] | None = Field(None, min_length=1, description="Left out, all.")
+
+    @field_validator("secret")
+    @classmethod
+    def _is_hard_to_guess(cls, secret: SecretStr) -> SecretStr:
+        text = secret.get_secret_value().strip()
+        if len(text) < MIN_SECRET or not fits_a_header(text):
+            raise ValueError(f"it needs {MIN_SECRET} or more ASCII characters, with no space")
+        return SecretStr(text)
+
+
+def fits_a_header(secret: str) -> bool:
+    return secret.isascii() and secret.isprintable() and " " not in secret
+
+
+def new_secret() -> str:
+    return f"mpx_{secrets.token_urlsafe(32)}"
+
+
+def digest(secret: str) -> str:
+    """A secret is random, so a slow hash would add nothing."""
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+class Keyring:
+    """Tells who bears a secret. Safe to share between threads."""
+
+    def __init__(
+        self, configured: Mapping[str, TokenSettings], managed: Table, *, may_be_open: bool | None
+    ) -> None:
+        """With `may_be_open` None, calls need no token until there has been one."""
+        self._configured = {
+            digest(each.secret.get_secret_value()): Token(
+                name=f"settings/{name}",
+                rights=[RIGHTS[right] for right in each.rights],
+                kitchens=each.kitchens,
+            )
+            for name, each in configured.items()
+        }
+        self._managed = managed
+        self._may_be_open = may_be_open
+        self._callers: tuple[object, dict[str, Caller]] = None, {}
+
+    def has_tokens(self) -> bool:
+        return bool(self._configured or self._managed.rows().keys() - {CLOSED})
+
+    def is_open(self) -> bool:
+        if self._may_be_open is None:
+            return not self._configured and not self._managed.rows()
+        return self._may_be_open
+
+    def identify(self, authorization: str) -> Caller:
+        """From the value of a header, which is empty if none was sent."""
+        scheme, _, secret = authorization.partition(" ")
+        if scheme.lower() == "bearer" and (caller := self._caller(digest(secret.strip()))):
+            return caller
+        # A revoked token stays refused where a call with none would pass.
+        if self.is_open() and not (authorization and self._may_be_open):
+            return Caller(live=self.is_open)
+        raise UnauthenticatedError(
+            "the token is unknown, or has been revoked"
+            if authorization
+            else "this server needs a token: set MIREPOIX_TOKEN, or send "
+            "'authorization: Bearer SECRET'"
+        )
+
+    def _caller(self, key: str) -> Caller | None:
+        # Kept, as a token may name thousands of kitchens.
+        rows, (seen, callers) = self._managed.rows(), self._callers
+        if rows is not seen:
+            self._callers = rows, (callers := {})
+        if key not in callers and (token := self._configured.get(key) or rows.get(key)):
+            callers[key] = Caller(
+                token.name,
+                frozenset(token.rights),
+                frozenset(token.kitchens) or None,
+                lambda: key in self._configured or key in self._managed.rows(),
+            )
+        return callers.get(key)
