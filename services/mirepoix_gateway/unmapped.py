@@ -8,8 +8,8 @@ from cachetools import LRUCache
 from ruamel.yaml import YAML
 
 from mirepoix.readings import unit_of
-from mirepoix.readings.inference import Words, infer
-from mirepoix.readings.quantities import UNCLEAR, name_of
+from mirepoix.readings.inference import Words
+from mirepoix.readings.quantities import MEASURES, UNCLEAR, name_of
 from mirepoix.readings.units import ON_OFF
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Quantity, Reading
@@ -75,7 +75,7 @@ def _line(kitchen: str, device: str, reading: Reading, quantity: Quantity.ValueT
     fields = {"device": device, "field": reading.sensor, "kitchen": kitchen or "KITCHEN"}
     # The role is for the user to give: a guess, pasted in, would still be a guess.
     fields["quantity"] = "QUANTITY" if quantity in UNCLEAR else name_of(quantity)
-    if not unit_of(reading) and infer(reading.sensor, ON_OFF) != quantity:
+    if not unit_of(reading) and MEASURES[quantity].unit != ON_OFF:
         fields["unit"] = "UNIT"
     yaml, text = YAML(typ="safe", pure=True), io.StringIO()
     yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = True, 4096, False  # type: ignore[assignment]

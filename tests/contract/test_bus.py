@@ -7,6 +7,7 @@ import pytest
 
 from mirepoix.bus import Outgoing, Subscription, topics
 from mirepoix.messages import MAX_MESSAGE_BYTES
+from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Media, Observation
 from mirepoix.v1.runner_pb2 import Checkpoint
 from tests.support import eventually
@@ -67,3 +68,23 @@ def test_a_restart_keeps_compacted_topics_and_repeats_nothing_committed(open_bus
         stored = consumer.read_compacted(topics.GUARD_STATE)
         latest = {record.key: Checkpoint.FromString(record.value).state for record in stored}
     assert latest == {"a": b"new", "b": b"only"}
+
+
+def test_a_table_follows_writes_and_deletions_and_outlives_its_process(open_bus):
+    def write(bus, name, zone):
+        kitchen = Kitchen(name=name, time_zone=zone) if zone else Kitchen()
+        bus.publish([Outgoing(topics.KITCHENS, name, kitchen)])
+
+    with open_bus() as bus:
+        write(bus, "early", "UTC")
+        table = bus.table(topics.KITCHENS)
+        first = table.rows()
+        assert table.rows() is first
+        write(bus, "early", None)
+        write(bus, "late", "UTC")
+        write(bus, "late", "Asia/Tokyo")
+        table.sync()
+        assert (list(first), list(table.rows())) == (["early"], ["late"])
+    with open_bus() as bus:
+        rows = bus.table(topics.KITCHENS).rows()
+        assert rows == {"late": Kitchen(name="late", time_zone="Asia/Tokyo")}

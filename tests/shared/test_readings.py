@@ -38,6 +38,18 @@ def standard(sensor, value, unit, **more):
         ("TVOC", 0.2, "ppm", "volatile organics", 200),
         ("PM2.5", 0.03, "mg/m3", "particulates", 30),
         ("hob", 1.8, "kW", "hob power", 1800),
+        ("plug power", 900, "W", "hob power", 900),
+        ("kettle", 2, "kW", "power", 2000),
+        ("microwave oven power", 900, "W", "power", 900),
+        ("oven power", 2, "kW", "oven power", 2000),
+        ("gas", 10, "% LEL", "fuel gas", 10),
+        ("methane", 5000, "ppm", "fuel gas", 10),
+        ("CH4", 0.5, "%", "fuel gas", 10),
+        ("gas", 2100, "ppm", "fuel gas", 10),
+        ("gas resistance", 2, "kohm", "other", 2000),
+        ("smoke alarm", 1, "", "smoke alarm", 1),
+        ("occupancy", 3, "", "occupancy", 1),
+        ("bedroom motion", 1, "", "other", 1),
         ("scale", 2, "lb", "other", 0.907185),
         ("battery", 80, "%", "battery", 80),
         ("link quality", 80, "", "other", 80),
@@ -64,6 +76,9 @@ def test_usual_names_and_units_are_understood(sensor, value, unit, quantity, exp
         ("pan", 200, "blorps", "'blorps' is unknown"),
         ("pan temperature", 200, "W", "does not measure pan temperature"),
         ("air", -127, "°C", "not possible"),
+        ("co", 50, "", "needs a unit"),
+        ("methane", 50, "", "needs a unit"),
+        ("gas alarm", 7, "", "on or off"),
         ("thing", 1, "m**9**9**9", "unknown"),
         ("", 1, "°C", "sensor is required"),
         ("pan\n", 1, "°C", "control character"),
@@ -80,7 +95,9 @@ units = st.text("°CFKWkm/%ftpb13^-· ", max_size=8) | st.sampled_from(
 )
 
 
-@given(st.sampled_from(["pan", "smoke", "co", "thing"]) | st.text(), st.floats(), units)
+@given(
+    st.sampled_from(["pan", "smoke", "co", "gas", "leak", "thing"]) | st.text(), st.floats(), units
+)
 def test_any_reading_is_refused_or_is_standard_for_good(sensor, value, unit):
     readings, faults = standard(sensor, value, unit)
     assert len(readings) + len(faults) == 1
