@@ -13,6 +13,9 @@ from mirepoix.payloads.values import number, shown
 from mirepoix.readings import MAX_READINGS
 from mirepoix.v1.device_pb2 import DeviceReport
 
+MAX_COMMAS = 50_000
+"""About as many tags and fields in all. Each costs far more time here than in JSON."""
+
 # These match any text and never backtrack, so a bad line costs no more than a good one.
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 _LINE = re.compile(
@@ -42,6 +45,8 @@ class Influx(PointFormat):
     def read(self, payload: Payload, faults: Faults) -> Iterator[DeviceReport | None]:
         text = text_of(payload).rstrip()
         check_count(text.count("\n") + 1, "lines")
+        if text.count(",") > MAX_COMMAS:
+            raise InvalidInputError(f"the payload has more than {MAX_COMMAS:,} tags and fields")
         for position, line in enumerate(_LINE.finditer(text), 1):
             if not line["series"]:
                 continue
