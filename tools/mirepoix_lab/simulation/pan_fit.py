@@ -58,13 +58,14 @@ def on_full_heat(model: PanModel, room_c: float) -> Series:
 
 
 def pan_errors(model: PanModel, fire: OilFire) -> Series:
-    return np.asarray(on_full_heat(model, fire.room_c)[fire.time_s] - fire.pan_c)
+    return on_full_heat(model, fire.room_c)[fire.time_s] - fire.pan_c
 
 
 def smoke_errors(model: PanModel, fire: OilFire) -> Series:
     """As logarithms of ratios, so that thin smoke counts as much as thick."""
     smoke = np.array([model.smoke_per_m(pan_c, fire.room_c) for pan_c in fire.pan_c])
-    return np.log((smoke + SMOKE_FLOOR_PER_M) / (fire.smoke_per_m + SMOKE_FLOOR_PER_M))
+    ratios: Series = (smoke + SMOKE_FLOOR_PER_M) / (fire.smoke_per_m + SMOKE_FLOOR_PER_M)
+    return np.log(ratios)
 
 
 def air_errors(model: PanModel, fire: OilFire) -> Series:
