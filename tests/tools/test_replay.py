@@ -88,3 +88,33 @@ def test_a_folder_plays_its_media_at_their_times(hot_pan, data, models):
     ]
     (folder / "holiday.jpg").touch()
     assert "not 'holiday.jpg'" in mirepoix("replay", folder, expect=1).err
+
+
+def test_a_real_hob_replays_from_its_gzipped_file_once_its_columns_are_named(data):
+    log = data / "appliance-power/cookingstove-2011.12.25.csv.gz"
+    assert "--header 'time,hob power (W)'" in mirepoix("replay", log, expect=1).err
+    result = mirepoix("replay", log, "--header", "time,hob power (W)", "--json")
+    assert "Guarding 'hob power (W)' as hob power." in result.err
+    assert "Played 23:59" in result.err
+    assert "critical" not in [each["severity"] for each in result.lines]
+
+
+def test_a_kitchens_mappings_and_limits_apply(tmp_path):
+    log, settings = tmp_path / "log.jsonl", tmp_path / "settings.yaml"
+    log.write_text('{"time": 0, "probe": 390}\n{"time": 10, "probe": 392}')
+    one = """
+        mappings:
+          - {device: log, field: probe, kitchen: flat, quantity: pan-temperature, unit: °F}
+        kitchens:
+          flat: {limits: {pan: {limits: [{level: 190, severity: warning}], clear_below: 150}}}
+    """
+
+    def replay(text, *options, expect=0):
+        settings.write_text(text, encoding="utf-8")
+        return mirepoix("replay", log, "--json", "--settings", settings, *options, expect=expect)
+
+    two = one + "      hall: {}"
+    for result in replay(one), replay(two, "--kitchen", "flat"):
+        assert [each["reason"][:21] for each in result.lines] == ["The pan is at 199 °C;"]
+    assert "none of its columns" in replay(two, expect=1).err
+    assert "no kitchen named 'flta'" in replay(two, "--kitchen", "flta", expect=1).err

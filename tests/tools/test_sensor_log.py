@@ -51,7 +51,7 @@ def test_a_log_as_people_save_it_reads_as_the_clean_one(text):
     ("text", "cause"),
     [
         ("", "no header"),
-        ("0,20\n1,30", "no header"),
+        ("0,20\n1,30", "no header.*--header"),
         ("time,pan (C)\n", "no readings"),
         ("time,probe (C)\n0,400", "none of its columns"),
         ("time,Temperature\n0,75", "needs a unit.*--column 'Temperature=air temperature"),
@@ -78,7 +78,8 @@ def test_options_settle_dates_and_columns():
 
 def test_rows_of_different_places_are_different_sensors():
     log = SensorLog(b"created_at,Place,pan (C)\n0,left,310\n0,right,25")
-    assert [cue.observation.readings.readings[0].place for cue in log.cues()] == ["left", "right"]
+    readings = [each for cue in log.cues() for each in cue.observation.readings.readings]
+    assert [(each.place, each.value) for each in readings] == [("left", 310), ("right", 25)]
 
 
 def test_a_bad_row_is_named_and_the_rest_are_read():

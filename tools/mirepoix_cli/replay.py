@@ -1,7 +1,8 @@
 """`mirepoix replay`"""
 
 import heapq
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Annotated
@@ -19,7 +20,7 @@ from mirepoix_cli.common import (
     inference_for,
     settings_for_command,
 )
-from mirepoix_lab.progress import note, track
+from mirepoix_lab.progress import NOTE_EVERY_S, note
 from mirepoix_lab.replay.times import DateOrder
 
 MAX_FAULTS_SHOWN = 10
@@ -29,7 +30,15 @@ def replay(
     path: Annotated[Path, typer.Argument(help="A sensor log, or a folder with media.")],
     column: Annotated[
         list[str] | None,
-        typer.Option(metavar="OLD=NEW", help="Read a column under another heading."),
+        typer.Option(metavar="OLD=NEW", help="Read a column or a sensor under another heading."),
+    ] = None,
+    header: Annotated[
+        str | None,
+        typer.Option(metavar="A,B", help="Name the columns of a log that has no header."),
+    ] = None,
+    kitchen: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Apply this kitchen's mappings and limits."),
     ] = None,
     dates: Annotated[DateOrder | None, typer.Option(help="For dates such as 01/02/2027.")] = None,
     model: Model = None,
@@ -39,30 +48,40 @@ def replay(
 ) -> None:
     """Print the alerts that a recording would have raised. Nothing is stored or sent."""
     from mirepoix.client import Client
+    from mirepoix.kitchens.settings import kitchens_in
     from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
     from mirepoix_cli.alerts import clock, print_alert
     from mirepoix_lab.media_files import read
     from mirepoix_lab.replay.folder import Recording
-    from mirepoix_lab.replay.player import Fault, Outcome, Player
-    from mirepoix_lab.replay.sensor_log import SensorLog
+    from mirepoix_lab.replay.player import Fault, Outcome, Player, is_about_silence
+    from mirepoix_lab.replay.sensor_log import SensorLog, chosen_kitchen
 
     settings = settings_for_command(settings_file, model, server)
     renames = _renames(column or [])
     with _about(path):
         recording = Recording.at(path)
-    cues, count, log = recording.cues(), len(recording.media), None
+    kitchens = kitchens_in(settings.kitchens, settings.mappings)
+    cues, log = recording.cues(), None
+    length_s = recording.media[-1][0] if recording.media else 0
     if recording.log:
         with _about(recording.log):
-            log = SensorLog(read(recording.log), renames, dates)
+            names = [name.strip() for name in header.split(",")] if header else []
+            data = read(recording.log)
+            log = SensorLog(data, renames, dates, header=names, kitchens=kitchens, kitchen=kitchen)
         note(log.summary())
-        cues = heapq.merge(log.cues(), cues, key=lambda cue: cue.offset_s)
-        count += len(log)
+        cues = heapq.merge(log.cues(not recording.media), cues, key=lambda cue: cue.offset_s)
+        length_s = max(length_s, log.length_s)
+    chosen = log.kitchen if log else chosen_kitchen(kitchen, [each.name for each in kitchens])
+    if chosen:
+        note(f"Using the mappings and limits of the kitchen '{chosen}'.")
+    elif kitchens:
+        note("No kitchen's mappings or limits apply. --kitchen chooses among the settings' own.")
 
-    player = Player(settings, inference_for(settings))
+    player = Player(settings, inference_for(settings), chosen)
     faults: list[str] = []
-    alerts, length_s = 0, 0.0
+    alerts = 0
 
-    def show(outcomes: Iterator[Outcome]) -> None:
+    def show(outcomes: Iterable[Outcome]) -> None:
         nonlocal alerts
         for outcome in outcomes:
             if isinstance(outcome, Fault):
@@ -81,9 +100,13 @@ def replay(
             )
         elif recording.media:
             player.add(map(player.load, [*recording.services(), "fusion", "classification"]))
-        for cue in track(cues, "Replaying", count):
-            show(player.play(cue))
-            length_s = cue.offset_s
+        noted = time.monotonic()
+        for cue in cues:
+            log_ended = log is not None and cue.offset_s > log.length_s
+            show(each for each in player.play(cue) if not (log_ended and is_about_silence(each)))
+            if time.monotonic() > noted + NOTE_EVERY_S:
+                note(f"Replaying: {clock(cue.offset_s)} of {clock(length_s)}")
+                noted = time.monotonic()
         show(player.finish())
 
     faults = [*(log.faults if log else ()), *recording.faults, *faults]

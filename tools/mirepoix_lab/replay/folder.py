@@ -13,10 +13,12 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.v1.observation_pb2 import Media, Observation
 from mirepoix_lab.media_files import PICTURES, SOUNDS, files_under, read
 from mirepoix_lab.progress import note
+from mirepoix_lab.replay.log_files import read_sheet
 from mirepoix_lab.replay.player import Cue
-from mirepoix_lab.replay.table import read_table
+from mirepoix_lab.replay.renames import Renames
 
 _LOGS = {".csv", ".tsv"}
+_MAYBE_LOGS = {".txt", ".json", ".jsonl", ".ndjson", ".gz"}
 _SERVICES = {".txt": "text"} | dict.fromkeys(PICTURES, "vision") | dict.fromkeys(SOUNDS, "audio")
 _TIMED = re.compile(r"(\d{1,7}(?:\.\d+)?)s?(?:[-_ ].*)?", re.IGNORECASE)
 
@@ -35,11 +37,16 @@ class Recording:
             return cls(None, [(0, path)]) if is_media else cls(path, [])
         found = [
             file
-            for file in files_under(path, _LOGS | _SERVICES.keys())
+            for file in files_under(path, _LOGS | _MAYBE_LOGS | _SERVICES.keys())
             if file.stem.lower() not in ("readme", "license", "licence")
         ]
         logs = [file for file in found if _is_log(file)]
-        files = sorted((file for file in found if file not in logs), key=_natural_order)
+        others = [file for file in found if file not in logs]
+        files = sorted(
+            (file for file in others if file.suffix.lower() in _SERVICES), key=_natural_order
+        )
+        if unread := [file.name for file in others if file.suffix.lower() not in _SERVICES]:
+            note(f"Skipped, as no sensor log could be read from it: {unread[0]!r}.")
         if len(logs) > 1:
             raise InvalidInputError(f"it holds {len(logs)} sensor logs; replay one at a time")
         if not logs and not files:
@@ -71,10 +78,12 @@ class Recording:
 
 
 def _is_log(file: Path) -> bool:
-    if file.suffix.lower() != ".txt":
+    if file.suffix.lower() not in _MAYBE_LOGS:
         return file.suffix.lower() in _LOGS
+    if Path(file.stem).suffix.lower() in _LOGS and file.suffix.lower() == ".gz":
+        return True
     try:
-        return bool(read_table(read(file), {}).rows)
+        return bool(read_sheet(read(file), Renames({})).series)
     except InvalidInputError:
         return False
 

@@ -28,12 +28,16 @@ _TIME_WORDS = {
     "zeit",
     "created",
     "recorded",
+    "changed",
+    "updated",
 }
-_TIME_FILLER = {"and", "at", "stamp", "unix", "utc", "local", "t"}
+_TIME_FILLER = {"and", "at", "stamp", "unix", "utc", "local", "t", "last"}
+_MAX_HEADING = 256
 _BRACKETED = re.compile(r"(.*?)[\s_]*[(\[]([^()\[\]]*)[)\]]")
 _SUFFIXED = re.compile(
     r"(.+?)(?:[\s_,/]+in)?[\s_,/]+"
-    rf"((?:°|º|deg_?)?[cfk]|celsius|fahrenheit|kelvin|1/m|%/ft|%/m|db/m|{'|'.join(SECONDS_IN)})",
+    r"((?:°|º|deg_?)?[cfk]|celsius|fahrenheit|kelvin|1/m|%/ft|%/m|db/m|per[_ ]m"
+    rf"|k?w|watts?|pp[mb]|% ?lel|lel|%|pct|percent|{'|'.join(SECONDS_IN)})",
     re.IGNORECASE,
 )
 
@@ -46,8 +50,10 @@ class Heading:
     @classmethod
     def of(cls, text: str) -> "Heading":
         """Reads `pan (°C)`, `pan [°C]`, `pan °C` and `pan_temp_c`."""
+        if len(text) > _MAX_HEADING:
+            return cls(text, "")
         if found := _BRACKETED.fullmatch(text) or _SUFFIXED.fullmatch(text):
-            return cls(found[1], found[2].strip())
+            return cls(found[1], re.sub("(?i)^per[_ ]m$", "1/m", found[2].strip()))
         return cls(text, text if text.lower() in SECONDS_IN else "")
 
     @property

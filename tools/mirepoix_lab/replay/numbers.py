@@ -14,7 +14,8 @@ _MAY_BE_GROUPED = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
 
 class Numbers:
     def __init__(self, cells: Iterable[str], separator: str) -> None:
-        marks, doubtful = set(), ""
+        """With no `separator` the cells are from JSON, where a point is always a decimal."""
+        marks, doubtful = set() if separator else {"."}, ""
         for cell in cells:
             found = _NUMBER.fullmatch(cell)
             if not found or not (used := re.findall("[.,]", found[1])):

@@ -1,5 +1,6 @@
 """Sends timed observations through the gateway and the services behind it."""
 
+import math
 import uuid
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from mirepoix.bus import Outgoing, Record, topics
 from mirepoix.inference import Inference
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.settings import kitchens_in
-from mirepoix.messages import seconds
+from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.lockstep import Lockstep
 from mirepoix.runner.service import Service
 from mirepoix.settings import SERVICES, Settings
@@ -17,18 +18,25 @@ from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
+from mirepoix_guard.health import PAN_LOST, SENSOR_FAULT
 from mirepoix_guard.physical import patience
 
 START = 1_000_000_000.0
 """The Unix time at which every replay begins, so that a replay gives the same alerts each time."""
+TICK_S = 15
+TICK_SHARE = 0.01
+"""Ticks spread out to this share of the time since the last cue, so a year's gap takes 1,100."""
+TICKS_A_GAP = 10
 
 
 @dataclass(frozen=True)
 class Cue:
     offset_s: float
     observation: Observation
-    origin: str
-    """Where it came from, for a message about a fault."""
+    origin: str | None
+    """Where it came from, for a message about a fault. None for a repeat, whose fault is known."""
+    idle_s: float = 0
+    """Time just before it in which all was at rest, and which the services need not live."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +67,9 @@ class Player:
             [topics.ALERTS, topics.DETECTIONS, topics.DEAD_LETTERS],
             Kitchens([set_up], default_limits=settings.services.get("guard")),
         )
-        self._last_reading_s: float | None = None
-        self._interval_s: float | None = None
+        self._heard: dict[tuple[str, str, str], tuple[float, float | None]] = {}
+        """Each sensor's last time and interval."""
+        self._gap_s = self._skipped_s = 0.0
         self.add(self.load(name) for name in ("gateway", "guard"))
 
     def load(self, name: str) -> Service:
@@ -77,27 +86,60 @@ class Player:
             self._lockstep.add(service)
 
     def play(self, cue: Cue) -> Iterator[Outcome]:
-        yield from _outcomes(self._lockstep.advance(START + cue.offset_s), "")
+        self._skipped_s += cue.idle_s
+        yield from self.wait(cue.offset_s)
         cue.observation.kitchen = self._kitchen
         topic = topics.INGEST_MEDIA
         if cue.observation.HasField("readings"):
             topic = topics.INGEST_READINGS
-            if self._last_reading_s is not None:
-                self._interval_s = cue.offset_s - self._last_reading_s or self._interval_s
-            self._last_reading_s = cue.offset_s
+            self._note_rhythm(cue.observation)
         sent = Outgoing(topic, self._kitchen, cue.observation)
-        yield from _outcomes(self._lockstep.publish([sent]), cue.origin)
+        yield from self._outcomes(self._lockstep.publish([sent]), cue.origin)
+
+    def wait(self, offset_s: float) -> Iterator[Outcome]:
+        """Let time pass in steps, as the guard's timers run between readings."""
+        start, end = self._lockstep.now, START + offset_s - self._skipped_s
+        if start and end > start:
+            # Nothing is known more finely than a slow log's own rhythm.
+            rhythmic = math.isclose(end - start, self._gap_s, rel_tol=0.1)
+            self._gap_s = end - start
+            least_s = max(TICK_S, self._gap_s / TICKS_A_GAP if rhythmic else 0)
+            now = start
+            while (now := now + max(least_s, (now - start) * TICK_SHARE)) < end - 1:
+                yield from self._outcomes(self._lockstep.advance(now), "")
+        yield from self._outcomes(self._lockstep.advance(end), "")
 
     def finish(self) -> Iterator[Outcome]:
-        """Wait until the next reading is overdue, as a live guard would."""
-        wait_s = max(10, patience(self._interval_s))
-        yield from _outcomes(self._lockstep.advance(self._lockstep.now + wait_s), "")
+        """Wait until the next readings are overdue, so that the last ones are believed."""
+        overdue = (time + patience(interval_s) for time, interval_s in self._heard.values())
+        end = max(
+            self._lockstep.now + 10, max(overdue, default=self._lockstep.now + patience(None))
+        )
+        for outcome in self.wait(end - START + self._skipped_s + 1e-3):
+            if not is_about_silence(outcome):
+                yield outcome
+
+    def _note_rhythm(self, observation: Observation) -> None:
+        now = self._lockstep.now
+        for reading in observation.readings.readings:
+            key = observation.source, reading.sensor, reading.place
+            time, interval_s = self._heard.get(key, (now, None))
+            self._heard[key] = now, now - time or interval_s
+
+    def _outcomes(self, records: Iterable[Record], origin: str | None) -> Iterator[Outcome]:
+        for record in records:
+            message = record.topic.message.FromString(record.value)
+            if isinstance(message, DeadLetter) and origin is not None:
+                yield Fault(f"{origin}: {message.cause}" if origin else message.cause)
+            elif isinstance(message, Alert):
+                if self._skipped_s:
+                    time = seconds(message.event_time) + self._skipped_s
+                    message.event_time.CopyFrom(timestamp(time))
+                yield message
+            elif isinstance(message, Detection):
+                yield message
 
 
-def _outcomes(records: Iterable[Record], origin: str) -> Iterator[Outcome]:
-    for record in records:
-        message = record.topic.message.FromString(record.value)
-        if isinstance(message, DeadLetter):
-            yield Fault(f"{origin}: {message.cause}" if origin else message.cause)
-        elif isinstance(message, Alert | Detection):
-            yield message
+def is_about_silence(outcome: Outcome) -> bool:
+    """Where a recording ends, its sensors have not failed."""
+    return isinstance(outcome, Alert) and outcome.kind in (SENSOR_FAULT, PAN_LOST)

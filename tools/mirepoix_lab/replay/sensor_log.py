@@ -1,158 +1,227 @@
-"""A sensor log: a CSV file with a time column, and a column for each sensor."""
+"""A sensor log of any shape, as cues for the player."""
 
-import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+import heapq
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, groupby, repeat
 
 from mirepoix.errors import InvalidInputError
-from mirepoix.readings import interpret
-from mirepoix.readings.inference import infer
+from mirepoix.options import suggestion
+from mirepoix.readings import MAX_READINGS
 from mirepoix.readings.quantities import MEASURES, describe
-from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading, Readings
-from mirepoix_guard.checks import BY_QUANTITY
-from mirepoix_lab.replay.headings import Heading
-from mirepoix_lab.replay.numbers import MISSING, Numbers
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.kitchen_pb2 import Kitchen
+from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
+from mirepoix_lab.replay import history, missing_units
+from mirepoix_lab.replay.channels import POWERS, Channel, guarded_channels
+from mirepoix_lab.replay.log_files import read_sheet
+from mirepoix_lab.replay.numbers import Numbers
 from mirepoix_lab.replay.player import Cue
-from mirepoix_lab.replay.table import Row, Table, read_table
+from mirepoix_lab.replay.renames import Renames
+from mirepoix_lab.replay.roles import Roles
+from mirepoix_lab.replay.sheet import Series
 from mirepoix_lab.replay.times import DateOrder, read_times
 
-_PLACES = ("place", "location", "burner", "device", "sensor")
-"""Headings of a column that says whose readings a row holds."""
+_NAMES_SHOWN, _PROBLEMS_SHOWN = 20, 5
+_HEAT = {*POWERS, pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
+
+_Sample = tuple[float, int, int, str]
+"""A time, a row, a channel's index and a cell."""
 
 
-@dataclass(frozen=True)
-class _Column:
-    index: int
-    heading: Heading
-    quantity: Quantity.ValueType
+def chosen_kitchen(name: str | None, configured: Iterable[str], logged: Sequence[str] = ()) -> str:
+    """The one to replay, among those of the settings and those that the log names."""
+    known = list(logged or configured)
+    if name is None and len(logged) > 1:
+        raise InvalidInputError(f"it is of the kitchens {_listed(known)}; choose with --kitchen")
+    if name is None:
+        return known[0] if len(known) == 1 else ""
+    if name not in known:
+        where = "the log has" if logged else "the settings have"
+        hint = suggestion(name, known) if known else ""
+        raise InvalidInputError(f"{where} no kitchen named '{name}'. {hint}".strip())
+    return name
 
 
 class SensorLog:
     """A bad row or cell is skipped, and added to `faults`."""
 
     def __init__(
-        self, data: bytes, renames: Mapping[str, str] = {}, dates: DateOrder | None = None
+        self,
+        data: bytes,
+        renames: Mapping[str, str] = {},
+        dates: DateOrder | None = None,
+        *,
+        header: Sequence[str] = (),
+        kitchens: Sequence[Kitchen] = (),
+        kitchen: str | None = None,
     ) -> None:
-        table = read_table(data, renames)
-        if not table.rows:
-            raise InvalidInputError("it has a header, but no readings")
-        self.faults: list[str] = []
-        self._header = table.header
-        names = [name.lower() for name in table.header]
-        self._place = next((names.index(each) for each in _PLACES if each in names), None)
-        self._columns = list(_guarded_columns(table))
-        if not self._columns:
-            listed = ", ".join(filter(None, table.header))
+        """`kitchen` chooses among `kitchens`, whose mappings apply."""
+        new_names = Renames(renames)
+        self._sheet = sheet = read_sheet(data, new_names, header)
+        self.faults = sheet.faults
+        self.kitchen, only = self._choose([each.name for each in kitchens], kitchen)
+        self._channels = guarded_channels(sheet, Roles(kitchens, self.kitchen), new_names, only)
+        new_names.check_all_used()
+        if not self._channels:
+            titles = [each.title for each in sheet.series]
             raise InvalidInputError(
-                f"none of its columns ({listed}) holds numbers for a pan, the air or smoke. "
-                "Say what one is with --column 'NAME=pan temperature (°C)'"
+                f"none of its columns or sensors ({_listed(titles)}) holds readings that the "
+                "guard uses. Say what one is with --column 'NAME=pan temperature (°C)'"
             )
-        time_cells, time_unit = _time_cells(table)
-        cells = (row.cell(column.index) for row in table.rows for column in self._columns)
-        self._numbers = Numbers([*cells, *time_cells], table.separator)
-        self._rows: list[tuple[float, Row]] = []
-        times = read_times(time_cells, time_unit, self._numbers, dates)
-        for time, cell, row in zip(times, time_cells, table.rows, strict=True):
-            if len(row.cells) > len(table.header):
-                self.faults.append(f"line {row.line}: it has more cells than the header")
-            elif time is None:
-                self.faults.append(f"line {row.line}: '{cell[:40]}' is not a time")
-            else:
-                self._rows.append((time, row))
-        if not self._rows:
-            raise InvalidInputError(f"no row could be read; {self.faults[0]}")
-        self._rows.sort(key=lambda each: each[0])
+        cells = chain(sheet.times, *(each.series.cells for each in self._channels))
+        self._numbers = Numbers(cells, sheet.separator)
+        self._times = self._read_times(dates)
+        self._start, self._end = min(self._times.values()), max(self._times.values())
+        for channel in self._channels:
+            channel.series = self._in_time_order(channel.series)
+        self._complete_history([each for each in self._channels if each.sensor.changes_only])
+        if problems := list(dict.fromkeys(filter(None, map(Channel.problem, self._channels)))):
+            raise InvalidInputError("\n".join(problems[:_PROBLEMS_SHOWN]))
 
-    def __len__(self) -> int:
-        return len(self._rows)
+    @property
+    def length_s(self) -> float:
+        return self._end - self._start
 
     def summary(self) -> str:
-        """How the columns were understood, as a wrong guess must not pass unseen."""
-        guarded = {each.index: describe(each.quantity) for each in self._columns}
-        read = ", ".join(f"'{self._header[index]}' as {what}" for index, what in guarded.items())
-        others = [
-            f"'{name}'"
-            for index, name in enumerate(self._header)
-            if name and index not in (*guarded, self._place) and not Heading.of(name).is_time
-        ]
-        return f"Guarding {read}." + (
-            f" No limit applies to {', '.join(others)}." if others else ""
+        """How the sensors were understood, as a wrong guess must not pass unseen."""
+        read = dict.fromkeys(
+            f"'{each.sensor.title}' as {describe(each.role.quantity)}"
+            + (f" ({'; '.join(each.remarks)})" if each.remarks else "")
+            for each in self._channels
+        )
+        guarded = {each.sensor.title for each in self._channels}
+        others = [each.title for each in self._sheet.series if each.title not in guarded]
+        return f"Guarding {', '.join(read)}." + (
+            f" No limit applies to {_listed(others)}." if others else ""
         )
 
-    def cues(self) -> Iterator[Cue]:
-        # Two sensors of one quantity are two places, so each gets its own alerts.
-        counts = Counter(column.quantity for column in self._columns)
-        names = Counter(column.heading.name for column in self._columns)
-        places = {
-            each: ""
-            if counts[each.quantity] == 1
-            else each.heading.name
-            if names[each.heading.name] == 1
-            else f"column {each.index + 1}"
-            for each in self._columns
-        }
-        start = self._rows[0][0]
-        for time, row in self._rows:
-            if readings := list(self._readings(row, places)):
-                observation = Observation(source="log", readings=Readings(readings=readings))
-                yield Cue(time - start, observation, f"line {row.line}")
+    def cues(self, skip_idle: bool = True) -> Iterator[Cue]:
+        """Cues to be played among others, such as a camera's, must not `skip_idle`."""
+        sampled = [each for each in self._channels if not each.sensor.changes_only]
+        entities = [each for each in self._channels if each.sensor.changes_only]
+        return heapq.merge(
+            self._sampled_cues(sampled),
+            self._history_cues(entities, skip_idle and not sampled),
+            key=lambda cue: cue.offset_s,
+        )
 
-    def _readings(self, row: Row, places: Mapping[_Column, str]) -> Iterator[Reading]:
-        named = "" if self._place is None else row.cell(self._place)
-        for column, place in places.items():
-            if (cell := row.cell(column.index)).lower() in MISSING:
-                continue
-            try:
-                value, unit = self._numbers.read(cell)
-            except InvalidInputError as error:
-                self.faults.append(f"line {row.line}, '{column.heading.name}': {error}")
-                continue
-            yield Reading(
-                sensor=column.heading.name,
-                value=value,
-                unit=unit or column.heading.unit,
-                quantity=column.quantity,
-                place=f"{named} {place}".strip(),
+    def _choose(self, configured: list[str], name: str | None) -> tuple[str, str]:
+        """The settings' kitchen, and the log's. A log of one may be tried under another's."""
+        logged = sorted({each.kitchen for each in self._sheet.series} - {""})
+        if len(logged) == 1 and (name or logged[0]) in configured:
+            return name or logged[0], logged[0]
+        if len(logged) == 1 and name is None:
+            return chosen_kitchen(None, configured), logged[0]
+        name = chosen_kitchen(name, configured, logged)
+        return name if name in configured else "", name
+
+    def _read_times(self, dates: DateOrder | None) -> dict[int, float]:
+        """By row."""
+        sheet, times = self._sheet, {}
+        read = read_times(sheet.times, sheet.time_unit, self._numbers, dates, sheet.runs())
+        for row, time in enumerate(read):
+            if time is None:
+                sheet.fault(sheet.lines[row], f"'{sheet.times[row][:40]}' is not a time")
+            else:
+                times[row] = time
+        if not times:
+            raise InvalidInputError(f"no row could be read; {self.faults[0]}")
+        return times
+
+    def _in_time_order(self, series: Series) -> Series:
+        timed = (index for index, row in enumerate(series.rows) if row in self._times)
+        order = sorted(timed, key=lambda index: self._times[series.rows[index]])
+        return Series([series.rows[at] for at in order], [series.cells[at] for at in order])
+
+    def _complete_history(self, entities: list[Channel]) -> None:
+        air_f = None
+        # The air first, as a cold pan is as warm as it is.
+        for each in sorted(entities, key=lambda each: each.role.quantity in _HEAT):
+            quantity, unit, _ = each.role
+            if not unit and not each.is_state and (values := self._values(each)):
+                if quantity in POWERS:
+                    unit = missing_units.power_unit(values)
+                elif MEASURES[quantity].unit == "°C":
+                    unit = missing_units.temperature_unit(quantity, values, air_f)
+                if unit:
+                    each.role = each.role._replace(unit=unit)
+                    each.remarks.append(f"in {unit}, to judge by its values")
+            if quantity == pb.QUANTITY_AIR_TEMPERATURE and unit == "°F":
+                air_f = missing_units.usual(self._values(each) or [(0, 0)])
+            rows, cells = each.series
+            if quantity in _HEAT and (
+                means := history.hourly_means([self._times[at] for at in rows])
+            ):
+                # An hour's mean would pass for an hour of cooking.
+                each.series = Series(rows[means:], cells[means:])
+                each.remarks.append(f"without its first {means:,} rows, which are hourly means")
+
+    def _values(self, channel: Channel) -> missing_units.Values:
+        values = []
+        for row, cell in zip(*channel.series, strict=True):
+            with suppress(InvalidInputError):
+                values.append((self._times[row], self._numbers.read(cell)[0]))
+        return values
+
+    def _readings(
+        self, channels: list[Channel]
+    ) -> Iterator[tuple[float, int, Channel, Reading | None]]:
+        """In time order, each with its time and line. None is a gap."""
+        samples: Iterator[_Sample] = heapq.merge(
+            *(
+                zip(map(self._times.__getitem__, rows), rows, repeat(index), cells)
+                for index, (rows, cells) in enumerate(each.series for each in channels)
             )
-
-
-def _guarded_columns(table: Table) -> Iterator[_Column]:
-    for index, text in enumerate(table.header):
-        heading = Heading.of(text)
-        empty = not any(re.search(r"\d", row.cell(index)) for row in table.rows)
-        if empty or not heading.name or heading.is_time:
-            continue
-        unit = heading.unit or _unit_in_cells(table, index)
-        if (quantity := infer(heading.name, unit)) in BY_QUANTITY:
+        )
+        for time, row, index, cell in samples:
+            channel, line = channels[index], self._sheet.lines[row]
             try:
-                interpret(heading.name, unit, quantity)
+                yield time, line, channel, channel.reading(cell, self._numbers)
             except InvalidInputError as error:
-                meant = f"{describe(quantity)} ({MEASURES[quantity].unit})"
-                raise InvalidInputError(
-                    f"column '{text}': {error}. Say what it is with --column '{text}={meant}', "
-                    f"or skip it with --column '{text}='"
-                ) from error
-            yield _Column(index, heading, quantity)
+                self._sheet.fault(line, f"'{channel.sensor.title}': {error}")
+
+    def _sampled_cues(self, channels: list[Channel]) -> Iterator[Cue]:
+        """A device's readings of one moment go together, whatever the log's shape."""
+        for time, samples in groupby(self._readings(channels), key=lambda each: each[0]):
+            together: dict[str, tuple[list[int], dict[Channel, Reading]]] = {}
+            for _, line, channel, reading in samples:
+                if reading is None:
+                    continue
+                device = channel.sensor.device
+                lines, readings = together.setdefault(device, ([], {}))
+                if channel in readings or len(readings) == MAX_READINGS:
+                    yield self._cue(time, lines, device, readings.values())
+                    lines, readings = together[device] = [], {}
+                lines.append(line)
+                readings[channel] = reading
+            for device, (lines, readings) in together.items():
+                yield self._cue(time, lines, device, readings.values())
+
+    def _history_cues(self, channels: list[Channel], skip_idle: bool) -> Iterator[Cue]:
+        changes = (
+            history.Change(time, line, channel.sensor.title, reading)
+            for time, line, channel, reading in self._readings(channels)
+        )
+        for time, line, readings, idle_s in history.carried(changes, self._end, skip_idle):
+            yield self._cue(time, [line] if line else [], "", readings, idle_s)
+
+    def _cue(
+        self,
+        time: float,
+        lines: list[int],
+        source: str,
+        readings: Iterable[Reading],
+        idle_s: float = 0,
+    ) -> Cue:
+        origin = f"{self._sheet.part} {lines[0]}" if lines else None
+        if lines and lines[-1] != lines[0]:
+            origin = f"{self._sheet.part}s {lines[0]} to {lines[-1]}"
+        observation = Observation(source=source, readings=Readings(readings=readings))
+        return Cue(time - self._start, observation, origin, idle_s)
 
 
-def _unit_in_cells(table: Table, index: int) -> str:
-    first = next((cell for row in table.rows if (cell := row.cell(index))), "")
-    return first.lstrip("-+−0123456789., ") if first[:1].isdigit() else ""
-
-
-def _time_cells(table: Table) -> tuple[list[str], str]:
-    """The time column, joined to the date column if they are apart, and its unit."""
-    headings = {
-        index: heading
-        for index, text in enumerate(table.header)
-        if (heading := Heading.of(text)).is_time
-    }
-    dates = [index for index, heading in headings.items() if heading.words == {"date"}]
-    time = next((index for index in headings if index not in dates), dates[0] if dates else 0)
-    cells = [row.cell(time) for row in table.rows]
-    if dates and time != dates[0] and ":" in cells[0][:3]:
-        cells = [
-            f"{row.cell(dates[0])} {cell}" for row, cell in zip(table.rows, cells, strict=True)
-        ]
-    return cells, headings[time].unit
+def _listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _NAMES_SHOWN:,} more" if len(distinct) > _NAMES_SHOWN else ""
+    return ", ".join(f"'{name[:128]}'" for name in distinct[:_NAMES_SHOWN]) + more

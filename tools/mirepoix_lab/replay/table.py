@@ -3,26 +3,29 @@
 import csv
 import io
 import re
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.readings.units import plain_characters
 from mirepoix_lab.replay.headings import Heading
+from mirepoix_lab.replay.renames import Renames
 
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 60
+_HEADER_WITHIN_CHARS = 1_000_000
 _NOT_DATA = re.compile(r"# .*|```\w*|(total|sum|average|mean):?", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(NamedTuple):
     line: int
     cells: list[str]
 
-    def cell(self, index: int) -> str:
-        return self.cells[index] if index < len(self.cells) else ""
+    def cell(self, column: int | None) -> str:
+        return self.cells[column] if column is not None and column < len(self.cells) else ""
 
 
 @dataclass(frozen=True)
@@ -32,32 +35,46 @@ class Table:
     separator: str
 
 
-def read_table(data: bytes, renames: Mapping[str, str]) -> Table:
-    """`renames` replaces headings, matched in any letter case."""
-    try:
-        text = data.decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvalidInputError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
+def read_table(text: str, renames: Renames, header: Sequence[str] = ()) -> Table:
+    """`header` names the columns from the first, in place of any header that the file has."""
     text = plain_characters(text)
-    folded = {plain_characters(old).strip().casefold(): new for old, new in renames.items()}
+    if header:
+        return _under(header, text)
     for separator in _SEPARATORS:
-        start = list(islice(_rows(text, separator, strict=False), _HEADER_WITHIN))
-        for index, row in enumerate(start):
-            header = [folded.get(cell.casefold(), cell) for cell in row.cells]
-            times = [at for at, cell in enumerate(header) if Heading.of(cell).is_time]
+        for index, row in enumerate(_start(text, separator)):
+            named = [renames.heading(cell) for cell in row.cells]
+            timed = any(Heading.of(cell).is_time for cell in named)
             # A line of a title may say "Date: ...", but it also holds a value.
-            if times and len(header) > 1 and not any(map(_is_value, header)):
-                if unused := folded.keys() - {cell.casefold() for cell in row.cells}:
-                    raise InvalidInputError(f"it has no column named '{min(unused)}'")
-                below = list(_rows(text, separator, strict=True))[index + 1 :]
+            if timed and len(named) > 1 and not _has_values(named):
+                below = islice(_rows(text, separator, strict=True), index + 1, None)
                 rows = [each for each in below if each.cells != row.cells]
-                if rows and not any(map(_is_value, rows[0].cells)):
-                    header = _with_units(header, rows.pop(0))
-                return Table(header, rows, separator)
+                if rows and all(map(_is_unit, rows[0].cells)):
+                    named = _with_units(named, rows.pop(0))
+                return Table(named, rows, separator)
     raise InvalidInputError(
         "no header was found. A sensor log has a column named 'time (s)' or 'timestamp', "
-        "and columns such as 'pan temperature (°C)'. --column 'OLD=NEW' renames one"
+        "and columns such as 'pan temperature (°C)'. If it has no header, name its columns, as in "
+        "--header 'time,hob power (W)'. --column 'OLD=NEW' renames one"
     )
+
+
+def _under(header: Sequence[str], text: str) -> Table:
+    if not any(Heading.of(cell).is_time for cell in header):
+        raise InvalidInputError("--header must name a column 'time', such as 'time (s)'")
+    # Commas come last, as they may be decimal marks.
+    for separator in reversed(_SEPARATORS):
+        start = _start(text, separator)
+        full = [row for row in start if len(row.cells) > 1 and _has_values(row.cells)]
+        if 2 * len(full) >= len(start) > 0:
+            width = Counter(len(row.cells) for row in full).most_common(1)[0][0]
+            first = next(row for row in full if len(row.cells) >= min(width, len(header)))
+            rows = islice(_rows(text, separator, strict=True), start.index(first), None)
+            return Table([*header, *[""] * (width - len(header))], list(rows), separator)
+    raise InvalidInputError("it has no rows of values, with commas, semicolons, tabs or bars")
+
+
+def _start(text: str, separator: str) -> list[Row]:
+    return list(islice(_rows(text[:_HEADER_WITHIN_CHARS], separator, strict=False), _HEADER_WITHIN))
 
 
 def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
@@ -78,8 +95,12 @@ def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
             raise InvalidInputError(f"line {line} is not valid CSV: {error}") from error
 
 
-def _is_value(cell: str) -> bool:
-    return bool(re.fullmatch(r"[-+]?\d[\d\s.,:/TZ+-]*", cell))
+def _has_values(cells: Iterable[str]) -> bool:
+    return any(re.fullmatch(r"[-+]?\d[\d\s.,:/TZ+-]*", cell) for cell in cells)
+
+
+def _is_unit(cell: str) -> bool:
+    return not _has_values([cell]) and not re.search(r"\d:\d\d", cell)
 
 
 def _with_units(header: list[str], units: Row) -> list[str]:

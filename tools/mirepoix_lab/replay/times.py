@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date
 from enum import StrEnum
 from functools import lru_cache
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import dateutil.parser
 
@@ -14,6 +14,7 @@ from mirepoix_lab.replay.headings import SECONDS_IN
 from mirepoix_lab.replay.numbers import Numbers
 
 HOUR, DAY = 3600, 86_400
+_LONGEST = 80
 _CLOCK = re.compile(
     r"(?P<date>.*?)[\sT,]*(?<![\d:])(?P<h>\d{1,3}):(?P<m>[0-5]\d)(?::(?P<s>[0-6]\d(?:[.,]\d+)?))?"
     r"\s*(?:(?P<half>[ap])\.?m\.?)?\s*(?P<zone>(?:Z|UTC|GMT)|(?:UTC|GMT)?[-+]\d\d:?(?:\d\d)?)?",
@@ -30,21 +31,28 @@ class DateOrder(StrEnum):
     MONTH_FIRST = "month-first"
 
 
-def read_times(cells: Sequence[str], unit: str, numbers: Numbers, order: DateOrder | None) -> Times:
-    clocks = [_CLOCK.fullmatch(cell) for cell in cells]
+def read_times(
+    cells: Sequence[str], unit: str, numbers: Numbers, order: DateOrder | None, runs: list[int]
+) -> Times:
+    """`runs` are the rows at which time may start again."""
+    spans = [slice(start, end) for start, end in pairwise([*runs, len(cells)])]
+    clocks = [_CLOCK.fullmatch(cell) if len(cell) <= _LONGEST else None for cell in cells]
     if 2 * sum(map(bool, clocks)) < len(cells):
-        return _counted(cells, unit, numbers)
+        return _counted(cells, unit, numbers, spans)
     found = [clock for clock in clocks if clock]
     if not any(clock["date"] for clock in found):
         if not any(clock["s"] or clock["half"] for clock in found):
             raise InvalidInputError(f"'{found[0][0]}' may be hours or minutes; write h:mm:ss")
-        return _unwound([_of_day(clock) if clock else None for clock in clocks], DAY, DAY / 4)
+        times = [_of_day(clock) if clock else None for clock in clocks]
+        return [time for span in spans for time in _unwound(times[span], DAY, DAY / 4)]
     times = _dated(clocks, order)
+    if any(clock["zone"] for clock in found):
+        return times
     # Local time repeats an hour each autumn.
-    return times if any(clock["zone"] for clock in found) else _unwound(times, HOUR, 900)
+    return [time for span in spans for time in _unwound(times[span], HOUR, 900)]
 
 
-def _counted(cells: Sequence[str], unit: str, numbers: Numbers) -> Times:
+def _counted(cells: Sequence[str], unit: str, numbers: Numbers, spans: list[slice]) -> Times:
     counts: Times = []
     for cell in cells:
         try:
@@ -56,7 +64,8 @@ def _counted(cells: Sequence[str], unit: str, numbers: Numbers) -> Times:
     known = [count for count in counts if count is not None]
     if not known:
         return counts
-    _refuse_restarts(known)
+    for span in spans:
+        _refuse_restarts([count for count, _ in groupby(counts[span]) if count is not None])
     scale = SECONDS_IN.get(unit.lower()) or _unit_of(known, unit)
     return [None if count is None else count * scale for count in counts]
 
@@ -85,23 +94,19 @@ def _unit_of(counts: list[float], unit: str) -> float:
 
 
 def _dated(clocks: Sequence[re.Match[str] | None], order: DateOrder | None) -> Times:
-    readings = []
-    for each in [order] if order else DateOrder:
-        days = [_day(clock["date"], each) if clock else None for clock in clocks]
-        readings.append(
-            [
-                None if day is None or clock is None else day * DAY + _of_day(clock)
-                for day, clock in zip(days, clocks, strict=True)
-            ]
-        )
-    best, *others = sorted(readings, key=lambda times: times.count(None))
+    dates = [clock["date"] if clock else "" for clock in clocks]
+    readings = [[_day(text, each) for text in dates] for each in ([order] if order else DateOrder)]
+    best, *others = sorted(readings, key=lambda days: days.count(None))
     for other in others:
-        shifts = {round(a - b) for a, b in zip(best, other, strict=True) if a and b}
+        shifts = {a - b for a, b in zip(best, other, strict=True) if a and b}
         if other.count(None) == best.count(None) and len(shifts) > 1:
             raise InvalidInputError(
                 "its dates may be day first or month first; say which with --dates"
             )
-    return best
+    return [
+        None if day is None or clock is None else day * DAY + _of_day(clock)
+        for day, clock in zip(best, clocks, strict=True)
+    ]
 
 
 @lru_cache(maxsize=4096)
@@ -132,8 +137,7 @@ def _unwound(times: Times, turn_s: float, slack_s: float) -> Times:
     """Carry on where a clock that runs forward steps back by about `turn_s`."""
     known = [time for time in times if time is not None]
     steps = [later - earlier for earlier, later in pairwise(known)]
-    backward = sum(step < 0 for step in steps)
-    if 2 * backward > len(steps):  # Newest first.
+    if sum(step < 0 for step in steps) > sum(step > 0 for step in steps):  # Newest first.
         return _unwound(times[::-1], turn_s, slack_s)[::-1]
     shifts, shift = [0.0], 0.0
     for before, step, after in zip([0, *steps], steps, [*steps[1:], 0], strict=False):
