@@ -205,10 +205,12 @@ class HomeAssistantStandIn(LoopbackServer):
         areas, devices, entities = self.registries.values()
         area_id = f"area{len(areas)}"
         areas.append({"area_id": area_id, "name": area})
+        self.fire("area_registry_updated", action="create", area_id=area_id)
         entity = {"entity_id": entity_id, "area_id": area_id, "device_id": None}
         if through_device:
             entity |= {"area_id": None, "device_id": f"device{len(devices)}"}
             devices.append({"id": entity["device_id"], "area_id": area_id})
+            self.fire("device_registry_updated", action="create", device_id=entity["device_id"])
         entities[:] = [*(each for each in entities if each["entity_id"] != entity_id), entity]
         self.fire("entity_registry_updated", action="update", entity_id=entity_id)
 
