@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from pydantic import Field
 
+from mirepoix.access import SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
@@ -26,9 +27,11 @@ class FusionService(Service):
     def __init__(self, settings: Settings, host: Host) -> None:
         self.handlers = {"fusion": _Fusing(settings, host)}
 
+    @needs(SEND)
     def fuse(self, request: rpc.FuseRequest, call: Call) -> rpc.FuseResponse:
         if len({embedding.kitchen for embedding in request.embeddings}) != 1:
             raise InvalidInputError("send at least one embedding, and all of one kitchen")
+        call.caller.check_kitchens(request.embeddings[0].kitchen)
         return rpc.FuseResponse(context=context_of(request.embeddings))
 
 

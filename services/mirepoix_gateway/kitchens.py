@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import structlog
 from google.protobuf.struct_pb2 import Value
 
 from mirepoix.access import Caller
@@ -19,6 +20,8 @@ from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix_gateway.audit import Action, Audit
 from mirepoix_gateway.claims import Claims
 from mirepoix_gateway.intake import summary
+
+log = structlog.get_logger()
 
 MAX_LIMITS_BYTES = 16 * 1024
 MAX_LIMITS_DEPTH = 8
@@ -76,6 +79,17 @@ class KitchenManager:
                     claims.check_covered(kitchen)
             _check_claims(after, restored, caller)
             self._write(actor, "delete-kitchen", deleted, before, after)
+
+    def review(self) -> None:
+        """Say where the settings file, which may have been edited, is at odds with the API."""
+        in_force = self._kitchens.all()
+        configured = self._kitchens.configured.items()
+        if replaced := [name for name, kitchen in configured if kitchen != in_force[name]]:
+            log.warning("the API's set-up replaces the settings file's", kitchens=summary(replaced))
+        try:
+            check_claims(in_force.values())
+        except InvalidInputError as error:
+            log.error("one of two mappings is lost", cause=str(error))
 
     def _current(self) -> tuple[Mapping[str, Kitchen], Mapping[str, Kitchen]]:
         """Those from the API, and those in force."""

@@ -48,6 +48,10 @@ class GatewayService(Service):
         self._tokens = TokenManager(host, audit)
         self.handlers["gateway.alerts"] = Storing(settings, host, history, audit)
 
+    def load(self) -> None:
+        if self._host.storage:
+            self._kitchens.review()
+
     def close(self) -> None:
         if self._host.storage:
             self._database.close()

@@ -7,6 +7,7 @@ with Client() as client:
 Every call has a deadline, apart from streams. Failures are the errors of `mirepoix.errors`.
 """
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -46,7 +47,7 @@ from mirepoix.v1.token_pb2 import Token
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
 PAGE_SIZE = 1000
-RECONNECT_PAUSE_S = 0.5
+RECONNECT_PAUSE_S = 1
 
 _ResponseT = TypeVar("_ResponseT", bound=Message)
 _ENCODER_STUBS: dict[str | None, Any] = {
@@ -326,7 +327,8 @@ class Client:
                         request.after_cursor = response.cursor
                         yield from held
                         held.clear()
-            except (UnavailableError, OverloadedError):
+            except (UnavailableError, OverloadedError) as error:
+                logging.getLogger(__name__).warning("watching again: %s", error)
                 time.sleep(RECONNECT_PAUSE_S)
 
     def _encoder(self, observation: Observation) -> Any:
@@ -351,6 +353,4 @@ class Client:
                 code, cause = "FAILED_PRECONDITION", f"{self._address} does not run that service"
             elif code == "UNAVAILABLE":
                 cause = f"{self._address}: {cause}"
-            elif code == "CANCELLED" and cause != "Channel closed!":
-                code, cause = "UNAVAILABLE", f"{self._address} ended the call: {cause}"
             raise error_for(code, cause) from error

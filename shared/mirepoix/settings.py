@@ -3,31 +3,59 @@
 import os
 from collections.abc import Mapping
 from functools import cache
+from ipaddress import ip_address
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
-from ruamel.yaml import YAML
-from ruamel.yaml.error import YAMLError
+from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from mirepoix import paths
+from mirepoix.access.tokens import TokenName, TokenSettings
 from mirepoix.connections import HomeAssistantSettings, MqttSettings
 from mirepoix.errors import PreconditionError
 from mirepoix.kitchens.settings import KitchenSettings, MappingSettings
 from mirepoix.options import Name, Options, overlaid, suggestion, validate
 from mirepoix.plugins import PluginGroup
 from mirepoix.runner.service import Service
+from mirepoix.yaml_files import parse_yaml, read_sections
 
 SERVICES = PluginGroup[Service]("mirepoix.services")
 _PREFIX = "MIREPOIX_"
 
 
 class ServerSettings(Options):
-    port: int = Field(50051, ge=0, le=65535, description="gRPC's port on loopback. 0 picks one.")
-    metrics_port: int = Field(9464, ge=0, le=65535, description="Prometheus's port on loopback.")
+    host: str = Field("127.0.0.1", description="The IP address to listen on. 0.0.0.0 is all.")
+    port: int = Field(50051, ge=0, le=65535, description="gRPC's port. 0 picks one.")
+    metrics_port: int = Field(9464, ge=0, le=65535, description="Prometheus's port.")
+    certificate_file: Path | None = Field(None, description="PEM. It puts TLS on both ports.")
+    key_file: Path | None = Field(None, description="Its key, unless that is in the same file.")
+    tokens: dict[TokenName, TokenSettings] = Field({}, description="Besides those of the API.")
+    open_on_loopback: bool = Field(False, description="Need no token, although some were made.")
+    max_requests_per_s: float = Field(500, gt=0, description="For each token.")
+    max_streams_per_token: int = Field(16, ge=1, description="Of the `max_streams`.")
     deadline_s: float = Field(120, gt=0, description="For a unary call that sets no deadline.")
     max_streams: int = Field(64, ge=1, le=10_000, description="Streaming calls open at once.")
     stop_grace_s: float = Field(10, ge=0, description="How long work may take to finish on a stop.")
+
+    @field_validator("host")
+    @classmethod
+    def _is_an_address(cls, host: str) -> str:
+        return str(ip_address("127.0.0.1" if host == "localhost" else host))
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.key_file and not self.certificate_file:
+            raise ValueError("key_file needs certificate_file")
+        if self.open_on_loopback and not self.on_loopback:
+            raise ValueError("open_on_loopback needs a host on loopback")
+        return self
+
+    @property
+    def on_loopback(self) -> bool:
+        return ip_address(self.host).is_loopback
+
+    def address(self, port: int) -> str:
+        return f"[{self.host}]:{port}" if ":" in self.host else f"{self.host}:{port}"
 
 
 class KafkaSettings(Options):
@@ -40,6 +68,23 @@ class KafkaSettings(Options):
     session_timeout_s: float = Field(
         10, ge=6, le=300, description="How long a dead replica keeps its kitchens."
     )
+    tls: bool = Field(False, description="Any of the three files below turns it on too.")
+    ca_file: Path | None = Field(None, description="Who to trust. Left out, the system's list.")
+    certificate_file: Path | None = Field(None, description="Ours, if the broker asks for one.")
+    key_file: Path | None = Field(None, description="Its key, unless that is in the same file.")
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = Field(
+        None, description="How to log in."
+    )
+    username: str = Field("", description="For `sasl`.")
+    password: SecretStr = Field(SecretStr(""), description="For `sasl`.")
+
+    @model_validator(mode="after")
+    def _nothing_is_ignored(self) -> Self:
+        if self.key_file and not self.certificate_file:
+            raise ValueError("key_file needs certificate_file")
+        if len({bool(self.sasl), bool(self.username), bool(self.password)}) > 1:
+            raise ValueError("sasl, username and password go together")
+        return self
 
 
 class ModelSettings(Options):
@@ -55,13 +100,21 @@ class LogSettings(Options):
     )
 
 
-class Settings(Options):
+class KitchenSections(Options):
+    kitchens: dict[Name, KitchenSettings] = Field({}, description="Each one's set-up, by name.")
+    mappings: tuple[MappingSettings, ...] = Field((), description="What devices' fields measure.")
+
+    @field_validator("kitchens", "mappings", mode="before")
+    @classmethod
+    def _may_be_left_empty(cls, given: Any, info: ValidationInfo) -> Any:
+        return cls.model_fields[info.field_name or ""].default if given is None else given
+
+
+class Settings(KitchenSections):
     server: ServerSettings = ServerSettings()
     kafka: KafkaSettings = KafkaSettings()
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
-    kitchens: dict[Name, KitchenSettings] = Field({}, description="Each one's set-up, by name.")
-    mappings: tuple[MappingSettings, ...] = Field((), description="What devices' fields measure.")
     models: ModelSettings = ModelSettings()
     log: LogSettings = LogSettings()
     services: dict[str, Any] = Field({}, description="Each service's section, by its name.")
@@ -103,33 +156,16 @@ def load_settings(
     With no `file`, `mirepoix.yaml` in the home folder is read if it is there.
     """
     default = paths.home() / "mirepoix.yaml"
-    sections = _read(file or default) if file or default.exists() else {}
+    sections = read_sections(file or default) if file or default.exists() else {}
     for variable, text in sorted(os.environ.items()):
         if variable.startswith(_PREFIX) and "__" in variable:
             keys = variable.removeprefix(_PREFIX).lower().split("__")
-            _set(sections, keys, _yaml(text, variable) if text.startswith(("{", "[")) else text)
+            nested = text.startswith(("{", "[")) and keys[-1] not in ("password", "secret")
+            _set(sections, keys, parse_yaml(text, variable) if nested else text)
     for key, value in (overrides or {}).items():
         if value is not None:
             _set(sections, key.split("."), value)
     return Settings.from_sections(sections)
-
-
-def _read(file: Path) -> dict[str, Any]:
-    try:
-        sections = _yaml(file.read_bytes(), str(file))
-    except OSError as error:
-        raise PreconditionError(f"cannot read the settings {file}: {error.strerror}") from error
-    if not isinstance(sections, dict | None):
-        raise PreconditionError(f"{file} must hold 'key: value' lines")
-    return sections or {}
-
-
-def _yaml(text: str | bytes, origin: str) -> Any:
-    try:
-        # This reader, unlike PyYAML, refuses a key that is given twice.
-        return YAML(typ="safe").load(text)
-    except YAMLError as error:
-        raise PreconditionError(f"{origin} is not valid YAML: {error}") from error
 
 
 def _set(sections: dict[str, Any], keys: list[str], value: object) -> None:

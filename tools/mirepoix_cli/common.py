@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from mirepoix.settings import Settings
     from mirepoix_lab.local import Models
 
+_CREDENTIALS = "MIREPOIX_TOKEN and MIREPOIX_CA_FILE give its token and its authority."
+
 SettingsFile = Annotated[
     Path | None,
     typer.Option(
@@ -27,7 +29,23 @@ SettingsFile = Annotated[
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object a line.")]
 Server = Annotated[
-    str | None, typer.Option(metavar="ADDRESS", help="Use a running server's models.")
+    str | None,
+    typer.Option(metavar="ADDRESS", help=f"Use a running server's models. {_CREDENTIALS}"),
+]
+Gateway = Annotated[
+    str | None,
+    typer.Option(
+        metavar="ADDRESS",
+        envvar="MIREPOIX_SERVER",
+        help=f"By default, the server of MIREPOIX_HOME. {_CREDENTIALS}",
+    ),
+]
+OneKitchen = Annotated[str, typer.Option(metavar="NAME", help="Only this kitchen.")]
+Actor = Annotated[
+    str,
+    typer.Option(
+        metavar="NAME", envvar=["USER", "USERNAME"], help="Who asks. By default, your login name."
+    ),
 ]
 Model = Annotated[
     Path | None,
@@ -51,6 +69,10 @@ def emit(as_json: bool, fields: Mapping[str, Any], for_people: str, style: str =
 
 def complain(text: str) -> None:
     NOTES.print(f"error: {_printable(text)}", style="red")
+
+
+def warn(text: str) -> None:
+    NOTES.print(_printable(text), style="bold yellow")
 
 
 def _printable(text: str) -> str:

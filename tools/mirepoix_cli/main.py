@@ -10,7 +10,7 @@ import typer
 
 from mirepoix.errors import MirepoixError
 from mirepoix.runner import LOADER_THREAD
-from mirepoix_cli import demo, lab, perceive, replay, serve
+from mirepoix_cli import demo, incidents, kitchens, lab, perceive, replay, serve, status, tokens
 from mirepoix_cli.common import complain
 
 app = typer.Typer(
@@ -21,6 +21,12 @@ app = typer.Typer(
 )
 for command in (
     serve.serve,
+    status.status,
+    incidents.alerts,
+    incidents.acknowledge,
+    incidents.snooze,
+    incidents.drill,
+    incidents.audit,
     demo.demo,
     replay.replay,
     perceive.see,
@@ -29,6 +35,8 @@ for command in (
     lab.evaluate,
 ):
     app.command()(command)
+app.add_typer(kitchens.app, name="kitchens")
+app.add_typer(tokens.app, name="tokens")
 
 
 def _show_version(asked: bool) -> None:
@@ -47,16 +55,16 @@ def _mirepoix(
 
 
 def main() -> None:
-    status: object = 0
+    code: object = 0
     try:
         app()
     except MirepoixError as error:
         complain(str(error))
-        status = 1
+        code = 1
     except SystemExit as stop:
-        status = stop.code or 0
+        code = stop.code or 0
     if any(thread.name == LOADER_THREAD for thread in threading.enumerate()):
         # All is saved. An ordinary exit would abort, on a thread that is inside OpenVINO.
         sys.stdout.flush()
-        os._exit(status if isinstance(status, int) else 1)
-    raise SystemExit(status)
+        os._exit(code if isinstance(code, int) else 1)
+    raise SystemExit(code)

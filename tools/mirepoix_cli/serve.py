@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
@@ -14,6 +15,9 @@ def serve(
     services: Annotated[
         list[str] | None, typer.Argument(help="Such as gateway or guard. By default, all.")
     ] = None,
+    host: Annotated[
+        str | None, typer.Option(help="The IP address. Beyond loopback, it needs a token.")
+    ] = None,
     port: Annotated[int | None, typer.Option(help="For gRPC. 0 picks one.")] = None,
     metrics_port: Annotated[int | None, typer.Option(help="For Prometheus. 0 picks one.")] = None,
     settings_file: SettingsFile = None,
@@ -24,9 +28,11 @@ def serve(
     from mirepoix.logs import configure_logging
     from mirepoix.runner.server import Server
     from mirepoix.settings import SERVICES, load_settings
+    from mirepoix_cli.gateways import announced
 
     settings = load_settings(
-        settings_file, {"server.port": port, "server.metrics_port": metrics_port}
+        settings_file,
+        {"server.host": host, "server.port": port, "server.metrics_port": metrics_port},
     )
     configure_logging(settings.log)
     if services and not settings.kafka.servers and not {"gateway", "guard"} <= set(services):
@@ -34,11 +40,14 @@ def serve(
             "without the setting kafka.servers, services reach only those in the same process, "
             "so this one guards nothing"
         )
+    names = services or SERVICES.names()
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
     try:
-        with Server(services or SERVICES.names(), settings, stopping) as server:
+        with ExitStack() as announcement, Server(names, settings, stopping) as server:
+            if "gateway" in names:
+                announcement.enter_context(announced(server.address, settings.server))
             while not stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
                 pass
     except MissingExtraError as error:

@@ -1,17 +1,20 @@
 """Tokens: each is a row of a compacted topic, or lies in the settings, under its secret's hash."""
 
 import hashlib
+import re
 import secrets
-from collections.abc import Mapping
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, SecretStr, StringConstraints, field_validator
+from pydantic import ConfigDict, Field, SecretStr, StringConstraints, field_validator
 
 from mirepoix.access import RIGHTS, Caller
 from mirepoix.bus import Table
 from mirepoix.errors import UnauthenticatedError
 from mirepoix.options import Name, Options
 from mirepoix.v1.token_pb2 import Token
+
+if TYPE_CHECKING:
+    from mirepoix.settings import ServerSettings
 
 NAME_PATTERN = r"[A-Za-z0-9.@_-]{1,64}"
 MIN_SECRET = 32
@@ -21,22 +24,28 @@ CLOSED = "closed"
 TokenName = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 
 
-class TokenSettings(Options):
-    secret: SecretStr = Field(description="Random, such as from `openssl rand -hex 32`.")
+class TokenScope(Options):
+    # People call a flat 12.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     rights: tuple[Literal["read", "send", "administer"], ...] = Field(min_length=1)
-    kitchens: tuple[Name, ...] | None = Field(None, min_length=1, description="Left out, all.")
+    kitchens: tuple[Name, ...] = Field((), min_length=1, description="Left out, all.")
+
+    def token(self, name: str) -> Token:
+        rights = [RIGHTS[right] for right in self.rights]
+        return Token(name=name, rights=rights, kitchens=self.kitchens)
+
+
+class TokenSettings(TokenScope):
+    secret: SecretStr = Field(description="Random, such as from `openssl rand -hex 32`.")
 
     @field_validator("secret")
     @classmethod
     def _is_hard_to_guess(cls, secret: SecretStr) -> SecretStr:
         text = secret.get_secret_value().strip()
-        if len(text) < MIN_SECRET or not fits_a_header(text):
+        if len(text) < MIN_SECRET or not re.fullmatch("[!-~]*", text):
             raise ValueError(f"it needs {MIN_SECRET} or more ASCII characters, with no space")
         return SecretStr(text)
-
-
-def fits_a_header(secret: str) -> bool:
-    return secret.isascii() and secret.isprintable() and " " not in secret
 
 
 def new_secret() -> str:
@@ -51,29 +60,22 @@ def digest(secret: str) -> str:
 class Keyring:
     """Tells who bears a secret. Safe to share between threads."""
 
-    def __init__(
-        self, configured: Mapping[str, TokenSettings], managed: Table, *, may_be_open: bool | None
-    ) -> None:
-        """With `may_be_open` None, calls need no token until there has been one."""
+    def __init__(self, settings: "ServerSettings", managed: Table) -> None:
         self._configured = {
-            digest(each.secret.get_secret_value()): Token(
-                name=f"settings/{name}",
-                rights=[RIGHTS[right] for right in each.rights],
-                kitchens=each.kitchens,
-            )
-            for name, each in configured.items()
+            digest(each.secret.get_secret_value()): each.token(f"settings/{name}")
+            for name, each in settings.tokens.items()
         }
         self._managed = managed
-        self._may_be_open = may_be_open
+        self._settings = settings
         self._callers: tuple[object, dict[str, Caller]] = None, {}
 
     def has_tokens(self) -> bool:
         return bool(self._configured or self._managed.rows().keys() - {CLOSED})
 
     def is_open(self) -> bool:
-        if self._may_be_open is None:
-            return not self._configured and not self._managed.rows()
-        return self._may_be_open
+        """Whether a call needs no token."""
+        never_closed = not self._configured and not self._managed.rows()
+        return self._settings.on_loopback and (never_closed or self._settings.open_on_loopback)
 
     def identify(self, authorization: str) -> Caller:
         """From the value of a header, which is empty if none was sent."""
@@ -81,7 +83,7 @@ class Keyring:
         if scheme.lower() == "bearer" and (caller := self._caller(digest(secret.strip()))):
             return caller
         # A revoked token stays refused where a call with none would pass.
-        if self.is_open() and not (authorization and self._may_be_open):
+        if self.is_open() and not (authorization and self._settings.open_on_loopback):
             return Caller(live=self.is_open)
         raise UnauthenticatedError(
             "the token is unknown, or has been revoked"

@@ -1,5 +1,6 @@
 """The bus on Apache Kafka."""
 
+import logging
 import threading
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -18,11 +19,18 @@ from kafka import (
 )
 from kafka.admin import ConfigResource
 from kafka.coordinator.assignors.range import RangePartitionAssignor
-from kafka.errors import KafkaError, MessageSizeTooLargeError, TopicAlreadyExistsError
+from kafka.errors import (
+    KafkaError,
+    MessageSizeTooLargeError,
+    SaslAuthenticationFailedError,
+    TopicAlreadyExistsError,
+    UnsupportedSaslMechanismError,
+)
 
 from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.kafka_table import KafkaTable
 from mirepoix.bus.topics import BUILT_IN, Topic
+from mirepoix.connections import tls_context
 from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.messages import MAX_MESSAGE_BYTES, MIB
 from mirepoix.settings import KafkaSettings
@@ -66,7 +74,9 @@ class KafkaBus:
         self._creating = threading.Lock()
         self._tables: dict[Topic, KafkaTable] = {}
         self._following = threading.Lock()
-        self._ensure(BUILT_IN)
+        self._security = _security(settings)
+        with _explaining_refusals(settings):
+            self._ensure(BUILT_IN)
         with self.reaching():
             self._producer = KafkaProducer(
                 **self.connection(),
@@ -135,6 +145,7 @@ class KafkaBus:
             "bootstrap_timeout_ms": TIMEOUT_MS,
             # The default of 30 s would leave kitchens unguarded after the broker is back.
             "reconnect_backoff_max_ms": 2000,
+            **self._security,
         }
 
     @contextmanager
@@ -188,6 +199,49 @@ class KafkaBus:
             admin.wait_for_topics(list(unknown))
             for found in admin.describe_topics(list(unknown)):
                 self._partitions[unknown[found["name"]]] = len(found["partitions"])
+
+
+def _security(settings: KafkaSettings) -> dict[str, Any]:
+    options: dict[str, Any] = {"security_protocol": "PLAINTEXT"}
+    if settings.tls or settings.ca_file or settings.certificate_file:
+        context = tls_context(settings.ca_file, settings.certificate_file, settings.key_file)
+        options = {"security_protocol": "SSL", "ssl_context": context}
+    if settings.sasl:
+        options |= {
+            "security_protocol": f"SASL_{options['security_protocol']}",
+            "sasl_mechanism": settings.sasl,
+            "sasl_plain_username": settings.username,
+            "sasl_plain_password": settings.password.get_secret_value(),
+        }
+    return options
+
+
+@contextmanager
+def _explaining_refusals(settings: KafkaSettings) -> Iterator[None]:
+    """kafka-python 3.0.13 raises only a timeout. Why it could not connect is in its log alone."""
+    causes: list[Any] = []
+
+    def note(record: logging.LogRecord) -> bool:
+        causes.extend(each for each in record.args or () if isinstance(each, KafkaError))
+        return True
+
+    logger, where = logging.getLogger("kafka.net.manager"), f"Kafka at {settings.servers}"
+    logger.addFilter(note)
+    try:
+        yield
+    except UnavailableError as error:
+        for cause in causes:
+            if isinstance(cause, SaslAuthenticationFailedError):
+                raise PreconditionError(
+                    f"{where} refused the login; check kafka.username and kafka.password"
+                ) from error
+            if isinstance(cause, UnsupportedSaslMechanismError):
+                raise PreconditionError(f"{where} does not offer {settings.sasl}") from error
+            if "CERTIFICATE_VERIFY_FAILED" in str(cause):
+                raise PreconditionError(f"{where}: check kafka.ca_file: {cause}") from error
+        raise
+    finally:
+        logger.removeFilter(note)
 
 
 def _complete_configs(admin: KafkaAdminClient, topics: Mapping[str, Topic]) -> None:

@@ -17,6 +17,7 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
 from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix.v1.token_pb2 import Token
+from mirepoix.wire import check_parts
 
 TEN_MINUTES = 600
 DAY = 86_400
@@ -42,7 +43,10 @@ class Topic:
         return cls(name, BytesValue, DAY, foreign=True)
 
     def decode(self, value: bytes) -> Message:
-        return BytesValue(value=value) if self.foreign else parse(self.message, value)
+        if self.foreign:
+            return BytesValue(value=value)
+        check_parts(self.message, value)
+        return parse(self.message, value)
 
 
 INGEST_READINGS = Topic("ingest.readings", Observation, DAY)

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from typing import ClassVar, Generic
 
+from mirepoix.access import SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.bus.topics import Topic
 from mirepoix.encoding import Encoder
@@ -53,7 +54,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
         """Decode and gate one observation.
 
         Keep any memory of earlier observations under `lane`, so that gRPC callers cannot disturb
-        a live kitchen. None means that the observation stands alone.
+        a live kitchen, or each other. None means that the observation stands alone.
         """
 
     def complete(self, observation: Observation, encoding: Encoding, call: Call) -> None:
@@ -63,9 +64,11 @@ class EncoderService(Service, ABC, Generic[InputT]):
         for encoder in self._encoders.values():
             encoder.load()
 
+    @needs(SEND)
     def encode(self, request: EncodeRequest, call: Call) -> EncodeResponse:
         return EncodeResponse(encodings=self._encode_all(request.observations, call))
 
+    @needs(SEND)
     def encode_stream(
         self, requests: Iterator[EncodeStreamRequest], call: Call
     ) -> Iterator[EncodeStreamResponse]:
@@ -75,11 +78,12 @@ class EncoderService(Service, ABC, Generic[InputT]):
     def _encode_all(self, observations: Iterable[Observation], call: Call) -> list[Encoding]:
         batch = self._new_batch(call)
         for observation in observations:
+            call.caller.check_kitchens(observation.kitchen)
             has_time = observation.HasField("source_time")
             time = observation.source_time if has_time else timestamp(self._clock())
             observation.event_time.CopyFrom(time)
             named = observation.kitchen and observation.source
-            self._add(batch, observation, "grpc" if named else None)
+            self._add(batch, observation, ("grpc", call.caller.name) if named else None)
         return [encoding for _, encoding in self._finish(batch, call)]
 
     def _new_batch(self, call: Call) -> Batch[InputT]:

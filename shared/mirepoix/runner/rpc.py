@@ -1,12 +1,13 @@
-"""Serves services' methods over gRPC, with health, reflection, deadlines and error codes."""
+"""Serves services over gRPC, with tokens, health, reflection, deadlines and error codes."""
 
 import math
 import re
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import grpc
@@ -18,16 +19,22 @@ from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
 from mirepoix import metrics
+from mirepoix.access import Caller
+from mirepoix.access.quotas import Quotas
+from mirepoix.access.tokens import Keyring
+from mirepoix.channels import KEEPALIVE_MS
 from mirepoix.errors import MirepoixError, OverloadedError, PreconditionError, UnavailableError
 from mirepoix.messages import MAX_MESSAGE_BYTES, check_size, parse
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.settings import ServerSettings
+from mirepoix.wire import check_parts
 
 log = structlog.get_logger()
 
-LOOPBACK = "127.0.0.1"
 UNARY_THREADS = 32
+HEALTH_THREADS = 2
+REVOKED_CHECK_S = 1
 _NO_DEADLINE_S = 1e9  # gRPC reports "no deadline" as one far in the future.
 _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., Any]] = {
     (False, False): grpc.unary_unary_rpc_method_handler,
@@ -37,10 +44,19 @@ _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., Any]] = {
 }
 
 
+def logic_of(service: Service, rpc_name: str) -> Any:
+    return getattr(service, re.sub("(?<=.)(?=[A-Z])", "_", rpc_name).lower())
+
+
 class RpcServer:
     """Health answers to a service's name, to its contract's full name, and to "" for them all."""
 
-    def __init__(self, services: Mapping[str, Service], settings: ServerSettings) -> None:
+    def __init__(
+        self, services: Mapping[str, Service], settings: ServerSettings, keyring: Keyring
+    ) -> None:
+        self._keyring = keyring
+        self._quotas = Quotas(settings.max_requests_per_s, settings.max_streams_per_token)
+        self._open_streams: dict[grpc.ServicerContext, Caller] = {}
         self._services = services
         self._settings = settings
         self._ready: set[str] = set()
@@ -50,14 +66,19 @@ class RpcServer:
         self._streams = threading.Semaphore(settings.max_streams)
         self._server = grpc.server(
             ThreadPoolExecutor(UNARY_THREADS + settings.max_streams, "grpc"),
+            interceptors=[_Door(keyring, self._quotas)],
             options=[
                 # Above our own limit, so that a message a little too big is told why.
                 ("grpc.max_receive_message_length", 4 * MAX_MESSAGE_BYTES),
                 # By default a second server would quietly share the port, and half the readings.
                 ("grpc.so_reuseport", 0),
+                # A client that has vanished gives up its stream, and clients may check on us.
+                ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
+                ("grpc.http2.max_pings_without_data", 0),
+                ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 4),
             ],
         )
-        self._health = health.HealthServicer()
+        self._health = _Health()
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         contracts = []
         for name, service in services.items():
@@ -73,14 +94,21 @@ class RpcServer:
 
     def start(self) -> str:
         """Listen, and return the address."""
+        settings, server = self._settings, self._server
+        address = settings.address(settings.port)
         try:
-            port = self._server.add_insecure_port(f"{LOOPBACK}:{self._settings.port}")
+            if certificate := settings.certificate_file:
+                pair = (settings.key_file or certificate).read_bytes(), certificate.read_bytes()
+                port = server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+            else:
+                port = server.add_insecure_port(address)
         except RuntimeError as error:
             raise PreconditionError(
-                f"port {self._settings.port} is in use; choose another with --port"
+                f"port {settings.port} is in use; choose another with --port"
             ) from error
-        self._server.start()
-        return f"{LOOPBACK}:{port}"
+        server.start()
+        threading.Thread(target=self._end_revoked_streams, daemon=True).start()
+        return settings.address(port)
 
     def set_ready(self, name: str, ready: bool) -> None:
         contract = self._services[name].contract
@@ -100,17 +128,37 @@ class RpcServer:
         self._stopping.set()
         self._server.stop(self._settings.stop_grace_s).wait()
 
+    def _end_revoked_streams(self) -> None:
+        """For those that lie idle. A busy one ends first, with the reason."""
+        revoked: list[grpc.ServicerContext] = []
+        while not self._stopping.wait(REVOKED_CHECK_S):
+            for context in revoked:
+                context.cancel()
+            streams = self._open_streams.copy()
+            revoked = [context for context, caller in streams.items() if not caller.live()]
+
     def _handler(self, name: str, method: MethodDescriptor) -> Any:
-        logic = getattr(self._services[name], re.sub("(?<=.)(?=[A-Z])", "_", method.name).lower())
+        logic = logic_of(self._services[name], method.name)
         request_kind = GetMessageClass(method.input_type)
 
         # Parsed here, as gRPC would call bytes that are no protobuf an INTERNAL error.
         def parsed(data: bytes) -> Message:
             check_size(len(data))
+            check_parts(request_kind, data)
             return parse(request_kind, data)
 
+        def requests(raw: Iterable[bytes], caller: Caller) -> Iterator[Message]:
+            for index, data in enumerate(raw):
+                caller.check_live()
+                if index:  # The call itself paid for the first.
+                    self._quotas.spend(caller)
+                yield parsed(data)
+
         def invoke(raw: Any, call: Call) -> Any:
-            return logic(map(parsed, raw) if method.client_streaming else parsed(raw), call)
+            call.caller.check_method(logic)
+            return logic(
+                requests(raw, call.caller) if method.client_streaming else parsed(raw), call
+            )
 
         def respond(raw: Any, context: grpc.ServicerContext) -> bytes:
             with self._call(name, method, context) as call:
@@ -120,6 +168,7 @@ class RpcServer:
         def stream(raw: Any, context: grpc.ServicerContext) -> Iterator[bytes]:
             with self._call(name, method, context) as call:
                 for response in invoke(raw, call):
+                    call.caller.check_live()
                     yield response.SerializeToString()
 
         kind = _HANDLER_KINDS[method.client_streaming, method.server_streaming]
@@ -152,15 +201,54 @@ class RpcServer:
 
     @contextmanager
     def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Iterator[Call]:
+        caller = self._keyring.identify(_authorization(context.invocation_metadata()))
         if not (method.client_streaming or method.server_streaming):
             remaining_s = context.time_remaining()
             if remaining_s > _NO_DEADLINE_S:
                 remaining_s = self._settings.deadline_s
-            yield Call(time.monotonic() + remaining_s, context.is_active)
+            yield Call(time.monotonic() + remaining_s, context.is_active, caller=caller)
             return
         if not self._streams.acquire(blocking=False):
             raise OverloadedError(f"{self._settings.max_streams} streams are open already")
         try:
-            yield Call(math.inf, context.is_active, self._stopping)
+            self._open_streams[context] = caller
+            with self._quotas.stream(caller):
+                yield Call(math.inf, context.is_active, self._stopping, caller)
         finally:
+            del self._open_streams[context]
             self._streams.release()
+
+
+class _Door(grpc.ServerInterceptor):
+    """Turns away a call with no token, or over its rate, before its request is read."""
+
+    def __init__(self, keyring: Keyring, quotas: Quotas) -> None:
+        self._keyring = keyring
+        self._quotas = quotas
+
+    def intercept_service(self, continuation: Callable[..., Any], handler_call_details: Any) -> Any:
+        handler, path = continuation(handler_call_details), handler_call_details.method
+        if handler is None or path.startswith(f"/{health.SERVICE_NAME}/"):
+            return handler
+        try:
+            authorization = _authorization(handler_call_details.invocation_metadata)
+            self._quotas.spend(self._keyring.identify(authorization))
+        except MirepoixError as error:
+            code, cause = grpc.StatusCode[error.code], str(error)
+            metrics.CALLS.labels(path[1:].replace("/", "."), error.code).inc()
+            return grpc.stream_unary_rpc_method_handler(lambda _, call: call.abort(code, cause))
+        return handler
+
+
+class _Health(health.HealthServicer):
+    """Anyone may call it, so it has threads of its own: it cannot take those of the alerts."""
+
+    def __init__(self) -> None:
+        threads = ThreadPoolExecutor(HEALTH_THREADS, "health")
+        super().__init__(experimental_thread_pool=threads)
+        self.Check = partial(self.Check)  # type: ignore[method-assign]
+        self.Check.experimental_thread_pool = threads  # type: ignore[attr-defined]
+
+
+def _authorization(metadata: Iterable[Any]) -> str:
+    return next((value for key, value in metadata if key == "authorization"), "")

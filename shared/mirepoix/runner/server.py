@@ -1,16 +1,17 @@
 """Runs any set of services in one process, on either bus."""
 
+import ssl
 import threading
 import time
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
-import prometheus_client
 import structlog
 
 from mirepoix import paths
+from mirepoix.access.tokens import Keyring
 from mirepoix.bus import Bus, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import MirepoixError, PreconditionError, UnavailableError
@@ -19,14 +20,59 @@ from mirepoix.inference.local import LocalInference
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.settings import kitchens_in
 from mirepoix.runner import LOADER_THREAD
+from mirepoix.runner.metrics_server import serving_metrics
 from mirepoix.runner.retry import persist
-from mirepoix.runner.rpc import LOOPBACK, RpcServer
+from mirepoix.runner.rpc import RpcServer
 from mirepoix.runner.worker import TICK_S, Worker
-from mirepoix.settings import SERVICES, Settings
+from mirepoix.settings import SERVICES, ServerSettings, Settings
 
 log = structlog.get_logger()
 
 MAX_LOAD_PAUSE_S = 300
+
+
+@contextmanager
+def open_host(settings: Settings, stopping: threading.Event) -> Iterator[Host]:
+    """The bus and the home folder. An outage is waited out until `stopping` is set."""
+    storage = paths.home()
+    try:
+        storage.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise PreconditionError(f"cannot use {storage} as home: {error.strerror}") from error
+    configured = kitchens_in(settings.kitchens, settings.mappings)
+    with closing(persist(partial(_connect, settings, storage), stopping)) as bus:
+        managed = persist(partial(bus.table, topics.KITCHENS), stopping)
+        yield Host(
+            bus,
+            LocalInference(settings.models.folders),
+            storage,
+            kitchens=Kitchens(configured, managed, settings.services.get("guard")),
+            mqtt=settings.mqtt,
+            home_assistant=settings.home_assistant,
+        )
+
+
+def _connect(settings: Settings, storage: Path) -> Bus:
+    if not settings.kafka.servers:
+        return EmbeddedBus(storage)
+    from mirepoix.bus.kafka import KafkaBus
+
+    return KafkaBus(settings.kafka)
+
+
+def _tls_context(settings: ServerSettings) -> ssl.SSLContext | None:
+    if not settings.certificate_file:
+        return None
+    context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    try:
+        # Or OpenSSL would stop to ask the terminal for an encrypted key's password.
+        context.load_cert_chain(settings.certificate_file, settings.key_file, password="")
+    except OSError as error:
+        raise PreconditionError(
+            "server.certificate_file and server.key_file must hold a PEM certificate and its "
+            f"unencrypted key: {error.strerror}"
+        ) from error
+    return context
 
 
 class Server:
@@ -52,14 +98,10 @@ class Server:
         self._running: dict[Worker, threading.Thread] = {}
 
     def __enter__(self) -> "Server":
-        storage = paths.home()
-        try:
-            storage.mkdir(mode=0o700, parents=True, exist_ok=True)
-        except OSError as error:
-            raise PreconditionError(f"cannot use {storage} as home: {error.strerror}") from error
+        tls = _tls_context(self._settings.server)
         with ExitStack() as cleanup:
-            bus = cleanup.enter_context(closing(persist(self._connect, self.stopping)))
-            host = self._host(bus, storage)
+            host = cleanup.enter_context(open_host(self._settings, self.stopping))
+            keyring = self._keyring(host.bus)
             self._services = {
                 name: cleanup.enter_context(
                     closing(SERVICES.create(name, self._settings.services.get(name), name, host))
@@ -70,9 +112,11 @@ class Server:
                 name: [Worker(*each, host, self._halting) for each in service.handlers.items()]
                 for name, service in self._services.items()
             }
-            cleanup.callback(self._serve_metrics())
+            self.metrics_address = cleanup.enter_context(
+                serving_metrics(self._settings.server, keyring, tls)
+            )
             cleanup.callback(self._stop_workers)
-            self._rpc = RpcServer(self._services, self._settings.server)
+            self._rpc = RpcServer(self._services, self._settings.server, keyring)
             self.address = self._rpc.start()
             cleanup.callback(self._rpc.stop)
             log.info("listening", grpc=self.address, metrics=self.metrics_address)
@@ -87,44 +131,18 @@ class Server:
         self._cleanup.close()
         log.info("stopped")
 
-    def _host(self, bus: Bus, storage: Path) -> Host:
-        settings = self._settings
-        managed = persist(partial(bus.table, topics.KITCHENS), self.stopping)
-        return Host(
-            bus,
-            LocalInference(settings.models.folders),
-            storage,
-            kitchens=Kitchens(
-                kitchens_in(settings.kitchens, settings.mappings),
-                managed,
-                settings.services.get("guard"),
-            ),
-            mqtt=settings.mqtt,
-            home_assistant=settings.home_assistant,
-        )
-
-    def _connect(self) -> Bus:
-        if not self._settings.kafka.servers:
-            return EmbeddedBus(paths.home())
-        from mirepoix.bus.kafka import KafkaBus
-
-        return KafkaBus(self._settings.kafka)
-
-    def _serve_metrics(self) -> Callable[[], None]:
-        port = self._settings.server.metrics_port
-        try:
-            server, _ = prometheus_client.start_http_server(port, LOOPBACK)
-        except OSError as error:
-            raise PreconditionError(
-                f"port {port} is in use; choose another with --metrics-port"
-            ) from error
-        self.metrics_address = f"{LOOPBACK}:{server.server_port}"
-
-        def stop() -> None:
-            server.shutdown()
-            server.server_close()
-
-        return stop
+    def _keyring(self, bus: Bus) -> Keyring:
+        settings = self._settings.server
+        keyring = Keyring(settings, persist(partial(bus.table, topics.TOKENS), self.stopping))
+        if not settings.on_loopback:
+            if not keyring.has_tokens():
+                raise PreconditionError(
+                    f"{settings.host} is beyond loopback, so the server needs a token. "
+                    "Make one with: mirepoix tokens create NAME --right administer"
+                )
+            if not settings.certificate_file:
+                log.warning("without server.certificate_file, tokens cross the network in clear")
+        return keyring
 
     def _start(self, name: str, workers: list[Worker]) -> None:
         try:
