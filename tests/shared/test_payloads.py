@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import pytest
 
@@ -13,7 +14,9 @@ from mirepoix.payloads.home_assistant import report_of
 from mirepoix.readings import standardise
 from mirepoix.readings.inference import infer
 from mirepoix.readings.units import ON_OFF
+from mirepoix.settings import load_settings
 from mirepoix.v1 import observation_pb2 as pb
+from tests.support import ROOT
 from tests.support.payloads import parser
 
 NOW = 1_798_891_200.0
@@ -590,3 +593,23 @@ class TestShelly:
     def test_gen1_topics_hold_one_value_each(self, field, text, expected):
         parsed = Parsed("shelly", text, f"shellies/hob/{field}")
         assert (parsed.rows, parsed.fault) == ([("hob", field, *expected)] if expected else [], "")
+
+
+class TestManual:
+    TEXT = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+
+    def test_its_settings_load(self, tmp_path):
+        file = tmp_path / "settings.yaml"
+        file.write_text(re.search(r"```yaml\n(.*?)```", self.TEXT, re.DOTALL)[1], encoding="utf-8")
+        (topic,) = load_settings(file).services["gateway"]["topics"]
+        parsed = Parsed(topic["format"], "hob,host=pi,room=kitchen temp=1", **topic["options"])
+        assert parsed.rows[0][:2] in [(m.device, m.field) for m in load_settings(file).mappings]
+
+    def test_its_messages_give_the_names_that_it_says(self):
+        row = r"^\| `(\S+)` \| `([^`]+)`(?: on `(\S+)`)? \| `(\S+)` \| `(\S+)` \|$"
+        rows = re.findall(row, self.TEXT, re.MULTILINE)
+        assert len(rows) == 8
+        for name, message, topic, device, field in rows:
+            assert [each[:3] for each in Parsed(name, message, topic).rows] == [
+                (device, field, 182)
+            ]

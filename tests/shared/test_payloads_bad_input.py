@@ -12,6 +12,7 @@ from mirepoix.payloads.format import MAX_BYTES, MAX_RECORDS
 from mirepoix.payloads.home_assistant import report_of
 from mirepoix.payloads.values import MAX_NESTING
 from mirepoix.readings import MAX_READINGS
+from mirepoix.v1.observation_pb2 import Observation
 from tests.support.payload_checks import NOW, checked, examples
 from tests.support.payloads import WRITERS, Sample, parser
 
@@ -135,6 +136,17 @@ def test_the_size_limit_is_exact(name):
     topic, message = examples(name)[0]
     assert parse(name, message.ljust(MAX_BYTES), topic)[1] == ""
     assert "the limit is 1 MiB" in parse(name, message.ljust(MAX_BYTES + 1), topic)[1]
+
+
+def test_in_protobuf_only_media_may_be_larger():
+    def fault(**content):
+        return parse("protobuf", Observation(**content).SerializeToString())[1]
+
+    assert fault(picture={"data": bytes(15 * MAX_BYTES)}) == ""
+    assert fault(sound={"data": bytes(15 * MAX_BYTES)}) == ""
+    assert "the limit is 16 MiB" in fault(picture={"data": bytes(16 * MAX_BYTES)})
+    assert "the limit is 1 MiB" in fault(readings={"readings": [{"sensor": "a" * MAX_BYTES}]})
+    assert "not a mirepoix.v1.Observation" in parse("protobuf", b"\xff" * 2 * MAX_BYTES)[1]
 
 
 @pytest.mark.parametrize("name", IN_JSON)
