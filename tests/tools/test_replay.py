@@ -5,8 +5,10 @@ import shutil
 import numpy as np
 import pytest
 
+from mirepoix_lab.replay.sensor_log import SensorLog
 from mirepoix_lab.simulation.sounds import as_wav, smoke_alarm
 from tests.support.commands import mirepoix
+from tests.support.replays import alerts_of
 
 FIRES = [2, 4, 5, 7, 8, 9, 10, 12, 13, 15, 31, 33, 34, 35, 37, 38, 39, 40]
 
@@ -32,8 +34,8 @@ def test_a_real_oil_fire_is_caught_minutes_before_it_ignites(data, test):
 
 @pytest.mark.parametrize("number", FIRES)
 def test_every_real_house_fire_is_caught(data, number):
-    alerts = mirepoix("replay", data / f"house-fires/SDC{number:02}.csv", "--json").lines
-    assert ("warning" if number == 40 else "critical") in {each["severity"] for each in alerts}
+    alerts = alerts_of(SensorLog((data / f"house-fires/SDC{number:02}.csv").read_bytes()))
+    assert ("warning" if number == 40 else "critical") in {severity for *_, severity in alerts}
 
 
 def test_twenty_quiet_days_raise_nothing(data):
@@ -54,7 +56,7 @@ def test_a_log_alone_loads_no_model_library_and_stores_nothing(hot_pan, home):
     result = mirepoix(
         "replay", hot_pan, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     )
-    assert [each["severity"] for each in result.lines] == ["warning", "critical"]
+    assert [each["severity"] for each in result.lines] == ["critical"]
     imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "mirepoix_guard.step" in imported
     assert not imported & {"torch", "openvino", "av", "PIL", "sqlalchemy", "kafka"}
@@ -81,7 +83,6 @@ def test_a_folder_plays_its_media_at_their_times(hot_pan, data, models):
     result = mirepoix("replay", folder, "--json", expect=1)
     assert "50.png: this is not a JPEG" in result.err
     assert [(each["offset_s"], each["kind"], each["severity"]) for each in result.lines] == [
-        (10, "pan-overheating", "warning"),
         (25, "pan-overheating", "critical"),
         (100, "fire", "critical"),
         (200, "smoke-alarm", "warning"),

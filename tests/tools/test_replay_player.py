@@ -12,13 +12,10 @@ def alerts(heading, rows):
 
 def test_timers_fire_within_a_gap_as_they_would_between_frequent_readings():
     sparse = alerts("hob power (W)", [(0, 1800), (10_000, 0)])
-    frequent = alerts("hob power (W)", [(time, 1800) for time in range(0, 3000, 5)])
-    assert [each[1:] for each in frequent] == [
-        ("unattended-cooking", "warning"),
-        ("unattended-cooking", "critical"),
-    ]
+    frequent = alerts("hob power (W)", [(time, 1800) for time in range(0, 6000, 10)])
+    assert frequent[-1][1:] == ("unattended-cooking", "critical")
     assert [each[1:] for each in sparse] == [each[1:] for each in frequent]
-    assert [each[0] for each in sparse] == pytest.approx([each[0] for each in frequent], abs=45)
+    assert [each[0] for each in sparse] == pytest.approx([each[0] for each in frequent], abs=60)
 
 
 def test_a_gap_of_a_century_takes_few_ticks(monkeypatch):

@@ -50,7 +50,7 @@ def test_a_log_as_people_save_it_reads_as_the_clean_one(text):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no header"),
+        ("", "it is empty"),
         ("0,20\n1,30", "no header.*--header"),
         ("time,pan (C)\n", "no readings"),
         ("time,probe (C)\n0,400", "none of its columns"),

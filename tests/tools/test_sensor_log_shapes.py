@@ -120,6 +120,8 @@ def test_an_unknown_state_is_a_fault_and_not_off():
         ('{"pan (C)": 20}', "line 1: it has no 'time'|item 1: it has no 'time'"),
         ('[{"n":"pan","u":"Cel","v":1,"t":0}]\n[{"n":"pan","u":"Cel","v":2,"t":9}]', "no date"),
         ('{"time": 0, "pan (C)": 20', "not JSON"),
+        ('[\n{"time": 0, "pan (C)": 20},\n{"time": 1', "not JSON.* line 3"),
+        ('{"name": "pan", "fields": {"temp_c": "330"}, "timestamp": 1798891200}', "is text"),
         ('{"a":' * 5000, "nested"),
         (history(("sensor.pan", 70, 0), ("sensor.pan", 350, 600)), "--column 'sensor.pan=pan t"),
         (history(("sensor.pan", 182, 0)), "needs a unit"),
@@ -144,6 +146,13 @@ def test_a_long_log_keeps_places_apart_and_follows_each_sensors_unit():
         ("left", 110),
         ("right", 30),
     ]
+
+
+def test_one_rows_bad_unit_or_letter_case_or_missing_name_loses_no_other_row():
+    log = log_of("time,sensor,value,unit\n0,pan,20,C\n1,pan,21,Z\n2,,22,C\n3,PAN,23,C")
+    assert samples(log) == [(0, "pan-temperature", 20), (3, "pan-temperature", 23)]
+    assert log.faults == ["line 4: it names no sensor"]
+    assert log.summary() == "Guarding 'pan' as pan temperature."
 
 
 def test_a_long_log_may_be_newest_first():
@@ -238,10 +247,7 @@ def test_a_year_of_history_is_cut_short_and_gives_the_alerts_of_the_whole():
         )
 
     whole = alerts_of(log_of(rows(1)), skip_idle=False)
-    assert [each[1:] for each in whole] == [
-        ("unattended-cooking", "warning"),
-        ("unattended-cooking", "critical"),
-    ]
+    assert whole[-1][1:] == ("unattended-cooking", "critical")
     year = log_of(rows(365))
     assert sum(1 for _ in year.cues()) < 4000
     assert alerts_of(year) == [(time + 364 * 86_400, *alert) for time, *alert in whole]

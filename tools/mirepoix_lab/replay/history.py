@@ -5,30 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
-from mirepoix.errors import InvalidInputError
-from mirepoix.readings import interpret
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Reading
+from mirepoix_lab.replay.rest import is_at_rest
 from mirepoix_lab.replay.times import HOUR
 
 REPEAT_S = 30
 _KEPT_S = 2 * REPEAT_S
 """Of an idle stretch: as long as the guard looks back for a rise."""
-_RESTS_BELOW = {
-    pb.QUANTITY_PAN_TEMPERATURE: 60,
-    pb.QUANTITY_OVEN_TEMPERATURE: 60,
-    pb.QUANTITY_AIR_TEMPERATURE: 40,
-    pb.QUANTITY_SMOKE: 0.02,
-    pb.QUANTITY_CARBON_MONOXIDE: 20,
-    pb.QUANTITY_FUEL_GAS: 1,
-    pb.QUANTITY_HOB_POWER: 30,
-    pb.QUANTITY_OVEN_POWER: 30,
-    pb.QUANTITY_OCCUPANCY: math.inf,
-    pb.QUANTITY_BATTERY: math.inf,
-    pb.QUANTITY_BATTERY_LOW: math.inf,
-}
-"""In standard units. A detector rests while it is off."""
 _TIMERS_S, _SILENCE_S, _SETTLE_S, _DOSE_FADES_S = 12 * HOUR, 3 * HOUR, 900, 12 * HOUR
+"""How long time is lived in full: after heat or fumes, a loss, a return to rest, and monoxide."""
 _MIN_HOURLY_MEANS = 6
 
 
@@ -86,7 +72,7 @@ def carried(changes: Iterable[Change], end: float, skip_idle: bool) -> Iterator[
                 if held.pop(entity, None):
                     busy_until[entity] = time + (_TIMERS_S if entity in restless else _SILENCE_S)
                 continue
-            if not _is_at_rest(reading):
+            if not is_at_rest(reading):
                 restless.add(entity)
                 busy_until[entity] = time + _TIMERS_S
             elif entity in restless or entity not in held:
@@ -96,13 +82,3 @@ def carried(changes: Iterable[Change], end: float, skip_idle: bool) -> Iterator[
             held[entity], sent[entity] = reading, time
             yield Moment(time, change.line, [reading], idle_s)
             idle_s = 0
-
-
-def _is_at_rest(reading: Reading) -> bool:
-    level = float(reading.state)
-    if not reading.HasField("state"):
-        try:
-            level = interpret(reading.sensor, reading.unit, reading.quantity)[2](reading.value)
-        except InvalidInputError:
-            return False
-    return abs(level) < _RESTS_BELOW.get(reading.quantity, 1)

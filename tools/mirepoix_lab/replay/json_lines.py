@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from datetime import UTC
 from functools import cache
+from itertools import islice
 from typing import Any
 
 from google.protobuf.json_format import ParseDict, ParseError
@@ -14,7 +15,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
 from mirepoix.inference.local import LocalInference
 from mirepoix.payloads import PAYLOADS, Payload, PayloadFormat
-from mirepoix.payloads.values import decode_json, part, shown, word
+from mirepoix.payloads.values import decode_json, number, part, shown, word
 from mirepoix.readings.units import plain_characters
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.observation_pb2 import Observation
@@ -26,7 +27,7 @@ from mirepoix_lab.replay.table import Row, Table
 
 _START = re.compile(r'^[ \t]*(?:\[\s*){0,2}\{\s*"', re.MULTILINE)
 _START_WITHIN = 1000
-_NOT_DATA = ("#", "//", "```")
+_NOT_DATA = re.compile("^(#|//|```).*")
 _ATTRIBUTES = ["unit_of_measurement", "device_class", "friendly_name", "current_temperature"]
 _STATE_TIMES = ("last_reported", "last_updated", "last_changed", "time", "timestamp")
 _SOME_DATE = 2e9
@@ -68,20 +69,26 @@ class _Reader:
         return sheet
 
     def _values(self, text: str) -> Iterator[tuple[int, Any]]:
-        try:
-            whole = decode_json(text)
-        except InvalidInputError:
-            for line, written in enumerate(text.split("\n"), 1):
-                if (written := written.strip(" \t\r,\ufeff")) and not written.startswith(_NOT_DATA):
-                    try:
-                        yield line, decode_json(written)
-                    except InvalidInputError as error:
-                        self._sheet.fault(line, str(error).replace("the payload", "it"))
+        lines = [_NOT_DATA.sub("", line.strip(" \t\ufeff")) for line in re.split("\r\n?|\n", text)]
+        first, second, *_ = *islice(filter(None, lines), 2), "", ""
+        # A list that is spread over lines has its first line open, and may be cut short.
+        if (
+            not second
+            or (first.startswith("[") and not first.endswith(("]", "],")))
+            or first == "{"
+        ):
+            whole = _decoded("\n".join(lines))
+            self._sheet.part, self._arrival_time = "item", _SOME_DATE
+            yield from enumerate(
+                whole if isinstance(whole, list) and not _is_senml(whole) else [whole], 1
+            )
             return
-        self._sheet.part, self._arrival_time = "item", _SOME_DATE
-        yield from enumerate(
-            whole if isinstance(whole, list) and not _is_senml(whole) else [whole], 1
-        )
+        for at, line in enumerate(lines, 1):
+            try:
+                if line:
+                    yield at, _decoded(line.removesuffix(","))
+            except InvalidInputError as error:
+                self._sheet.fault(at, error)
 
     def _add(self, line: int, value: Any) -> None:
         if isinstance(value, list):
@@ -99,6 +106,9 @@ class _Reader:
             self._add_row(line, _state(value))
         elif value.keys() == {"metrics"} or (part(value, "fields") and "name" in value):
             self._add_payload(line, "telegraf", value)
+            fields = part(value, "fields")
+            if quoted := [key for key in fields if number(word(fields, key)) is not None]:
+                raise InvalidInputError(f"{shown(quoted[0])} is text, and only numbers are read")
         elif isinstance(part(value, "readings").get("readings"), list):
             self._add_report(line, DeviceReport(observation=_observation(value)), in_house=False)
         elif isinstance(value.get("readings"), list):
@@ -137,8 +147,15 @@ class _Reader:
                 device_class=report.field_classes.get(each.sensor, ""),
                 label=report.label if in_house else None,
             )
-            value = each.value if each.HasField("value") else None
+            value = each.value if each.HasField("value") else "no value"
             self._sheet.add_cell(sensor, _cell(each.state if each.HasField("state") else value))
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return decode_json(text)
+    except InvalidInputError as error:
+        raise InvalidInputError(str(error).replace("the payload", "it")) from error
 
 
 @cache

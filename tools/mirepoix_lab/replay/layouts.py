@@ -43,7 +43,10 @@ def add_table(sheet: Sheet, table: Table) -> None:
             continue
         sheet.add_row(row.line, time)
         for sensor, cell in cells_of(row):
-            sheet.add_cell(sensor, cell)
+            if sensor.title:
+                sheet.add_cell(sensor, cell)
+            else:
+                sheet.fault(row.line, "it names no sensor")
 
 
 class _Columns:
@@ -102,9 +105,11 @@ def _long(columns: _Columns) -> Cells | None:
         return None
     unit_column, usual_unit = columns.find(_UNITS), columns.headings[value].unit
     units: dict[tuple[str, ...], str] = {}
+    spellings: dict[str, tuple[str, ...]] = {}
 
     def cells(row: Row) -> Iterator[tuple[Sensor, str]]:
         key = tuple(map(row.cell, keys))
+        key = spellings.setdefault("\n".join(key).casefold(), key)
         # A unit may be written only on a sensor's first row.
         unit = units[key] = row.cell(unit_column) or units.get(key, "")
         yield sensor_of(*key, unit), row.cell(value)

@@ -22,6 +22,8 @@ def read_sheet(data: bytes, renames: Renames, header: Sequence[str] = ()) -> She
         text = (_unpacked(data) if data.startswith(_GZIP) else data).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise InvalidInputError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
+    if not text.strip():
+        raise InvalidInputError("it is empty")
     if is_json(text) and not header:
         sheet = read_json(text, renames)
     else:

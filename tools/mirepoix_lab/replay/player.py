@@ -20,13 +20,15 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
 from mirepoix_guard.health import PAN_LOST, SENSOR_FAULT
 from mirepoix_guard.physical import patience
+from mirepoix_lab.replay.rest import is_at_rest
 
 START = 1_000_000_000.0
 """The Unix time at which every replay begins, so that a replay gives the same alerts each time."""
 TICK_S = 15
 TICK_SHARE = 0.01
 """Ticks spread out to this share of the time since the last cue, so a year's gap takes 1,100."""
-TICKS_A_GAP = 10
+TICKS_A_GAP = 20
+"""In a slow log's usual gap, which is as finely as the log itself knows anything."""
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class Player:
         )
         self._heard: dict[tuple[str, str, str], tuple[float, float | None]] = {}
         """Each sensor's last time and interval."""
+        self._restless: set[tuple[str, str, str]] = set()
         self._gap_s = self._skipped_s = 0.0
         self.add(self.load(name) for name in ("gateway", "guard"))
 
@@ -92,7 +95,7 @@ class Player:
         topic = topics.INGEST_MEDIA
         if cue.observation.HasField("readings"):
             topic = topics.INGEST_READINGS
-            self._note_rhythm(cue.observation)
+            self._note(cue.observation)
         sent = Outgoing(topic, self._kitchen, cue.observation)
         yield from self._outcomes(self._lockstep.publish([sent]), cue.origin)
 
@@ -100,10 +103,11 @@ class Player:
         """Let time pass in steps, as the guard's timers run between readings."""
         start, end = self._lockstep.now, START + offset_s - self._skipped_s
         if start and end > start:
-            # Nothing is known more finely than a slow log's own rhythm.
             rhythmic = math.isclose(end - start, self._gap_s, rel_tol=0.1)
             self._gap_s = end - start
-            least_s = max(TICK_S, self._gap_s / TICKS_A_GAP if rhythmic else 0)
+            # At rest only a silence could be missed, and a gap as long as the last is none.
+            steps = TICKS_A_GAP if self._restless else 1
+            least_s = max(TICK_S, self._gap_s / steps if rhythmic else 0)
             now = start
             while (now := now + max(least_s, (now - start) * TICK_SHARE)) < end - 1:
                 yield from self._outcomes(self._lockstep.advance(now), "")
@@ -119,12 +123,13 @@ class Player:
             if not is_about_silence(outcome):
                 yield outcome
 
-    def _note_rhythm(self, observation: Observation) -> None:
+    def _note(self, observation: Observation) -> None:
         now = self._lockstep.now
         for reading in observation.readings.readings:
             key = observation.source, reading.sensor, reading.place
             time, interval_s = self._heard.get(key, (now, None))
             self._heard[key] = now, now - time or interval_s
+            (self._restless.discard if is_at_rest(reading) else self._restless.add)(key)
 
     def _outcomes(self, records: Iterable[Record], origin: str | None) -> Iterator[Outcome]:
         for record in records:

@@ -76,8 +76,7 @@ class SensorLog:
         for channel in self._channels:
             channel.series = self._in_time_order(channel.series)
         self._complete_history([each for each in self._channels if each.sensor.changes_only])
-        if problems := list(dict.fromkeys(filter(None, map(Channel.problem, self._channels)))):
-            raise InvalidInputError("\n".join(problems[:_PROBLEMS_SHOWN]))
+        self._check_units()
 
     @property
     def length_s(self) -> float:
@@ -156,6 +155,13 @@ class SensorLog:
                 # An hour's mean would pass for an hour of cooking.
                 each.series = Series(rows[means:], cells[means:])
                 each.remarks.append(f"without its first {means:,} rows, which are hourly means")
+
+    def _check_units(self) -> None:
+        """Where only some of a sensor's rows have a bad unit, the gateway names those rows."""
+        problems = [(each.sensor.title, each.problem()) for each in self._channels]
+        sound = {title for title, problem in problems if not problem}
+        if unread := {title: problem for title, problem in problems if title not in sound}:
+            raise InvalidInputError("\n".join(list(unread.values())[:_PROBLEMS_SHOWN]))
 
     def _values(self, channel: Channel) -> missing_units.Values:
         values = []
