@@ -12,8 +12,11 @@ from mirepoix.messages import seconds, timestamp
 from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, TRANSITION_SNOOZED, Alert
 from mirepoix.v1.audit_pb2 import AuditEntry, Change
 from mirepoix_gateway.database import AUDIT, Database, Scope
+from mirepoix_gateway.history import RAISING
 
 PRUNED_AT_ONCE = 5000
+# An incident that was called false stays so in the transition of a later, plain acknowledgement.
+_ASKED_AS = {"false-alarm": ["false-alarm", "acknowledge"]}
 
 
 class Action(NamedTuple):
@@ -53,7 +56,7 @@ class Audit:
         asked = sql.select(sql.func.max(AUDIT.c.cursor)).where(
             AUDIT.c.kitchen == alert.kitchen,
             AUDIT.c.actor == alert.actor,
-            AUDIT.c.action == action.action,
+            AUDIT.c.action.in_(_ASKED_AS.get(action.action, [action.action])),
             AUDIT.c.subject.in_([alert.id, ""]),
             ~AUDIT.c.applied,
         )
@@ -99,9 +102,9 @@ def _action_in(alert: Alert) -> Action | None:
     if alert.transition == TRANSITION_SNOOZED:
         duration_s = round(seconds(alert.snooze_end_time) - seconds(alert.event_time))
         return Action("snooze", alert.kitchen, alert.id, new={"duration_s": duration_s})
-    return (
-        Action("drill", alert.kitchen, alert.id) if alert.actor and alert.kind == "drill" else None
-    )
+    if alert.kind == "drill" and alert.transition in RAISING:
+        return Action("drill", alert.kitchen, alert.id)
+    return None
 
 
 def _changes(old: Mapping[str, Any], new: Mapping[str, Any], path: str = "") -> Iterator[Any]:

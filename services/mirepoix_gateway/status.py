@@ -21,6 +21,7 @@ class Status:
         self._host = host
         self._history = history
         self._unmapped = unmapped
+        self._fields: list[UnmappedField] = []
 
     def page(self, request: GetStatusRequest, scope: Scope) -> GetStatusResponse:
         items, token = paging.page(request, self._items(request, scope))
@@ -46,8 +47,8 @@ class Status:
             for cursor, alert in self._history.open_incidents(scope, first, limit):
                 yield f"alert:{cursor}", alert
             start = "0"
-        fields = [
-            each for each in self._unmapped.listed() if scope is None or each.kitchen in scope
-        ]
+        if start == "0":  # Later pages share the first one's list, which is slow to write.
+            self._fields = self._unmapped.listed()
+        fields = [each for each in self._fields if scope is None or each.kitchen in scope]
         for index in range(paging.number_in(start), len(fields)):
             yield f"field:{index}", fields[index]

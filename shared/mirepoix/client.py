@@ -352,5 +352,7 @@ class Client:
             if code == "UNIMPLEMENTED":
                 code, cause = "FAILED_PRECONDITION", f"{self._address} does not run that service"
             elif code == "UNAVAILABLE":
-                cause = f"{self._address}: {cause}"
+                in_doubt = "failed to connect" in cause and "refused" not in cause
+                hint = " (for TLS, check MIREPOIX_CA_FILE and the host's name)" if in_doubt else ""
+                cause = f"{self._address}: {cause}{hint}"
             raise error_for(code, cause) from error

@@ -25,6 +25,11 @@ _WORDS = {
 # still takes them.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
 _DECIMAL = re.compile(r"[-+]?([0-9]+\.[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_HINTS = {
+    "\t": "indent with spaces, not tabs",
+    "\xa0": "a no-break space is on that line or the one before",
+    "```": "remove the ``` lines",
+}
 _TEXT_TAG = "tag:yaml.org,2002:str"
 
 
@@ -68,14 +73,19 @@ def parse_yaml(text: str | bytes, origin: str) -> Any:
     try:
         return _Builder(yaml.parse(text, yaml.CSafeLoader), origin).document()
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise PreconditionError(
-            f"{origin} is not valid YAML: line {line}: {error.problem}"
-        ) from None
+        index = error.problem_mark.line if error.problem_mark else 0
+        cause = f"line {index + 1}: {error.problem}{_hint(text, index)}"
+        raise PreconditionError(f"{origin} is not valid YAML: {cause}") from None
     except (yaml.YAMLError, UnicodeError):
         raise PreconditionError(
             f"{origin} is not valid YAML: save it as UTF-8, with no control characters"
         ) from None
+
+
+def _hint(text: str | bytes, index: int) -> str:
+    lines = (text.decode(errors="replace") if isinstance(text, bytes) else text).split("\n")
+    near = "".join(lines[max(0, index - 1) : index + 1])
+    return next((f"; {advice}" for sign, advice in _HINTS.items() if sign in near), "")
 
 
 class _Builder:

@@ -5,6 +5,7 @@ import shutil
 import socket
 import subprocess
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from mirepoix import paths
@@ -29,9 +30,42 @@ def _jars():
     return folder
 
 
+@dataclass
+class Secured:
+    """A SASL_SSL listener with one user, for PLAIN and SCRAM."""
+
+    key_and_certificate: Path
+    username: str
+    password: str
+    port: int = field(default_factory=free_port)
+
+    def properties(self, plain_port, controller):
+        listeners = f"PLAINTEXT://127.0.0.1:{plain_port},SASL_SSL://127.0.0.1:{self.port}"
+        protocols = "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
+        prefix, module = "listener.name.sasl_ssl", "org.apache.kafka.common.security"
+        plain = f'plain.PlainLoginModule required user_{self.username}="{self.password}"'
+        return f"""
+            listeners={listeners},CONTROLLER://{controller}
+            listener.security.protocol.map={protocols}
+            ssl.keystore.type=PEM
+            ssl.keystore.location={self.key_and_certificate}
+            sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+            {prefix}.plain.sasl.jaas.config={module}.{plain};
+            {prefix}.scram-sha-256.sasl.jaas.config={module}.scram.ScramLoginModule required;
+            {prefix}.scram-sha-512.sasl.jaas.config={module}.scram.ScramLoginModule required;
+        """
+
+    def users(self):
+        login = f"[name={self.username},password={self.password}]"
+        return [part for bits in (256, 512) for part in ("-S", f"SCRAM-SHA-{bits}={login}")]
+
+
 @contextmanager
-def running_broker(folder, port=None):
-    """Given the same folder and port again, the broker comes back with its data."""
+def running_broker(folder, port=None, secured=None):
+    """Given the same folder and port again, the broker comes back with its data.
+
+    `secured` is a `Secured`, for a second listener.
+    """
     require(shutil.which("java"), "Kafka needs Java 17 or later")
     port = port or free_port()
     config = folder / "server.properties"
@@ -49,6 +83,7 @@ def running_broker(folder, port=None):
             offsets.topic.num.partitions=1
             group.initial.rebalance.delay.ms=0
             log.index.size.max.bytes=65536
+            {secured.properties(port, controller) if secured else ""}
         """)
         storage = [
             "kafka.tools.StorageTool",
@@ -57,6 +92,7 @@ def running_broker(folder, port=None):
             "bWlyZXBvaXgtdGVzdC0wMQ",
             "-c",
             config,
+            *(secured.users() if secured else ()),
         ]
         subprocess.run([*java, *storage], check=True, capture_output=True)
     process = subprocess.Popen([*java, "kafka.Kafka", config])

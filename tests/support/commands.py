@@ -34,13 +34,13 @@ def mirepoix(*arguments, program=MIREPOIX, expect=0, **options):
 
 
 class Served:
-    """`mirepoix serve` in a process of its own, on free ports."""
+    """`mirepoix serve` in a process of its own, by default on free ports."""
 
-    def __init__(self, log, *services, env=()):
+    def __init__(self, log, *services, env=(), port=0):
         self._log = log
         with log.open("w") as output:
             self.process = subprocess.Popen(
-                [MIREPOIX, "serve", *services, "--port", "0", "--metrics-port", "0"],
+                [MIREPOIX, "serve", *services, "--port", str(port), "--metrics-port", "0"],
                 env=os.environ | dict(env),
                 stderr=output,
             )
@@ -63,8 +63,8 @@ class Served:
 
         return eventually(event, 120)[0]
 
-    def connect(self, service=""):
-        client = Client(self.listening()["grpc"])
+    def connect(self, service="", **options):
+        client = Client(self.listening()["grpc"], **options)
         client.wait_until_ready(service, timeout_s=500)
         return client
 

@@ -92,7 +92,7 @@ def _running(server: str | None) -> Client | None:
         return None  # A server that was killed leaves its file behind.
     except (OSError, ValueError) as error:
         raise UnavailableError(f"cannot reach the server in {_announcement()}: {error}") from error
-    # The certificate itself vouches for the server, where it is its own authority.
+    # The server's own certificate will do as the authority.
     certificate = found.get("certificate_file")
     ca_file = os.environ.get("MIREPOIX_CA_FILE", certificate) if certificate else ""
     return Client(f"{found['host']}:{found['port']}", ca_file=ca_file)

@@ -89,7 +89,7 @@ def acknowledge(
 
 def snooze(
     alert_id: Annotated[str, typer.Argument(help="From `mirepoix alerts`.")],
-    minutes: Annotated[float, typer.Option(help="For how long.")] = 10,
+    minutes: Annotated[float, typer.Option(help="A critical alert may return sooner.")] = 10,
     by: Actor = "",
     server: Gateway = None,
     as_json: Json = False,
@@ -99,7 +99,11 @@ def snooze(
 
     with running_gateway(server) as client:
         client.snooze(alert_id, minutes * 60, actor=by)
-    emit(as_json, {"id": alert_id, "minutes": minutes}, f"Snoozed {alert_id} for {minutes:g} min")
+    emit(
+        as_json,
+        {"id": alert_id, "minutes": minutes},
+        f"Snoozed {alert_id} for up to {minutes:g} min",
+    )
 
 
 def drill(

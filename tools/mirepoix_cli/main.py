@@ -55,6 +55,8 @@ def _mirepoix(
 
 
 def main() -> None:
+    # gRPC would write each failed handshake to standard error, in a format of its own.
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     code: object = 0
     try:
         app()
