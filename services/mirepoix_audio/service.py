@@ -48,7 +48,8 @@ class AudioService(EncoderService[Floats]):
             if loudness_db(window) < self._settings.quiet_db:
                 yield Part(None, NOVELTY_QUIET, offset_s)
             else:
-                yield Part(Sample(window), offset_s=offset_s)
+                # A copy, as a view would keep the whole clip in memory while it waits.
+                yield Part(Sample(window.copy()), offset_s=offset_s)
 
     def complete(self, observation: Observation, encoding: Encoding, call: Call) -> None:
         if self._transcriber:

@@ -13,31 +13,52 @@ from mirepoix.vectors import Floats
 RATE = 16_000
 WINDOW_S = 5
 """The length of the clips that the heads were trained on."""
+MIN_RATE, MAX_RATE = 4_000, 768_000
+"""Outside these, resampling a small file can take gigabytes."""
+MAX_CHANNELS = 64
+MAX_FRAME_S = 30
+"""A frame is resampled whole. A usual one is a small part of a second."""
 _MOMENT = RATE // 20
 
 
 def decode(data: bytes) -> Floats:
-    pieces, length = [], 0
+    samples = bytearray()  # It grows in place, where joining pieces would hold an hour twice.
     with open_clip(data, "a sound") as container:
         if not container.streams.audio:
             raise InvalidInputError("this is not a sound: the file has no sound track")
+        _check_form(container.streams.audio[0].codec_context)
         for frame in _resampled(container.decode(audio=0)):
             # Averaged here, as FFmpeg's own downmix of floats is 3 dB louder than its input.
-            pieces.append(frame.to_ndarray().reshape(frame.samples, -1).mean(1))
-            length += frame.samples
-            check_length(length / RATE)
-    if not pieces:
+            piece = frame.to_ndarray().reshape(frame.samples, -1).mean(1)
+            if not np.isfinite(piece).all():
+                raise InvalidInputError("the clip holds NaN or infinity")
+            samples += piece.clip(-4, 4).tobytes()
+            check_length(len(samples) / piece.itemsize / RATE)
+    if not samples:
         raise InvalidInputError("the clip is empty")
-    wave: Floats = np.concatenate(pieces, dtype=np.float32)
-    if not np.isfinite(wave).all():
-        raise InvalidInputError("the clip holds NaN or infinity")
-    return wave.clip(-4, 4)
+    return np.frombuffer(samples, np.float32)
+
+
+def _check_form(sound: av.AudioCodecContext | av.AudioFrame | None) -> None:
+    if sound is None:
+        raise InvalidInputError("the sound is in a codec that cannot be read")
+    # Some headers leave the rate at 0, for the first frame to give.
+    if sound.sample_rate and not MIN_RATE <= sound.sample_rate <= MAX_RATE:
+        raise InvalidInputError(
+            f"the sample rate of {sound.sample_rate:,} Hz is outside the limits of "
+            f"{MIN_RATE:,} to {MAX_RATE:,}"
+        )
+    if sound.layout.nb_channels > MAX_CHANNELS:
+        raise InvalidInputError(f"the sound is over the limit of {MAX_CHANNELS} channels")
 
 
 def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
     resampler = av.AudioResampler("flt", rate=RATE)
     try:
         for frame in frames:
+            _check_form(frame)
+            if frame.samples > MAX_FRAME_S * frame.sample_rate:
+                raise InvalidInputError(f"a frame of sound is over the limit of {MAX_FRAME_S} s")
             yield from resampler.resample(frame)
     except ValueError as error:
         raise InvalidInputError(
