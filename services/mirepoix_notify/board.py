@@ -11,7 +11,7 @@ from contextlib import suppress
 from typing import Any
 
 import structlog
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.subscribeoptions import SubscribeOptions
 from pydantic import ValidationError
 
@@ -60,9 +60,13 @@ class Board:
         self._closing.set()
         if self._thread.is_alive():
             self._thread.join(1)
-            with suppress(RuntimeError):  # Not connected, so the broker has sent the will.
-                self._set_availability("offline").wait_for_publish(1)
-            self._connection.stop()
+            self._leave()
+
+    def _leave(self) -> None:
+        self._closing.set()
+        with suppress(RuntimeError):  # Not connected, so the broker has sent the will.
+            self._set_availability("offline").wait_for_publish(1)
+        self._connection.stop()
 
     def _up(self) -> None:
         self._client.subscribe([(layout.AVAILABILITY_TOPIC, 1), (self._birth_topic, 1)])
@@ -85,6 +89,14 @@ class Board:
             self._pressed.add(message.topic)
 
     def _run(self) -> None:
+        try:
+            self._keep_up()
+        except Exception:
+            # A state that has stopped following the alerts must not look current.
+            log.exception("the MQTT state is no longer kept up")
+            self._leave()
+
+    def _keep_up(self) -> None:
         seen: tuple[object, ...] = None, None, None
         while not self._closing.wait(LOOK_EVERY_S):
             while self._pressed:
@@ -128,7 +140,7 @@ class Board:
         for topic, payload in messages.items():
             self._client.publish(topic, payload, retain=True)
 
-    def _set_availability(self, availability: str) -> Any:
+    def _set_availability(self, availability: str) -> MQTTMessageInfo:
         return self._client.publish(layout.AVAILABILITY_TOPIC, availability, retain=True)
 
     def _acknowledge(self, kitchen: str) -> None:

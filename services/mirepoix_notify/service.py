@@ -2,6 +2,9 @@
 
 from contextlib import ExitStack, closing
 
+import structlog
+
+from mirepoix.bus import topics
 from mirepoix.host import Host
 from mirepoix.runner.service import Service
 from mirepoix_notify.api import NOTIFIERS
@@ -12,6 +15,8 @@ from mirepoix_notify.notifying import Notifying
 from mirepoix_notify.power_cuts import PowerCuts
 from mirepoix_notify.settings import MQTT_EVENTS, NotifySettings
 
+log = structlog.get_logger()
+
 
 class NotifyService(Service):
     Settings = NotifySettings
@@ -19,6 +24,8 @@ class NotifyService(Service):
     def __init__(self, settings: NotifySettings, host: Host) -> None:
         self._cleanup = ExitStack()
         self._board = None
+        self._host = host
+        self._switched = {switch.kitchen for switch in settings.power_cuts}
         contacts = dict(settings.contacts)
         if host.mqtt.address and settings.mqtt.enabled:
             contacts[MQTT_EVENTS] = {"mqtt": {"topic": EVENT_TOPIC}}
@@ -37,6 +44,10 @@ class NotifyService(Service):
     def load(self) -> None:
         if self._board:
             self._board.start()
+        # It may only be new. But a misspelt name would otherwise come to light in a fire.
+        for kitchen in sorted(self._switched - self._host.kitchens.all().keys()):
+            if kitchen not in self._host.bus.table(topics.KITCHEN_STATUS).rows():
+                log.warning("notify.power_cuts names a kitchen not seen so far", kitchen=kitchen)
 
     def close(self) -> None:
         self._cleanup.close()

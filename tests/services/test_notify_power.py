@@ -5,6 +5,7 @@ import socket
 from socketserver import BaseRequestHandler
 
 import pytest
+from structlog.testing import capture_logs
 
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.connections import MqttSettings
@@ -244,6 +245,16 @@ def test_a_cut_that_failed_is_not_delivered_when_the_broker_is_back(tmp_path, mo
             rig.settle()
             assert plug.next().properties.MessageExpiryInterval <= 30
     assert len(plug.messages) == 1
+
+
+def test_a_switch_in_an_unknown_kitchen_is_pointed_out(tmp_path, home_assistant):
+    switches = ENTITY, ENTITY | {"kitchen": "hoem"}
+    connection = {"home_assistant": home_assistant.settings}
+    with (
+        capture_logs() as logs,
+        Rig(tmp_path, {"power_cuts": switches}, {"home": ()}, **connection),
+    ):
+        assert [each["kitchen"] for each in logs if "not seen" in each["event"]] == ["hoem"]
 
 
 class _DroppingHandler(BaseRequestHandler):

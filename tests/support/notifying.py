@@ -70,6 +70,10 @@ class Receiver(LoopbackServer):
         self.usual_answer = usual_answer
         self.requests = []
 
+    def start(self):
+        super().start()
+        self._server.socket.listen(128)  # The default of 5 would drop a burst's connections.
+
     def url(self, path="hook"):
         return f"{'https' if self.ca_file else 'http'}://127.0.0.1:{self.port}/{path}"
 
