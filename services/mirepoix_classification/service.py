@@ -6,6 +6,7 @@ from pathlib import Path
 import structlog
 from pydantic import Field
 
+from mirepoix.access import SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
@@ -25,7 +26,15 @@ from mirepoix_classification.zero_shot import ZeroShot
 
 log = structlog.get_logger()
 
-DEFAULT_HEADS = ("dishes", "sounds", "fire-seen", "fire-heard", "fire-told")
+DEFAULT_HEADS = (
+    "dishes",
+    "sounds",
+    "fire-seen",
+    "fire-heard",
+    "fire-told",
+    "person-seen",
+    "person-heard",
+)
 DEFAULT_MAX_LABELS = 5
 MAX_GIVEN_LABELS = 1000
 
@@ -48,7 +57,9 @@ class ClassificationService(Service):
             "classification": Classifying(lambda each: self._detect(each, self._heads))
         }
 
+    @needs(SEND)
     def classify(self, request: rpc.ClassifyRequest, call: Call) -> rpc.ClassifyResponse:
+        call.caller.check_kitchens(request.context.kitchen)
         if not request.context.inputs:
             raise InvalidInputError("the context has no inputs")
         heads = self._heads

@@ -29,12 +29,16 @@ TRAINERS = {
     "names": "dishes:train_names",
     "fire": "fire:train",
     "fire-words": "words:train",
+    "person": "person_seen:train",
+    "person-sounds": "person_heard:train",
 }
 EVALUATORS = {
     "sounds": "sounds:evaluate",
     "speech": "sounds:evaluate_speech",
     "dishes": "dishes:evaluate",
     "fire": "fire:evaluate",
+    "person": "person_seen:evaluate",
+    "person-sounds": "person_heard:evaluate",
 }
 
 Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
@@ -99,7 +103,7 @@ def evaluate(
     evaluator = _task(EVALUATORS, task)
     from mirepoix_lab.job import Evaluation
 
-    overrides = {"audio.transcribe": False} if task == "sounds" else {}
+    overrides = {"audio.transcribe": False} if task.endswith("sounds") else {}
     with models_for(
         settings_for_command(settings_file, model, server, overrides), server
     ) as models:

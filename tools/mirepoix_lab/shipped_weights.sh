@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
-# Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech]   (default: all)
+# Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
+# With none, it makes all of them. `held_out` scores the two person heads, and writes nothing.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 data=$(cd "${MIREPOIX_DATA:-$root/../shared/data}" && pwd)
@@ -76,4 +77,65 @@ speech() {
     --limits "Trained on English. Held-out scores are in docs/results.md."
 }
 
-for part in ${@:-int8 names fire words sounds speech}; do "$part"; done
+person_photos() {
+  [ -d person ] || python -m mirepoix_lab.catalogue.person_photos "$data" person
+}
+
+person() {
+  person_photos
+  mirepoix train person person --out classification \
+    --data-note "Model-labelled photos from CONFIRE (Giang et al.), Klasson et al.'s groceries, and \
+uncredited cooking photos and clips; model-written descriptions; simulated blind frames" \
+    --licence "Non-commercial (CONFIRE). Groceries: MIT. Clips, food states: none stated." \
+    --limits "Most of its people are one cook's hands, filmed from the head in one kitchen. Only 15 \
+photos show more of a person, and none is from a fixed kitchen camera. A person on a television or \
+a poster may count as present, and so may one who is asleep. Pets and night vision are only \
+described to it, and are unmeasured. The recipe was chosen among 26, and the bar set, on these \
+folds, so the scores run high. Held-out scores are in docs/training.md."
+}
+
+person_clips() {
+  [ -d person-sounds ] && return
+  local split kind clip name
+  for split in train val; do
+    mkdir -p person-sounds/$split/{person,nobody/speech}
+    # Left out: a fridge both hums and is opened, and a pet eats too.
+    ln -s "$data"/kitchen-sounds/$split/{book,chopping,clean-dishes,cupboard,cutlery} \
+      "$data"/kitchen-sounds/$split/{drawer,peel,plates,sweep} person-sounds/$split/person
+    ln -s "$data"/kitchen-sounds/$split/{blender,boiling-water,dishwasher,frying-pan,juicer} \
+      "$data"/kitchen-sounds/$split/{microwave,stove-burner,stove-fan,water-flowing} \
+      person-sounds/$split/nobody
+  done
+  for kind in baby-cry dog-bark fire-crackling rain; do
+    mkdir person-sounds/{train,val}/nobody/$kind
+    ln -s "$data"/other-sounds/$kind/[1-4]-* person-sounds/train/nobody/$kind
+    ln -s "$data"/other-sounds/$kind/5-* person-sounds/val/nobody/$kind
+  done
+  ln -s "$data/other-sounds/smoke-alarm" person-sounds/val/nobody
+  cp -P sounds/speech/* person-sounds/train/nobody/speech
+  ln -s "$data"/spoken-orders/{25..49}.ogg person-sounds/val/nobody/speech
+  for clip in "$data"/voices/val/*/*.ogg; do
+    name=$(basename "$clip" .ogg)
+    ln -s "$clip" "person-sounds/val/nobody/speech/actor-${name##*-}__$name.ogg"
+  done
+}
+
+person_sounds() {
+  person_clips
+  mirepoix train person-sounds person-sounds --out classification \
+    --data-note "$sound_data" --licence "$sound_licence" \
+    --limits "Clatter on a television, or by a pet, may count as a person. So may knocks that it \
+was not taught: a rattling lid, a door, a neighbour. Work under a loud hob is often missed. \
+Clips under a second are less safe. \
+The recipe was chosen among 10, and the bar set, on these folds, so the scores run high. Held-out \
+scores are in docs/training.md."
+}
+
+held_out() {
+  person_photos
+  person_clips
+  mirepoix evaluate person person
+  mirepoix evaluate person-sounds person-sounds
+}
+
+for part in ${@:-int8 names fire words sounds speech person person_sounds}; do "$part"; done

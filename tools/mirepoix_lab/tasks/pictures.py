@@ -24,10 +24,14 @@ def encode(models: Models, examples: Sequence[Example]) -> Encoded:
 
 
 def table_of(encoded: Encoded, duplicate_cosine: float) -> Table:
-    """A row for each photo, and a few for each video. Near-duplicates share a group."""
+    """Near-duplicates share a group."""
+    return grouped_table(encoded, file_groups(encoded, duplicate_cosine))
+
+
+def grouped_table(encoded: Encoded, group_of_each: Sequence[str]) -> Table:
+    """A row for each photo, and a few for each video."""
     vectors, labels, groups = [], [], []
-    grouped = zip(encoded, file_groups(encoded, duplicate_cosine), strict=True)
-    for (example, _, encoding), group in grouped:
+    for (example, _, encoding), group in zip(encoded, group_of_each, strict=True):
         frames = [each for each in encoding.embeddings if each.encoder == SIGLIP_ENCODER]
         for frame in thinned(frames, FRAMES_PER_VIDEO):
             vectors.append(unpack(frame.vector))
