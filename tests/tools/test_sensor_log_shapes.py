@@ -113,7 +113,7 @@ def test_an_unknown_state_is_a_fault_and_not_off():
     ("text", "cause"),
     [
         ("time,CO\n0,0\n1,1", "needs a unit, such as ppm"),
-        ("time,smoke\n0,0\n1,0.3", "needs a unit, such as 1/m"),
+        ("time,smoke\n" + "0,0\n" * 50 + "1,0.3", "needs a unit, such as 1/m"),
         ("time,sensor,value\n0,pan,20", r"--column 'pan=pan temperature \(°C\)'"),
         ("time,device,sensor,value,unit\n0,probe,temperature,300,C", "none of its.*'probe temp"),
         ("time,kitchen,sensor,value,unit\n0,a,pan,20,C\n0,b,pan,20,C", "choose with --kitchen"),
@@ -187,6 +187,7 @@ def test_only_the_kitchens_own_entities_count_and_an_automation_is_no_detector()
         ("number.pan_temperature", 25, 0),
         ("sensor.phone_battery", 3, 0),
         ("sensor.smoke_alarm_battery", 87, 0),
+        ("sensor.leak_detector_battery", 2.9, 0),
         ("sensor.outside_temperature", 9, 0),
         ("sensor.hob_power", 1800, 0),
     ).replace("changed\n", "changed,current_temperature,hvac_action\n")

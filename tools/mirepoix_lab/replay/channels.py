@@ -127,11 +127,13 @@ def _roles(sensor: Sensor, series: Series, roles: Roles) -> Iterator[Role]:
         yield role
         return
     digits = sum(count for cell, count in cells.items() if cell in DIGITS)
-    if 20 * (numbers - digits) <= numbers and not re.search(_AMOUNT, name):
+    # A meter may read 0 nearly always, so only a detector is forgiven an odd cell.
+    binary = digits == numbers or ("detector" in name and 2 * digits > numbers)
+    if binary and not re.search(_AMOUNT, name):
         yield roles.of(sensor, ON_OFF)._replace(unit="")
     if re.search(_BATTERY, name):
-        # Elsewhere it may be in volts.
-        if sensor.changes_only:
+        # Home Assistant's batteries are in %, unless they are all like 2.9.
+        if sensor.changes_only and not all(re.match(r"\d\.", cell) for cell in cells):
             yield roles.of(sensor, "%")
         return
     yield role

@@ -1,7 +1,7 @@
 """Home Assistant records only changes. This plays its states as the live connector sends them."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import chain, groupby
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ class Change(NamedTuple):
 
 class Moment(NamedTuple):
     time: float
-    line: int
-    """0 for states that are only repeated."""
+    lines: list[int]
+    """Empty for states that are only repeated."""
     readings: list[Reading]
     idle_s: float = 0
     """Before it, the time that was left out."""
@@ -63,11 +63,11 @@ def carried(changes: Iterable[Change], end: float, skip_idle: bool) -> Iterator[
             # Repeated at once, a glitch would seem to be confirmed.
             if due := [entity for entity in held if beat - sent[entity] >= REPEAT_S - 1e-3]:
                 sent |= dict.fromkeys(due, beat)
-                yield Moment(beat, 0, [held[entity] for entity in due], idle_s)
+                yield Moment(beat, [], [held[entity] for entity in due], idle_s)
                 idle_s = 0
             beat += REPEAT_S
-        for change in group:
-            entity, reading = change.entity, change.reading
+        changed: dict[str, tuple[int, Reading]] = {}
+        for _, line, entity, reading in group:
             if reading is None:
                 if held.pop(entity, None):
                     busy_until[entity] = time + (_TIMERS_S if entity in restless else _SILENCE_S)
@@ -80,5 +80,14 @@ def carried(changes: Iterable[Change], end: float, skip_idle: bool) -> Iterator[
                 busy_until[entity] = time + (_DOSE_FADES_S if monoxide else _SETTLE_S)
                 restless.discard(entity)
             held[entity], sent[entity] = reading, time
-            yield Moment(time, change.line, [reading], idle_s)
+            if entity in changed:
+                yield _moment(time, changed.values(), idle_s)
+                changed, idle_s = {}, 0
+            changed[entity] = line, reading
+        if changed:
+            yield _moment(time, changed.values(), idle_s)
             idle_s = 0
+
+
+def _moment(time: float, changes: Collection[tuple[int, Reading]], idle_s: float) -> Moment:
+    return Moment(time, [line for line, _ in changes], [each for _, each in changes], idle_s)

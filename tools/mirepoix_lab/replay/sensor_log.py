@@ -209,8 +209,8 @@ class SensorLog:
             history.Change(time, line, channel.sensor.title, reading)
             for time, line, channel, reading in self._readings(channels)
         )
-        for time, line, readings, idle_s in history.carried(changes, self._end, skip_idle):
-            yield self._cue(time, [line] if line else [], "", readings, idle_s)
+        for time, lines, readings, idle_s in history.carried(changes, self._end, skip_idle):
+            yield self._cue(time, lines, "", readings, idle_s)
 
     def _cue(
         self,
@@ -220,9 +220,8 @@ class SensorLog:
         readings: Iterable[Reading],
         idle_s: float = 0,
     ) -> Cue:
-        origin = f"{self._sheet.part} {lines[0]}" if lines else None
-        if lines and lines[-1] != lines[0]:
-            origin = f"{self._sheet.part}s {lines[0]} to {lines[-1]}"
+        distinct = list(map(str, dict.fromkeys(lines)))[:_NAMES_SHOWN]
+        origin = f"{self._sheet.part} {' or '.join(distinct)}" if lines else None
         observation = Observation(source=source, readings=Readings(readings=readings))
         return Cue(time - self._start, observation, origin, idle_s)
 
