@@ -9,7 +9,7 @@ import logging
 import ssl
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from typing import Protocol
+from typing import Any, Protocol
 from urllib.parse import unquote, urlsplit
 
 import av
@@ -29,7 +29,7 @@ for _library in ("httpx", "httpcore"):
 
 SNAPSHOTS = ("jpeg_pipe", "png_pipe", "webp_pipe")
 # FFmpeg also reads playlists, which would let a camera make us open files and addresses.
-_STREAMS = ("mpjpeg", "aac", "flac", "flv", "matroska", "mov", "mp3", "mpegts", "ogg", "wav")
+_STREAMS = ("mjpeg", "aac", "flac", "flv", "matroska", "mov", "mp3", "mpegts", "ogg", "wav")
 _OPTIONS = {
     # By default FFmpeg studies a stream for 5 s, and we would start that far behind.
     "analyzeduration": "500000",
@@ -43,8 +43,8 @@ class Origin(Protocol):
     def open(self) -> AbstractContextManager[InputContainer]:
         """Failures, in the `with` block too, are `UnavailableError` or `PreconditionError`."""
 
-    def progressed(self) -> None:
-        """Note that a whole packet has been read."""
+    def packets(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
+        """Those of the live stream that `open` gave."""
 
     def close(self) -> None: ...
 
@@ -93,8 +93,8 @@ class Rtsp:
         ):
             yield container
 
-    def progressed(self) -> None:
-        pass
+    def packets(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
+        return container.demux()
 
     def close(self) -> None:
         pass
@@ -138,8 +138,12 @@ class Http:
             if self._body.failure:
                 raise UnavailableError(self._body.failure) from None
 
-    def progressed(self) -> None:
-        self._body.unused_bytes = 0
+    def packets(self, container: InputContainer) -> Iterator["av.Packet[Any]"]:
+        for packet in container.demux():
+            if self._body.ended:
+                return  # What FFmpeg still holds is old, or cut off.
+            self._body.unused_bytes = 0
+            yield packet
 
     def close(self) -> None:
         self._client.close()
@@ -172,24 +176,24 @@ class Http:
         formats = {"format_whitelist": ",".join(SNAPSHOTS + _STREAMS), "protocol_whitelist": "none"}
         options = _OPTIONS | formats | {"ignore_length": "1"}  # A live WAV's is made up.
         file: _Body | io.BytesIO = self._body
-        multipart = content_type.startswith("multipart/")
-        if multipart:
+        demuxer = None
+        if content_type.startswith("multipart/"):
+            # This one looks for the JPEGs. `mpjpeg` refuses parts whose headers are sloppy.
+            demuxer = "mjpeg"
             options["probesize"] = "32"  # It has no timestamps for `analyzeduration` to go by.
         elif content_type.startswith("image/"):
             # Whole, so that a picture that was cut off is never sent on.
             file = io.BytesIO(b"".join(iter(lambda: self._body.read(MIB), b"")))
             if self._body.failure:
                 raise UnavailableError(self._body.failure)
-        return av.open(
-            file, "r", "mpjpeg" if multipart else None, options, metadata_errors="ignore"
-        )
+        return av.open(file, "r", demuxer, options, metadata_errors="ignore")
 
 
 class _Body:
     """An answer's body as a file. An exception cannot pass through FFmpeg, so it ends instead."""
 
     def __init__(self, chunks: Iterator[bytes]) -> None:
-        self.failure = ""
+        self.ended, self.failure = False, ""
         self.unused_bytes = 0
         self._chunks = chunks
         self._chunk = io.BytesIO()
@@ -197,13 +201,14 @@ class _Body:
     def read(self, size: int) -> bytes:
         if self.unused_bytes > MAX_MESSAGE_BYTES:
             self.failure = f"it sent over {MAX_MESSAGE_BYTES // MIB} MiB without a whole frame"
-            return b""
-        if not (data := self._chunk.read(size)):
+            data = b""
+        elif not (data := self._chunk.read(size)):
             try:
                 self._chunk = io.BytesIO(next(self._chunks, b""))
             except httpx.HTTPError as error:
                 self.failure = _cause(error)
             data = self._chunk.read(size)
+        self.ended = not data
         self.unused_bytes += len(data)
         return data
 

@@ -82,10 +82,9 @@ class StreamSource(Puller):
         index, main = next(iter(tracks.items()))
         self._sent_times[main.content] = time.monotonic()
         with self._sending(tracks):
-            for packet in container.demux():
+            for packet in self._origin.packets(container):
                 if self.stopping.is_set():
                     return
-                self._origin.progressed()
                 now = time.monotonic()
                 if packet.size and not packet.is_corrupt and packet.stream_index in tracks:
                     tracks[packet.stream_index].feed(packet)

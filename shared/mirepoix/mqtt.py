@@ -116,4 +116,5 @@ def _advice(reason: ReasonCode) -> str:
         "Not authorized": "Check mqtt.username and mqtt.password",
         "Unsupported protocol version": "The broker must speak MQTT 5",
         "Session taken over": "Another process has this mqtt.client_id",
+        "Unspecified error": "The connection broke",
     }.get(str(reason), "")

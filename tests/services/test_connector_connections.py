@@ -94,3 +94,16 @@ def test_home_assistants_failures_become_our_errors():
         home.stop()
         with pytest.raises(UnavailableError, match="cannot reach"):
             api.state("switch.hob")
+
+
+def test_a_second_owner_of_an_id_is_pointed_out(strict_broker):
+    twins = [MqttConnection(strict_broker.settings, "twin") for _ in range(2)]
+    with capture_logs() as logs:
+        for twin in twins:
+            twin.start()
+        eventually(lambda: len([each for each in logs if "cause" in each]) >= 2)
+        for twin in twins:
+            twin.stop()
+    assert {each["cause"] for each in logs if "cause" in each} == {
+        "Session taken over. Another process has this mqtt.client_id"
+    }

@@ -75,7 +75,7 @@ def complaint_of(address, **options):
 
 
 @pytest.mark.parametrize("scheme", ["basic", "digest"])
-@pytest.mark.parametrize("path", ["/snapshot", "/mjpeg", "/mjpeg-without-lengths"])
+@pytest.mark.parametrize("path", ["/snapshot", "/mjpeg", "/sloppy-mjpeg"])
 def test_http_frames_are_shrunk_and_named(path, scheme):
     with WebCamera(scheme, size=(1280, 720)) as web, watching(web.address(path, LOGIN)) as bus:
         assert_always_new(numbers(bus, 3))
@@ -93,7 +93,7 @@ def test_rtsp_gives_frames_and_when_asked_its_sound(rtsp):
     assert_always_new(numbers(bus, 3))
 
 
-def test_a_camera_is_not_listened_to_unless_asked(rtsp, tmp_path):
+def test_a_camera_is_not_listened_to_unless_asked(rtsp):
     section = {
         "cameras": {"hob": {"kitchen": "home", "address": rtsp.address()}},
         "microphones": {"ear": {"kitchen": "home", "address": rtsp.address()}},
@@ -203,6 +203,7 @@ BAD_ANSWERS = {
     "cannot read it": answer(b"image/jpeg", b""),
     "connection failed": answer(b"image/jpeg", JPEG[:-200], b"Content-Length: %d\r\n" % len(JPEG)),
     "over 16 MiB": answer(b"image/jpeg", JPEG + bytes(17 << 20)),
+    "without a whole frame": answer(b"multipart/x-mixed-replace", JPEG[:-2] + bytes(17 << 20)),
     "too large": answer(b"image/png", encoded(Image.new("1", (8000, 8000)), "PNG")),
 }
 

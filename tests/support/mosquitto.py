@@ -37,6 +37,7 @@ class Mosquitto:
             f"user {getpass.getuser()}",  # Started by root, it would become another user.
             f"allow_anonymous {'false' if password else 'true'}",
             "set_tcp_nodelay true",
+            "max_queued_messages 0",  # Or a busy machine would lose a burst.
         ]
         if persistent:
             lines += ["persistence true", f"persistence_location {folder}/"]

@@ -72,7 +72,7 @@ class _Handler(BaseHTTPRequestHandler):
                 picture = camera.picture()
                 self._begin(200, "image/jpeg", Content_Length=len(picture))
                 self.wfile.write(picture)
-            case "/mjpeg" | "/mjpeg-without-lengths" as path:
+            case "/mjpeg" | "/sloppy-mjpeg" as path:
                 self._begin(200, "multipart/x-mixed-replace; boundary=frame")
                 self._stream(camera, (_part(camera, path == "/mjpeg") for _ in itertools.count()))
             case "/sound.wav":
@@ -117,14 +117,16 @@ class _Handler(BaseHTTPRequestHandler):
                 return
 
 
-def _part(camera, with_length):
+def _part(camera, proper):
     picture = camera.picture()
-    length = b"Content-Length: %d\r\n" % len(picture) if with_length else b""
-    return b"--frame\r\nContent-Type: image/jpeg\r\n" + length + b"\r\n" + picture + b"\r\n"
+    if not proper:
+        return b"frame\n\n" + picture
+    headers = b"Content-Type: image/jpeg\r\nContent-Length: %d\r\n" % len(picture)
+    return b"--frame\r\n" + headers + b"\r\n" + picture + b"\r\n"
 
 
 class WebCamera(LoopbackServer):
-    """Serves /snapshot, /mjpeg, /mjpeg-without-lengths and /sound.{wav,mp3,ogg}.
+    """Serves /snapshot, /mjpeg, /sloppy-mjpeg and /sound.{wav,mp3,ogg}.
 
     `scheme` is "basic", "digest" or None. Each picture shows the next `number`.
     """
