@@ -22,6 +22,8 @@ from mirepoix_notify.state import STATE_JSON, Delivery, Incident, KitchenState
 
 log = structlog.get_logger()
 
+KITCHENS_A_SECOND = 2000
+"""The most whose timers are looked at, so that a flood of alerts leaves time to send them."""
 BACKLOG_AFTER_S = 60
 HISTORY_AFTER_S = 3600
 """An incident that began and ended unseen is told only if it ended more lately than this."""
@@ -44,6 +46,7 @@ class Notifying(StatefulHandler[Alert]):
         self._busy: set[str] = set()
         """Kitchens in which time alone can change something."""
         self._changed: set[str] = set()
+        self._round_time = 0.0
 
     def handle(self, message: Alert, record: Record) -> Iterable[Outgoing]:
         now = self._clock()
@@ -66,15 +69,11 @@ class Notifying(StatefulHandler[Alert]):
 
     def tick(self, now: float) -> Iterable[Outgoing]:
         # Ticks come only with no backlog, in which an answer or the clearing could be waiting.
-        for kitchen in self._busy:
-            state = self._states[kitchen]
-            for incident in state.incidents.values():
-                if self._let_time_pass(state, incident, now):
-                    self._changed.add(kitchen)
+        if abs(now - self._round_time) >= len(self._busy) / KITCHENS_A_SECOND:
+            self._round_time = now
+            self._go_round(now)
         self._cuts.request_readings(now)
-        outputs = list(self._advance(now))
-        self._busy = {kitchen for kitchen in self._busy if _is_busy(self._states[kitchen])}
-        return outputs
+        return list(self._advance(now))
 
     def changed(self) -> Iterable[str]:
         changed, self._changed = self._changed, set()
@@ -107,6 +106,14 @@ class Notifying(StatefulHandler[Alert]):
             contacts.append(MQTT_EVENTS)
         for contact in contacts:
             self._outbox.add(state, contact, Delivery(alert, now))
+
+    def _go_round(self, now: float) -> None:
+        for kitchen in self._busy:
+            state = self._states[kitchen]
+            for incident in state.incidents.values():
+                if self._let_time_pass(state, incident, now):
+                    self._changed.add(kitchen)
+        self._busy = {kitchen for kitchen in self._busy if _is_busy(self._states[kitchen])}
 
     def _let_time_pass(self, state: KitchenState, incident: Incident, now: float) -> bool:
         if incident.held:
