@@ -33,8 +33,7 @@ def as_queued(report: DeviceReport, earliest_time: float) -> bool:
     """Likewise for one from a long absence of ours, which began at `earliest_time`."""
     if is_dated(report):
         return True
-    report.local_time = False
-    report.observation.source_time.CopyFrom(timestamp(earliest_time))
+    report.arrival_time.CopyFrom(timestamp(earliest_time))
     return _keep_states(report)
 
 

@@ -14,7 +14,6 @@ from mirepoix.host import Host
 from mirepoix.messages import MIB, timestamp
 from mirepoix.runner.retry import persist
 from mirepoix.v1.device_pb2 import DeviceReport
-from mirepoix_connector.ageing import is_dated
 from mirepoix_connector.source import join
 
 log = structlog.get_logger()
@@ -89,9 +88,8 @@ class Outlet:
         now, outputs = self._clock(), []
         for reports, receive_time, _, _ in batch:
             for report in reports:
-                if now - receive_time > PROMPT_S and not is_dated(report):
-                    report.local_time = False
-                    report.observation.source_time.CopyFrom(timestamp(receive_time))
+                if now - receive_time > PROMPT_S and not report.HasField("arrival_time"):
+                    report.arrival_time.CopyFrom(timestamp(receive_time))
                 outputs.append(_addressed(report))
         if outputs:
             self._bus.publish(outputs)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from mirepoix.errors import DeniedError
+from mirepoix.names import folded
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
 
 
@@ -13,8 +14,8 @@ class Claims:
         self._owners: dict[str, dict[str, str]] = {}
         for kitchen in kitchens:
             for mapping in kitchen.mappings:
-                fields = self._owners.setdefault(mapping.device.casefold(), {})
-                fields[mapping.field.casefold()] = kitchen.name
+                fields = self._owners.setdefault(folded(mapping.device), {})
+                fields[folded(mapping.field)] = kitchen.name
 
     def check_covered(self, kitchen: Kitchen) -> None:
         for mapping in kitchen.mappings:
@@ -26,7 +27,7 @@ class Claims:
 
     def _takes_from(self, mapping: FieldMapping) -> set[str | None]:
         """Who now gets the readings that this mapping would get. None stands for nobody."""
-        device, field = mapping.device.casefold(), mapping.field.casefold()
+        device, field = folded(mapping.device), folded(mapping.field)
         stem = device.removesuffix("*")
         wider = [f"{stem[:length]}*" for length in range(len(stem), -1, -1)]
         # A closer mapping of one field keeps that field, whoever maps the rest of the device.

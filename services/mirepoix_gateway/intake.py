@@ -58,6 +58,8 @@ class Intake:
         """As `admit`, for a device's fields. Those that nothing maps are listed in `unmapped`."""
         if len(report.observation.readings.readings) > MAX_READINGS:
             raise InvalidInputError(f"a device may send at most {MAX_READINGS:,} fields at once")
+        if report.HasField("arrival_time"):
+            arrival_time = seconds(report.arrival_time)
         faults = []
         for observation in self._mapper.route(report):
             if report.local_time:

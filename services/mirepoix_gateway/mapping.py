@@ -7,7 +7,7 @@ from typing import NamedTuple
 from mirepoix.errors import InvalidInputError
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.binding import check_allowed
-from mirepoix.names import check_name
+from mirepoix.names import check_name, folded
 from mirepoix.readings import interpret, unit_of
 from mirepoix.readings.inference import infer, suggests_a_guard
 from mirepoix.readings.quantities import QUANTITIES, UNCLEAR
@@ -32,7 +32,7 @@ class _Index:
 
     def __init__(self, kitchens: Iterable[Kitchen]) -> None:
         self._claims = {
-            (mapping.device.casefold(), mapping.field.casefold()): _Claim(kitchen.name, mapping)
+            (folded(mapping.device), folded(mapping.field)): _Claim(kitchen.name, mapping)
             for kitchen in kitchens
             for mapping in kitchen.mappings
         }
@@ -41,9 +41,9 @@ class _Index:
 
     def find(self, device: str, field: str) -> _Claim | None:
         """The closest wins. A field's mapping takes its place from the device's, if it has none."""
-        device = device.casefold()
+        device = folded(device)
         names = [device, *(f"{device[:length]}*" for length in self._stems)]
-        keys = ((name, part) for name in names for part in (field.casefold(), ""))
+        keys = ((name, part) for name in names for part in (folded(field), ""))
         claims = [claim for key in keys if (claim := self._claims.get(key))]
         if len(claims) < 2 or claims[0].mapping.place:
             return claims[0] if claims else None

@@ -1,11 +1,11 @@
 """The devices' fields that guard nothing, each with the line that would map it."""
 
-import io
 import threading
+from typing import Any
 
 import structlog
+import yaml
 from cachetools import LRUCache
-from ruamel.yaml import YAML
 
 from mirepoix.readings import unit_of
 from mirepoix.readings.inference import Words
@@ -77,7 +77,5 @@ def _line(kitchen: str, device: str, reading: Reading, quantity: Quantity.ValueT
     fields["quantity"] = "QUANTITY" if quantity in UNCLEAR else name_of(quantity)
     if not unit_of(reading) and MEASURES[quantity].unit != ON_OFF:
         fields["unit"] = "UNIT"
-    yaml, text = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width, yaml.sort_base_mapping_type_on_output = True, 4096, False  # type: ignore[assignment]
-    yaml.dump(fields, text)
-    return f"- {text.getvalue().strip()}"
+    style: dict[str, Any] = {"default_flow_style": True, "allow_unicode": True, "sort_keys": False}
+    return f"- {yaml.dump(fields, None, yaml.CSafeDumper, width=4096, **style).strip()}"

@@ -86,7 +86,7 @@ def silence_limit(pulse: Pulse, hot: bool = False) -> float:
     if hot:
         # A hot pan's temperature never stands still for long, so even an idle sensor would speak.
         return min(max(4 * rhythm.usual_s, MINUTE), 15 * MINUTE) if rhythm.gaps else 3 * MINUTE
-    if is_media(pulse) or is_periodic(rhythm):
+    if is_media(pulse) or is_periodic(pulse):
         return max(4 * rhythm.usual_s, 3 * rhythm.second_longest_s, 2 * MINUTE)
     learned = rhythm.gaps >= 20 and pulse.kind in GAUGES
     return max(3 * rhythm.longest_s, 2 * HOUR if learned else 25 * HOUR)
@@ -119,11 +119,16 @@ def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
         # A dark, quiet kitchen is the same all night, but not while food is on.
         busy_s = kitchen.cooking_s if pulse.kind == CAMERA else kitchen.frying_s
         return is_installed(pulse) and min(still_s, busy_s) >= 10 * MINUTE
-    if pulse.kind not in GAUGES or not pulse.value or pulse.jitter < 0.1:
+    if pulse.kind not in GAUGES or not pulse.value or pulse.jitter < 0.2:
         return False
-    chance = (1 - min(pulse.liveliness, 0.9)) ** pulse.repeats
-    unlike_itself = pulse.liveliness >= 0.5 and chance < CHANCE_OF_REPEATS
-    return unlike_itself and still_s >= (2 if hot else 30) * MINUTE
+    if (
+        pulse.liveliness < 0.3
+        or (1 - min(pulse.liveliness, 0.9)) ** pulse.repeats > CHANCE_OF_REPEATS
+    ):
+        return False
+    # The less it used to move, the longer it may rest.
+    minutes = min(3 / pulse.liveliness**2, 8) if hot else 25 / pulse.liveliness**2
+    return still_s >= minutes * MINUTE
 
 
 def _is_alarmed(pulse: Pulse, state: KitchenState) -> bool:
@@ -142,8 +147,11 @@ def _pan_lost(pulse: Pulse, pan: Heat, state: KitchenState, now: float) -> Itera
     lost = f"The pan{where(pan.place)} was at {pan.value:.0f} °C, and {_described(pulse, now)}."
     witness = f"{pulse.source}\n{pulse.sensor}"
     yield Concern(subject, SEVERITY_WARNING, f"{lost} Go and look.", now, witness)
-    could_burn = now - _since(pulse) >= (PAN_CEILING_C - pan.value) / FULL_HEAT_C_PER_S
-    answered = any(each.subject == subject and each.acknowledged for each in state.incidents)
+    incident = next((each for each in state.incidents if each.subject == subject), None)
+    # Being stuck is only a suspicion, so people get the whole time to answer.
+    since = (incident.open_time if incident else now) if pulse.fault == STUCK else _since(pulse)
+    could_burn = now - since >= (PAN_CEILING_C - pan.value) / FULL_HEAT_C_PER_S
+    answered = incident is not None and incident.acknowledged
     watched = now - state.presence.attended_time < NEARBY_S
     hobs = heating.hobs_at(state.heats, pan.place).values()
     hob_off = bool(hobs) and all(now - each.last_on > NEARBY_S for each in hobs)
@@ -175,7 +183,7 @@ def _described(pulse: Pulse, now: float) -> str:
         return f"{name} gives impossible readings"
     if pulse.fault == STUCK:
         return f"{name} has given exactly the same for {length}"
-    usual = is_periodic(pulse.rhythm) and max(1, pulse.rhythm.usual_s)
+    usual = is_periodic(pulse) and max(1, pulse.rhythm.usual_s)
     return f"{name} has been silent for {length}" + (
         f", though it reports every {usual:.0f} s" if usual else ""
     )

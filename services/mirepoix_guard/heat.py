@@ -17,9 +17,12 @@ FULL_W = 700
 PAUSE_S = 600
 """A thermostat may keep the heat off for this long: a real hob did for 441 s."""
 SMOOTHING_S = 20
-STEP_C, STEP_WITHIN_S = 2.5, 360
+STEP_C, STEP_WITHIN_S, HOT_STEP_WITHIN_S = 2.5, 360, 120
 """A pan is cooling while it keeps falling by a step in this time."""
 PLUNGE_C = 20
+HEAT_UP_S = 300
+MAX_DISHES = 2
+"""Or a slow thermostat would start the timer afresh for ever."""
 FORGET_S = 4 * 3600
 
 _TEMPERATURES = {pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
@@ -65,8 +68,10 @@ def review(heats: Heats, now: float, settings: Unattended) -> Heats:
             heat = heat._replace(
                 on_since=on_since, hard_since=hard_since if _is_hard(heat) else None, last_on=now
             )
+            if _is_turned_up(heat, now):
+                heat = heat._replace(on_since=heat.hard_since, dishes=heat.dishes + 1)
         elif heat.on_since is not None and now - heat.last_on > PAUSE_S:
-            heat = heat._replace(on_since=None, hard_since=None)
+            heat = heat._replace(on_since=None, hard_since=None, dishes=1)
         elif heat.hard_since is not None and not _is_hard(heat):
             heat = heat._replace(hard_since=None)
         updated[key] = heat
@@ -76,8 +81,17 @@ def review(heats: Heats, now: float, settings: Unattended) -> Heats:
 def _is_on(heat: Heat, settings: Unattended) -> bool:
     if heat.quantity in _POWERS:
         return heat.value >= settings.heating_w
-    cooling = heat.falls >= 2 and heat.handled_time - heat.anchor_time < STEP_WITHIN_S
+    within_s = HOT_STEP_WITHIN_S if heat.value >= FRYING_C else STEP_WITHIN_S
+    cooling = heat.falls >= 2 and heat.handled_time - heat.anchor_time < within_s
     return heat.value >= ON_C and not cooling
+
+
+def _is_turned_up(heat: Heat, now: float) -> bool:
+    """Whether a hob is heating up its next dish: at full power again, and for long."""
+    if heat.quantity != pb.QUANTITY_HOB_POWER or heat.on_since is None or not heat.hard_since:
+        return False
+    anew = heat.hard_since - heat.on_since > HEAT_UP_S and heat.dishes < MAX_DISHES
+    return anew and now - heat.hard_since > HEAT_UP_S
 
 
 def is_pan(heat: Heat) -> bool:
@@ -113,4 +127,6 @@ def _warmed(last: Heat, reading: float, time: float, now: float) -> Heat:
     anchor = last.anchor, last.anchor_time, last.falls
     if abs(smoothed - last.anchor) >= STEP_C:
         anchor = smoothed, now, last.falls + 1 if smoothed < last.anchor else 0
-    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *last[-3:])
+    spell = last.on_since, last.hard_since, last.last_on
+    last_hard = now if value >= FRYING_C else last.last_hard
+    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *spell, last_hard)

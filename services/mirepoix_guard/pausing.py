@@ -38,6 +38,7 @@ def resume(state: KitchenState, now: float) -> KitchenState:
                 on_since=moved_if_set(each.on_since),
                 hard_since=moved_if_set(each.hard_since),
                 last_on=moved(each.last_on),
+                last_hard=moved(each.last_hard),
             )
             for key, each in state.heats.items()
         },

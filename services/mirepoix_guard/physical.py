@@ -10,7 +10,7 @@ from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_guard import dose, trends
 from mirepoix_guard.checks import BY_QUANTITY, CHECKS
 from mirepoix_guard.settings import PAN_CEILING_C, GuardSettings, Limit
-from mirepoix_guard.state import Concern, Subject, Track, sensor_key
+from mirepoix_guard.state import Concern, Scene, Subject, Track, sensor_key
 from mirepoix_guard.wording import duration
 
 LEAP_C, LEAP_WITHIN_S = 25, 60
@@ -22,6 +22,8 @@ SAME_WITHIN_S = 0.5
 MAX_WAIT_S, SLOWEST_S = 90, 600
 FORGET_S = 3600
 RAGING_S = 600
+BURST_S = 55
+"""A wok may be over a limit for this long."""
 
 _CEILING = Limit(level=PAN_CEILING_C, severity="critical")
 _SHOW_A_FIRE = ("pan", "smoke", "air", "air-rise")
@@ -30,21 +32,24 @@ Tracks = Mapping[str, Track]
 
 
 def measure(
-    tracks: Tracks, observation: Observation, settings: GuardSettings
+    tracks: Tracks, observation: Observation, scene: Scene, settings: GuardSettings
 ) -> tuple[Tracks, list[Concern]]:
     updated = dict(tracks)
     concerns: list[Concern] = []
     times = seconds(observation.event_time), seconds(observation.receive_time)
+    frying = scene.frying and not any(_is_past_cooking(each, times[0]) for each in tracks.values())
     for reading in observation.readings.readings:
         for check in BY_QUANTITY.get(reading.quantity, ()):
             live_key = f"{check}\n{sensor_key(observation.source, reading)}"
             # A backlog has a track of its own, so that it cannot reset a live sensor's timers.
             late_key = f"{live_key}\nlate"
             key = late_key if observation.late else live_key
-            value = reading.value
+            value = level = reading.value
+            if frying and check == "smoke":
+                level -= settings.smoke.frying_allowance
             names = observation.source, reading.sensor, reading.place
-            fresh = Track(check, *names, observation.late, value, value, *times)
-            updated[key], found = _measure(updated.get(key), fresh, settings)
+            fresh = Track(check, *names, observation.late, value, level, *times)
+            updated[key], found = _measure(updated.get(key), fresh, scene, settings)
             concerns += found
             if key != late_key and late_key in updated:
                 updated[key], updated[late_key] = _join(updated[key], updated[late_key], settings)
@@ -86,8 +91,15 @@ def patience(interval_s: float | None) -> float:
     return max(1.5 * interval_s, 5)
 
 
+def _is_past_cooking(track: Track, time: float) -> bool:
+    if track.check == "pan":
+        # Not by its alert, or it would matter whose message came first.
+        return any(time - since > BURST_S for since in track.over_since.values())
+    return track.alarmed and track.check in _SHOW_A_FIRE
+
+
 def _measure(
-    last: Track | None, fresh: Track, settings: GuardSettings
+    last: Track | None, fresh: Track, scene: Scene, settings: GuardSettings
 ) -> tuple[Track, list[Concern]]:
     if last and fresh.value == last.value and abs(fresh.time - last.time) < SAME_WITHIN_S:
         return last, []
@@ -100,6 +112,8 @@ def _measure(
         last = _shifted(last, min(fresh.time, last.stray_time) - last.time)
     track = _advance(last, fresh, settings)
     concerns = list(_breaches(track, settings))
+    if track.check == "pan":
+        concerns += _projected(track, scene.deserted)
     if concerns:
         severity = max(concern.severity for concern in concerns)
         return replace(track, alarmed=True, severity=severity, calm_since=None), concerns
@@ -144,7 +158,7 @@ def _shifted(track: Track, by_s: float) -> Track:
 
 def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track:
     check, time, value = fresh.check, fresh.time, fresh.value
-    level, leaps, breathed = value, 0, 0.0
+    level, leaps, breathed = fresh.level, 0, 0.0
     history: trends.History = ()
     if check == "air-rise":
         level, history = trends.air_rise(last, time, value)
@@ -218,15 +232,19 @@ def _breaches(track: Track, settings: GuardSettings) -> Iterator[Concern]:
             yield _breach(track, limit, track.time)
     if track.dose >= 1 and is_over(track):
         yield _overdose(track, track.time)
-    if track.check == "pan" and track.value >= trends.CREEP_FROM_C:
-        left_s = trends.seconds_to_ceiling(track.history)
-        if left_s is not None and track.value < PAN_CEILING_C:
-            reason = (
-                f"{CHECKS['pan'].stated(track.value, track.place)} and climbing: it will reach "
-                f"{PAN_CEILING_C} in about {duration(max(10, round(left_s, -1)))}. "
-                f"{CHECKS['pan'].warning}"
-            )
-            yield _concern(track, SEVERITY_WARNING, reason, track.time)
+
+
+def _projected(track: Track, deserted: bool) -> Iterator[Concern]:
+    from_c = trends.DESERTED_FROM_C if deserted else trends.PAST_COOKING_C
+    if not from_c <= track.value < PAN_CEILING_C:
+        return
+    if (left_s := trends.seconds_to_ceiling(track.history, from_c)) is not None:
+        reason = (
+            f"{CHECKS['pan'].stated(track.value, track.place)} and climbing"
+            f"{', with nobody there' * deserted}: it will reach {PAN_CEILING_C} in about "
+            f"{duration(max(10, round(left_s, -1)))}. {CHECKS['pan'].warning}"
+        )
+        yield _concern(track, SEVERITY_WARNING, reason, track.time)
 
 
 def _believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator[Concern]:
@@ -260,7 +278,10 @@ def _is_calm(track: Track, settings: GuardSettings) -> bool:
 
 def _breach(track: Track, limit: Limit, time: float) -> Concern:
     severity = Severity.Value(f"SEVERITY_{limit.severity.upper()}")
-    reason = CHECKS[track.check].reason(track.level, limit, track.place)
+    level = track.level
+    if track.check == "smoke" and (allowance := track.value - level):
+        level, limit = track.value, limit.model_copy(update={"level": limit.level + allowance})
+    reason = CHECKS[track.check].reason(level, limit, track.place)
     return _concern(track, severity, reason, time)
 
 

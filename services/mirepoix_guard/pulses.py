@@ -92,14 +92,21 @@ def is_media(pulse: Pulse) -> bool:
     return pulse.kind in (CAMERA, MICROPHONE)
 
 
-def is_periodic(rhythm: Rhythm) -> bool:
+def is_periodic(pulse: Pulse) -> bool:
     """Otherwise it speaks when something changes, and silence may only mean that nothing has."""
-    return rhythm.gaps >= 4 and rhythm.regularity >= 0.7
+    # A motion sensor may repeat "on" like clockwork, and say "off" only once.
+    repeats_itself = pulse.kind not in STATES or pulse.repeats >= 5
+    return repeats_itself and pulse.rhythm.gaps >= 4 and pulse.rhythm.regularity >= 0.7
 
 
 def is_installed(pulse: Pulse) -> bool:
     """A few photos from a phone are not a camera."""
     return not is_media(pulse) or (pulse.rhythm.gaps >= 10 and pulse.rhythm.usual_s <= 120)
+
+
+def is_quick_camera(pulse: Pulse) -> bool:
+    """Quick enough to glimpse a cook twice."""
+    return pulse.kind == CAMERA and is_installed(pulse) and pulse.rhythm.usual_s <= 20
 
 
 def _beat(last: Pulse, time: float, received: float, now: float, value: float) -> Pulse:

@@ -54,6 +54,9 @@ class SmokeLimits(Limits):
         min_length=1,
     )
     clear_below: float = Field(0.04, gt=0)
+    frying_allowance: float = Field(
+        0.15, ge=0, le=0.3, description="Added to each level while someone fries at a safe heat."
+    )
 
 
 class AirLimits(Limits):
@@ -98,6 +101,7 @@ class GasLimits(Limits):
 class Timer(Options):
     """How long heat may be on with no sign of anyone."""
 
+    notice_s: float | None = Field(None, ge=60)
     warning_s: float = Field(ge=60, le=2 * 86_400)
     critical_s: float = Field(ge=60, le=2 * 86_400)
 
@@ -108,8 +112,8 @@ class Timer(Options):
         return self
 
 
-def _minutes(warning: int, critical: int) -> Timer:
-    return Timer(warning_s=60 * warning, critical_s=60 * critical)
+def _minutes(warning: int, critical: int, notice: int | None = None) -> Timer:
+    return Timer(notice_s=notice and 60 * notice, warning_s=60 * warning, critical_s=60 * critical)
 
 
 class WatchedTimers(Options):
@@ -118,7 +122,7 @@ class WatchedTimers(Options):
     frying: Timer = _minutes(10, 20)
     simmering: Timer = _minutes(60, 90)
     oven: Timer = _minutes(120, 240)
-    hob_full: Timer = _minutes(15, 30)
+    hob_full: Timer = _minutes(25, 40, notice=15)
     hob_cycling: Timer = _minutes(45, 90)
 
 
@@ -128,7 +132,8 @@ class UnwatchedTimers(WatchedTimers):
     frying: Timer = _minutes(45, 75)
     simmering: Timer = _minutes(180, 240)
     oven: Timer = _minutes(240, 360)
-    hob_full: Timer = _minutes(20, 40)
+    hob_full: Timer = _minutes(35, 50, notice=20)
+    hob_cycling: Timer = _minutes(135, 170, notice=45)
 
 
 class Unattended(Options):

@@ -31,7 +31,7 @@ class Track:
     value: float
     """The last reading, in its standard unit."""
     level: float
-    """What the limits are held against: the value, or its rate of rise."""
+    """What the limits are held against: the value less any allowance, or its rate of rise."""
     time: float
     receive_time: float
     interval_s: float | None = None
@@ -127,6 +127,10 @@ class Heat(NamedTuple):
     hard_since: float | None = None
     """Since when it has been frying, or drawing full power without a break."""
     last_on: float = 0
+    last_hard: float = 0
+    """When a temperature last read frying heat."""
+    dishes: int = 1
+    """In this spell, as far as a power meter can tell."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -136,8 +140,8 @@ class Presence:
     occupied: tuple[str, ...] = ()
     """The occupancy sensors that say so."""
     sees_people: bool = False
-    noise_time: float = 0
-    """The last sound of someone at work, which a second must confirm."""
+    glimpse_time: float = 0
+    """The last frame or sound of someone, which a second must confirm."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -217,6 +221,14 @@ class Concern:
     """The sensor, or nothing for the models."""
     cause: Reading | Detection | None = None
     actor: str = ""
+
+
+class Scene(NamedTuple):
+    """What else is known, when a reading is judged."""
+
+    frying: bool = False
+    """With someone by it, as far as is known. That explains some smoke."""
+    deserted: bool = False
 
 
 def sensor_key(source: str, reading: Reading) -> str:

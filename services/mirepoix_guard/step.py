@@ -20,7 +20,7 @@ from mirepoix_guard import (
 )
 from mirepoix_guard.incidents import clear_others, end_snoozes, note_easing, raise_concerns
 from mirepoix_guard.settings import GuardSettings
-from mirepoix_guard.state import Concern, KitchenState, Subject
+from mirepoix_guard.state import Concern, KitchenState, Scene, Subject
 
 Event = Observation | Detection | Command | None
 """Standardised readings, a detection, a command, or None for the passing of time."""
@@ -67,7 +67,8 @@ def is_busy(state: KitchenState) -> bool:
 def _observe(
     state: KitchenState, observation: Observation, now: float, settings: GuardSettings
 ) -> tuple[KitchenState, list[Concern]]:
-    tracks, concerns = physical.measure(state.tracks, observation, settings)
+    scene = Scene() if observation.late else unattended.scene_of(state, now)
+    tracks, concerns = physical.measure(state.tracks, observation, scene, settings)
     switches, alarms = detectors.observe(state.switches, observation, now, settings)
     concerns += alarms
     if observation.late:

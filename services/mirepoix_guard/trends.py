@@ -14,9 +14,10 @@ DIP_C, POWER_ON_C = 5, 10
 
 PAN_WINDOW_S = 90
 PAN_HISTORY_FROM_C = 150
-CREEP_FROM_C, CREEP_HORIZON_S = 255, 300
-"""Searing stops short of this, and a wok's burst is over within the window."""
-RUSH_FROM_C, RUSH_HORIZON_S = 288, 60
+PAST_COOKING_C = 287
+"""A wok is taken to 280 °C or so, along the very curve of an oil fire."""
+DESERTED_FROM_C = 230
+RUSH_HORIZON_S, CREEP_HORIZON_S = 60, 300
 
 
 def air_rise(last: Track | None, time: float, value: float) -> tuple[float, History]:
@@ -49,12 +50,12 @@ def expected(history: History, time: float) -> float:
     return last + max(rate, 0) * (time - last_time)
 
 
-def seconds_to_ceiling(history: History) -> float | None:
-    """For a pan that is past any cooking heat and still climbing, its time left. Otherwise None."""
-    if len(history) < 3 or history[-1][1] < CREEP_FROM_C:
+def seconds_to_ceiling(history: History, from_c: float) -> float | None:
+    """For a pan that is past `from_c` and will soon reach the ceiling, its time left."""
+    if len(history) < 3 or history[-1][1] < from_c:
         return None
     (end_time, end), before = history[-1], history[-2][1]
-    if min(end, before) >= RUSH_FROM_C and history[-3][1] < before < end:
+    if before >= from_c and history[-3][1] < before < end:
         rate = min(_rate(history[-3], history[-2]), _rate(history[-2], history[-1]))
         if (left_s := (PAN_CEILING_C - end) / rate) <= RUSH_HORIZON_S:
             return max(left_s, 0)
@@ -67,7 +68,7 @@ def seconds_to_ceiling(history: History) -> float | None:
         (median(time for time, _ in part), median(value for _, value in part)) for part in parts
     )
     rate = min(_rate(first, middle), _rate(middle, last))
-    if first[1] < CREEP_FROM_C or rate <= 0:
+    if last[1] < from_c or rate <= 0:
         return None
     left_s = (PAN_CEILING_C - last[1]) / rate
     return max(left_s, 0) if left_s <= CREEP_HORIZON_S else None

@@ -5,18 +5,22 @@ from dataclasses import replace
 
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1 import observation_pb2 as pb
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION
 from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
 from mirepoix_guard import heat as heating
-from mirepoix_guard.pulses import CAMERA, Pulses, is_installed, is_periodic
+from mirepoix_guard.pulses import Pulses, is_periodic, is_quick_camera
 from mirepoix_guard.settings import Timer, Unattended, WatchedTimers
-from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Subject, sensor_key
+from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Scene, Subject, sensor_key
 from mirepoix_guard.wording import duration, where
 
 UNATTENDED = "unattended-cooking"
-NOISES_WITHIN_S = 60
+WARMING_C = 45
+GLIMPSES_WITHIN_S = 45
+"""A still scene is encoded only once a minute, so a poster cannot confirm itself."""
+DESERTED_AFTER_S = 180
+SMOKE_LINGERS_S = 300
 OCCUPIED_FOR_S = 1800
 """How long one "on" is believed from a sensor that speaks only when it changes."""
 
@@ -41,14 +45,12 @@ def perceive(
     for finding in detection.findings:
         if finding.input_index not in new or not finding.HasField("person"):
             continue
-        found = finding.person >= settings.person_score
         if detection.context.inputs[finding.input_index].embedding.modality == MODALITY_VISION:
-            attended_time = now if found else presence.attended_time
-            presence = replace(presence, sees_people=True, attended_time=attended_time)
-        elif found:
-            confirmed = presence.noise_time and now - presence.noise_time <= NOISES_WITHIN_S
+            presence = replace(presence, sees_people=True)
+        if finding.person >= settings.person_score:
+            confirmed = presence.glimpse_time and now - presence.glimpse_time <= GLIMPSES_WITHIN_S
             attended_time = now if confirmed else presence.attended_time
-            presence = replace(presence, noise_time=now, attended_time=attended_time)
+            presence = replace(presence, glimpse_time=now, attended_time=attended_time)
     return presence
 
 
@@ -61,7 +63,7 @@ def review(presence: Presence, pulses: Pulses, now: float) -> Presence:
         for key in presence.occupied
         if (pulse := pulses.get(key))
         and not pulse.fault
-        and (is_periodic(pulse.rhythm) or now - pulse.handled_time < OCCUPIED_FOR_S)
+        and (is_periodic(pulse) or now - pulse.handled_time < OCCUPIED_FOR_S)
     )
     attended_time = now if occupied else presence.attended_time
     return replace(presence, occupied=occupied, attended_time=attended_time)
@@ -70,10 +72,18 @@ def review(presence: Presence, pulses: Pulses, now: float) -> Presence:
 def is_watched(presence: Presence, pulses: Pulses) -> bool:
     """Whether an empty kitchen would be known to be empty. A dead sensor still counts."""
     return any(
-        each.kind == "occupancy"
-        or (each.kind == CAMERA and presence.sees_people and is_installed(each))
+        each.kind == "occupancy" or (presence.sees_people and is_quick_camera(each))
         for each in pulses.values()
     )
+
+
+def scene_of(state: KitchenState, now: float) -> Scene:
+    pans = (each for each in state.heats.values() if heating.is_pan(each) and each.last_hard)
+    if not any(now - each.last_hard < SMOKE_LINGERS_S for each in pans):
+        return Scene()
+    watched = is_watched(state.presence, state.pulses)
+    alone_s = now - state.presence.attended_time if watched else 0
+    return Scene(frying=alone_s < SMOKE_LINGERS_S, deserted=alone_s > DESERTED_AFTER_S)
 
 
 def judge(
@@ -95,7 +105,7 @@ def judge(
         timers = settings.watched if watched else settings.unwatched
         for since, timer, doing in _timers(heat, state, timers):
             alone_s = now - max(attended_time, since)
-            if alone_s >= timer.warning_s:
+            if alone_s >= min(timer.notice_s or timer.warning_s, timer.warning_s):
                 concerns.append(_concern(heat, doing, alone_s, timer, watched, now))
     return concerns, held
 
@@ -123,19 +133,20 @@ def _is_on_hob(other: tuple[str, Heat], hob: Heat, state: KitchenState) -> bool:
     key, pan = other
     works = key in state.pulses and not state.pulses[key].fault
     there = not pan.place or not hob.place or pan.place == hob.place
-    return heating.is_pan(pan) and works and there and pan.value >= heating.ON_C
+    return heating.is_pan(pan) and works and there and pan.value >= WARMING_C
 
 
 def _concern(
     heat: Heat, doing: str, alone_s: float, timer: Timer, watched: bool, now: float
 ) -> Concern:
     critical = alone_s >= timer.critical_s
+    lesser = SEVERITY_WARNING if alone_s >= timer.warning_s else SEVERITY_NOTICE
     nobody = "with no sign of anyone" if watched else "and nothing here can tell if anyone is by it"
     advice = "Turn it off." if critical else "Go and look, or acknowledge this to carry on."
     quantity = Quantity.ValueType(heat.quantity)
     return Concern(
         Subject(UNATTENDED, heat.place, False),
-        SEVERITY_CRITICAL if critical else SEVERITY_WARNING,
+        SEVERITY_CRITICAL if critical else lesser,
         f"{doing} for {duration(alone_s)}, {nobody}. {advice}",
         now,
         "",

@@ -23,4 +23,6 @@ def listed(clauses: Sequence[str]) -> str:
 
 def sensor_name(source: str, sensor: str) -> str:
     """A Home Assistant entity's one field is called "state"."""
-    return " ".join(filter(None, [source, "" if source and sensor == "state" else sensor]))
+    return " ".join(
+        filter(None, [source, "" if source and sensor in ("state", source) else sensor])
+    )

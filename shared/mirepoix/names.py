@@ -17,6 +17,11 @@ def check_name(field: str, name: str, *, required: bool = False) -> None:
         raise InvalidInputError(f"{field} holds a control character: {name!r}")
 
 
+def folded(name: str) -> str:
+    """The same for names that look alike, whatever their case, accents' form or kind of space."""
+    return unicodedata.normalize("NFKC", name).casefold()
+
+
 def check_text(text: str) -> None:
     if not text.strip():
         raise InvalidInputError("the text is empty")

@@ -144,7 +144,8 @@ def test_nothing_from_a_long_absence_passes_as_live(mosquitto):
     say(mosquitto, "alarm", smoke=True)
     with listening(mosquitto) as bus:
         assert settled(mosquitto, bus) == [("dated pan", "temperature", 330), ("alarm", "smoke", 1)]
-    dated, alarm, live = (seconds(each.observation.source_time) for each in bus.reports)
+    dated = seconds(bus.reports[0].observation.source_time)
+    _, alarm, live = (seconds(each.arrival_time) for each in bus.reports)
     assert (dated, live) == (then, 0)
     assert alarm == pytest.approx(time.time() - 1800, abs=100)
 
@@ -180,7 +181,7 @@ def test_an_outage_of_the_bus_loses_nothing_and_keeps_times(mosquitto, monkeypat
         eventually(lambda: bus.refusals)
         clock.ahead_s, bus.down = 60, False
         assert sorted(each[2] for each in settled(mosquitto, bus)) == list(range(50))
-    assert seconds(bus.reports[0].observation.source_time) == pytest.approx(time.time(), abs=30)
+    assert seconds(bus.reports[0].arrival_time) == pytest.approx(time.time(), abs=30)
 
 
 @pytest.mark.parametrize("persistent", [False, True])

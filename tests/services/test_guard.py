@@ -202,7 +202,10 @@ def test_no_detection_changes_what_the_limits_raise(history):
         for event in events
         for each in (event, detection(event[0], (MODALITY_VISION, "a"), hazard=HAZARD_NONE))
     ]
-    assert run(all_clear) == run(events)
+    # The camera is a sensor too, and this one is frozen.
+    assert [each for each in run(all_clear) if each.kind != "sensor-fault"] == [
+        each for each in run(events) if each.kind != "sensor-fault"
+    ]
 
 
 @given(histories)
@@ -255,11 +258,20 @@ def test_state_that_the_first_release_stored_carries_on():
 
 
 @pytest.mark.parametrize("every", [1, 10, 30])
-def test_a_pan_that_creeps_past_searing_is_warned_of_before_any_limit(every):
-    values = [230 + 0.3 * time for time in range(0, 200, every)]
-    [alert] = run(series("pan", values, every))
-    assert alert.reading.value < 286
-    assert "will reach 320 in about" in alert.reason
+def test_a_pans_trend_warns_before_any_limit_and_sooner_with_nobody_there(every):
+    def climbing(rate, top):
+        return series(
+            "pan",
+            [150 + rate * time for time in range(0, int((top - 150) / rate), every)],
+            every,
+            start=200,
+        )
+
+    [deserted] = run([reading(0, "occupancy", False), *climbing(0.3, 280)])
+    assert deserted.reading.value < 245
+    assert "with nobody there: it will reach 320 in about 5 minutes" in deserted.reason
+    assert run(climbing(0.3, 285)) == []
+    assert "and climbing" in run(climbing(0.45, 319))[0].reason
 
 
 def test_a_slow_sensors_one_reading_warns_and_waits_for_the_next():
@@ -279,3 +291,16 @@ def test_a_flame_is_critical_with_a_hot_pan_whichever_comes_first_but_not_with_a
     assert told([*series("pan", [150] * 3), flame]) == [(25, "fire", "warning")]
     glitch = [*series("pan", [100, 100, 100]), flame, reading(30, "pan", 900)]
     assert told(glitch) == [(25, "fire", "warning")]
+
+
+def test_frying_explains_some_smoke_unless_the_cook_has_left_or_there_is_much():
+    def smoke(level, *others):
+        pan = series("pan", [240] * 60)
+        events = with_ticks(pan, series("smoke", [level] * 50, start=100), *others)
+        return [alert.reason for alert in run(events) if alert.kind == "smoke"]
+
+    assert smoke(0.12) == []
+    assert (
+        "0.12 per metre, and has been over 0.1 for" in smoke(0.12, series("occupancy", [False]))[0]
+    )
+    assert "0.50 per metre; the limit is 0.45." in smoke(0.5)[0]

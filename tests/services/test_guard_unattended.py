@@ -5,7 +5,12 @@ from datetime import datetime
 
 import pytest
 
-from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_VISION
+from mirepoix.v1.embedding_pb2 import (
+    MODALITY_AUDIO,
+    MODALITY_VISION,
+    NOVELTY_FRESH,
+    NOVELTY_UNCHANGED,
+)
 from tests.support.guarding import command, perceived, reading, series, steady, told, with_ticks
 
 NOBODY = steady("occupancy", False, 6 * 3600, 60)
@@ -15,6 +20,12 @@ def minutes(*streams, length_s):
     events = with_ticks(*([e for e in each if e[0] < length_s] for each in streams), every=10)
     alerts = told(events)
     return [(round(time / 60), level) for time, kind, level in alerts if kind.startswith("unatt")]
+
+
+def poster(time):
+    return perceived(
+        time, MODALITY_VISION, 0.9, novelty=NOVELTY_UNCHANGED if time % 60 else NOVELTY_FRESH
+    )
 
 
 def frying(length_s=1500):
@@ -58,8 +69,9 @@ def test_an_occupancy_sensor_that_dies_while_on_is_not_attendance():
         ([perceived(time, MODALITY_VISION, 0.1) for time in range(0, 900, 5)], [10]),
         ([perceived(time, MODALITY_VISION, 0.9) for time in range(0, 125, 5)], [12]),
         ([perceived(time, MODALITY_VISION, 0.9, b"frozen") for time in range(0, 900, 5)], [10]),
+        ([poster(time) for time in range(0, 900, 5)], [10]),
     ],
-    ids=["someone", "nobody", "dead", "frozen"],
+    ids=["someone", "nobody", "dead", "frozen", "poster"],
 )
 def test_only_a_live_camera_that_shows_someone_is_attendance(frames, expected):
     assert [time for time, _ in minutes(frying(), frames, length_s=900)] == expected
@@ -82,32 +94,33 @@ def test_with_no_presence_sensor_food_going_in_shows_a_cook():
 @pytest.mark.parametrize(
     ("watts", "expected"),
     [
-        ([1800] * 300, [(20, "warning"), (40, "critical")]),
-        (([900] * 10 + [0] * 15) * 24, [(46, "warning"), (92, "critical")]),
+        ([1800] * 310, [(20, "notice"), (35, "warning"), (50, "critical")]),
+        (([900] * 10 + [0] * 15) * 44, [(46, "notice"), (138, "warning"), (171, "critical")]),
+        (([900] * 40 + [0] * 10) * 22, [(53, "notice"), (143, "warning"), (178, "critical")]),
         ([1800] * 110 + [0] * 400, []),
     ],
-    ids=["steady", "thermostat", "turned off"],
+    ids=["steady", "thermostat", "slow thermostat", "turned off"],
 )
 def test_a_plug_alone(watts, expected):
-    assert minutes(series("hob", watts), length_s=6000) == expected
+    assert minutes(series("hob", watts), length_s=11_000) == expected
 
 
 def test_a_plug_that_reports_only_changes_keeps_the_timer_running():
-    alerts = told(with_ticks([reading(0, "hob", 1800)], until=2500))
-    assert [each[2] for each in alerts] == ["warning", "critical"]
+    alerts = told(with_ticks([reading(0, "hob", 1800)], until=3100))
+    assert [each[2] for each in alerts] == ["notice", "warning", "critical"]
 
 
 def test_acknowledging_starts_the_timer_afresh():
     answer = [command(1300, acknowledge={})]
     assert minutes(series("hob", [1800] * 300), answer, length_s=3000) == [
-        (20, "warning"),
+        (20, "notice"),
         (22, "acknowledged"),
         (22, "cleared"),
-        (42, "warning"),
+        (42, "notice"),
     ]
 
 
-def test_real_appliances_never_reach_critical_and_only_the_longest_cooking_warns(data):
+def test_real_appliances_raise_only_a_notice_for_the_longest_cooking(data):
     warned = {}
     for file in sorted((data / "appliance-power").glob("*.csv.gz")):
         with gzip.open(file, "rt") as lines:
@@ -116,6 +129,6 @@ def test_real_appliances_never_reach_critical_and_only_the_longest_cooking_warns
                 for time, watts, _ in list(csv.reader(lines, delimiter=";"))[::4]
             ]
         alerts = told(with_ticks(events, every=20))
-        if raised := [level for _, _, level in alerts if level in ("warning", "critical")]:
+        if raised := [level for _, kind, level in alerts if kind == "unattended-cooking"]:
             warned[file.name] = raised
-    assert warned == {"cookingstove-2011.12.25.csv.gz": ["warning"]}
+    assert warned == {"cookingstove-2011.12.25.csv.gz": ["notice", "cleared"]}

@@ -3,7 +3,6 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from ruamel.yaml import YAML
 
 from mirepoix import client
 from mirepoix.bus.embedded import EmbeddedBus
@@ -15,6 +14,7 @@ from mirepoix.messages import seconds, timestamp
 from mirepoix.readings.quantities import name_of
 from mirepoix.settings import Settings
 from mirepoix.v1.device_pb2 import DeviceReport
+from mirepoix.yaml_files import parse_yaml
 from mirepoix_gateway.intake import Intake
 from mirepoix_gateway.settings import GatewaySettings
 
@@ -46,6 +46,7 @@ def admitted(door, sent):
         ("Pan probe", "temperature", (180, "°C"), "", "pan-temperature"),
         ("sensor.wok_temperature", "state", (180, "°C"), "temperature", "pan-temperature"),
         ("hob,room=kitchen", "pan_temp", (180, "°C"), "", "pan-temperature"),
+        ("pan,room=kitchen", "temp_c", (180, "°C"), "", "pan-temperature"),
         ("Kitchen climate", "temperature", (21, "°C"), "", "air-temperature"),
         ("Oven probe", "temperature", (200, "°C"), "", "oven-temperature"),
         ("Hob plug", "power", (1800, "W"), "", "hob-power"),
@@ -99,7 +100,7 @@ def test_the_listed_line_maps_the_field_whatever_it_is_called(device, field):
     door = intake()
     assert admitted(door, sent) == []
     [listed] = door.unmapped.listed()
-    [line] = YAML(typ="safe").load(listed.line)
+    [line] = parse_yaml(listed.line, "the line")
     assert (line["kitchen"], line["unit"], "\n" in listed.line) == ("KITCHEN", "UNIT", False)
     filled = line | {"kitchen": "flat", "quantity": "pan-temperature", "unit": "°F"}
     assert admitted(intake(filled), sent) == [("flat", "", "pan-temperature", 180)]

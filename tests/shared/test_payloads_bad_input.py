@@ -138,14 +138,14 @@ def test_the_size_limit_is_exact(name):
     assert "the limit is 1 MiB" in parse(name, message.ljust(MAX_BYTES + 1), topic)[1]
 
 
-def test_in_protobuf_only_media_may_be_larger():
+def test_protobuf_may_be_larger_but_not_of_countless_parts():
     def fault(**content):
         return parse("protobuf", Observation(**content).SerializeToString())[1]
 
     assert fault(picture={"data": bytes(15 * MAX_BYTES)}) == ""
     assert fault(sound={"data": bytes(15 * MAX_BYTES)}) == ""
     assert "the limit is 16 MiB" in fault(picture={"data": bytes(16 * MAX_BYTES)})
-    assert "the limit is 1 MiB" in fault(readings={"readings": [{"sensor": "a" * MAX_BYTES}]})
+    assert "1,000,000 parts" in parse("protobuf", b"\x52\x00" * 2 * MAX_BYTES)[1]
     assert "not a mirepoix.v1.Observation" in parse("protobuf", b"\xff" * 2 * MAX_BYTES)[1]
 
 

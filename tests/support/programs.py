@@ -70,6 +70,7 @@ class Debian(NamedTuple):
 SOURCES = {
     "grpcurl": CondaForge("grpcurl"),
     "kcat": Debian("kcat"),
+    "mediamtx": CondaForge("mediamtx"),
     "mosquitto": CondaForge("mosquitto"),
     "mosquitto_passwd": CondaForge("mosquitto"),
     "mosquitto_pub": CondaForge("mosquitto"),

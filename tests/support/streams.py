@@ -23,10 +23,8 @@ from PIL import Image
 from tests.support import eventually
 from tests.support.broker import free_port
 from tests.support.media import encoded, recoded
-from tests.support.programs import SOURCES, CondaForge, program
+from tests.support.programs import program
 from tests.support.web import LoopbackServer
-
-SOURCES.setdefault("mediamtx", CondaForge("mediamtx"))
 
 PASSWORD = "hunter2@#"
 LOGIN = f"cook:{quote(PASSWORD, safe='')}"

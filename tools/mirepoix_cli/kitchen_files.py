@@ -8,6 +8,7 @@ import yaml
 
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.kitchens.settings import kitchens_in, limits_of, mapping_fields
+from mirepoix.names import folded
 from mirepoix.options import validate
 from mirepoix.settings import KitchenSections
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
@@ -70,7 +71,7 @@ def to_yaml(kitchens: Sequence[Kitchen]) -> str:
 
 
 def _claim(mapping: FieldMapping) -> tuple[str, str]:
-    return mapping.device.casefold(), mapping.field.casefold()
+    return folded(mapping.device), folded(mapping.field)
 
 
 def _sorted(value: Any) -> Any:

@@ -52,7 +52,7 @@ def serve(
                 pass
     except MissingExtraError as error:
         raise MissingExtraError(
-            f"{error}. Or guard with sensors alone: mirepoix serve gateway guard"
+            f"{error}. Or guard with sensors alone: mirepoix serve gateway guard connector notify"
         ) from error
     if server.failure:
         raise server.failure

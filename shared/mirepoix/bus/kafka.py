@@ -20,6 +20,7 @@ from kafka import (
 from kafka.admin import ConfigResource
 from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import (
+    CommitFailedError,
     KafkaError,
     MessageSizeTooLargeError,
     SaslAuthenticationFailedError,
@@ -173,7 +174,8 @@ class KafkaBus:
             if all(reader.committed(each, timeout_ms=TIMEOUT_MS) is None for each in partitions):
                 ends = reader.end_offsets(partitions, TIMEOUT_MS)
                 offsets = {each: OffsetAndMetadata(end, "", -1) for each, end in ends.items()}
-                reader.commit(offsets, timeout_ms=TIMEOUT_MS)
+                with suppress(CommitFailedError):  # Another replica has done so, and joined.
+                    reader.commit(offsets, timeout_ms=TIMEOUT_MS)
 
     def _ensure(self, topics: Iterable[Topic]) -> None:
         unknown = {self.name(topic): topic for topic in topics if topic not in self._partitions}

@@ -7,13 +7,16 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from mirepoix.encoding import Encoder
-from mirepoix.errors import MirepoixError
+from mirepoix.errors import InvalidInputError, MirepoixError
 from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.call import Call
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import pack
+
+MAX_PARTS = 40_000
+"""Their embeddings are all held until the reply. An hour of video has 7,200 by default."""
 
 InputT = TypeVar("InputT")
 
@@ -53,6 +56,7 @@ class Batch(Generic[InputT]):
         self._encoders = encoders
         self._size = size
         self._call = call
+        self._parts = 0
         self._added: list[tuple[Observation, Encoding]] = []
         self._waiting: list[tuple[Observation, Encoding, Part[InputT]]] = []
 
@@ -60,6 +64,9 @@ class Batch(Generic[InputT]):
         """If `parts` raises, this observation is left out and the others are unharmed."""
         encoding = Encoding()
         for part in parts:
+            self._parts += 1
+            if self._parts > MAX_PARTS:
+                raise InvalidInputError(f"send at most {MAX_PARTS:,} frames or windows at once")
             if len(self._waiting) >= self._size:
                 self._encode_waiting()
             self._waiting.append((observation, encoding, part))

@@ -9,7 +9,7 @@ from google.protobuf.json_format import MessageToDict
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from mirepoix.errors import InvalidInputError, PreconditionError
-from mirepoix.names import check_name
+from mirepoix.names import check_name, folded
 from mirepoix.options import Name, Options, suggestion, validate
 from mirepoix.readings.quantities import MEASURES, QUANTITIES, describe, name_of
 from mirepoix.readings.units import converter
@@ -126,7 +126,7 @@ def check_claims(kitchens: Iterable[Kitchen]) -> None:
     owners: dict[tuple[str, str], str] = {}
     for kitchen in kitchens:
         for mapping in kitchen.mappings:
-            claim = mapping.device.casefold(), mapping.field.casefold()
+            claim = folded(mapping.device), folded(mapping.field)
             if claim in owners:
                 field = f" field '{mapping.field}'" if mapping.field else ""
                 raise InvalidInputError(

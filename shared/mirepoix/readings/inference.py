@@ -24,7 +24,9 @@ _OTHER_THINGS = _set("""
     oven outdoor outside cpu fridge freezer grill bbq smoker meater sauna tank boiler engine car
     plant printer microwave
 """)
-_NOT_MEASURED = _set("target setpoint set threshold device battery chip mcu esp dew dewpoint")
+_NOT_MEASURED = _set(
+    "target setpoint set threshold device battery chip mcu esp dew dewpoint internal reference"
+)
 _ELSEWHERE = _OTHER_THINGS | _NOT_MEASURED
 _NOT_A_HOB = _set("hood fan light extractor rice slow pressure microwave pellet extender limit max")
 _PLUG = _set("power watts watt w kw plug smart smartplug socket meter active")
@@ -84,7 +86,8 @@ def infer(sensor: str, unit: str, device: str = "", device_class: str = "") -> Q
 
     Its words then supply the role that the sensor's own name lacks, and a role needs more proof.
     """
-    owner, name, given = Words(device), Words(sensor), spelled(unit)
+    # Of a tag such as "room=kitchen", only the value describes the device.
+    owner, name, given = Words(re.sub(r"\w+=", " ", device)), Words(sensor), spelled(unit)
     if device and name.set <= {"state", "value"}:
         name = owner  # The device is a single entity.
     if given == ON_OFF:

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/device.proto\x12\x0bmirepoix.v1\x1a\x1dmirepoix/v1/observation.proto\"\x8c\x02\n\x0c\x44\x65viceReport\x12-\n\x0bobservation\x18\x01 \x01(\x0b\x32\x18.mirepoix.v1.Observation\x12\x12\n\nlocal_time\x18\x02 \x01(\x08\x12\r\n\x05label\x18\x03 \x01(\t\x12\x42\n\rfield_classes\x18\x04 \x03(\x0b\x32+.mirepoix.v1.DeviceReport.FieldClassesEntry\x12\x17\n\x0f\x64\x65\x66\x61ult_kitchen\x18\x05 \x01(\t\x12\x18\n\x10\x61llowed_kitchens\x18\x06 \x03(\t\x1a\x33\n\x11\x46ieldClassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/device.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dmirepoix/v1/observation.proto\"\xbe\x02\n\x0c\x44\x65viceReport\x12-\n\x0bobservation\x18\x01 \x01(\x0b\x32\x18.mirepoix.v1.Observation\x12\x12\n\nlocal_time\x18\x02 \x01(\x08\x12\r\n\x05label\x18\x03 \x01(\t\x12\x42\n\rfield_classes\x18\x04 \x03(\x0b\x32+.mirepoix.v1.DeviceReport.FieldClassesEntry\x12\x17\n\x0f\x64\x65\x66\x61ult_kitchen\x18\x05 \x01(\t\x12\x18\n\x10\x61llowed_kitchens\x18\x06 \x03(\t\x12\x30\n\x0c\x61rrival_time\x18\x07 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x1a\x33\n\x11\x46ieldClassesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,8 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._loaded_options = None
   _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._serialized_options = b'8\001'
-  _globals['_DEVICEREPORT']._serialized_start=73
-  _globals['_DEVICEREPORT']._serialized_end=341
-  _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._serialized_start=290
-  _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._serialized_end=341
+  _globals['_DEVICEREPORT']._serialized_start=106
+  _globals['_DEVICEREPORT']._serialized_end=424
+  _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._serialized_start=373
+  _globals['_DEVICEREPORT_FIELDCLASSESENTRY']._serialized_end=424
 # @@protoc_insertion_point(module_scope)

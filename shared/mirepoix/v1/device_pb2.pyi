@@ -6,6 +6,7 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import observation_pb2 as _observation_pb2
 import builtins as _builtins
@@ -51,6 +52,7 @@ class DeviceReport(_message.Message):
     FIELD_CLASSES_FIELD_NUMBER: _builtins.int
     DEFAULT_KITCHEN_FIELD_NUMBER: _builtins.int
     ALLOWED_KITCHENS_FIELD_NUMBER: _builtins.int
+    ARRIVAL_TIME_FIELD_NUMBER: _builtins.int
     local_time: _builtins.bool
     """`source_time` is a wall clock with no zone, read as if it were UTC."""
     label: _builtins.str
@@ -73,6 +75,10 @@ class DeviceReport(_message.Message):
     def allowed_kitchens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The only kitchens that it may reach. Empty for all."""
 
+    @_builtins.property
+    def arrival_time(self) -> _timestamp_pb2.Timestamp:
+        """If it waited on its way to the bus: when it came, or the earliest that it may have."""
+
     def __init__(
         self,
         *,
@@ -82,10 +88,11 @@ class DeviceReport(_message.Message):
         field_classes: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
         default_kitchen: _builtins.str = ...,
         allowed_kitchens: _abc.Iterable[_builtins.str] | None = ...,
+        arrival_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["observation", b"observation"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["arrival_time", b"arrival_time", "observation", b"observation"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_kitchens", b"allowed_kitchens", "default_kitchen", b"default_kitchen", "field_classes", b"field_classes", "label", b"label", "local_time", b"local_time", "observation", b"observation"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowed_kitchens", b"allowed_kitchens", "arrival_time", b"arrival_time", "default_kitchen", b"default_kitchen", "field_classes", b"field_classes", "label", b"label", "local_time", b"local_time", "observation", b"observation"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
