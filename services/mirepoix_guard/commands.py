@@ -30,13 +30,11 @@ def obey(
     if command.HasField("power_cut"):
         told = command.power_cut
         cut = Cut(told.alert_id, told.place, now, now + told.confirm_within_s, told.error)
-        others = [
-            each
-            for each in state.cuts
-            # A switch that worked must not hide another that failed.
-            if each.place != cut.place or each.outcome == "failed" or each.error
-        ]
-        return replace(state, cuts=(*others, cut)[-REMEMBERED:]), [], []
+        # Each further critical cuts again, which must not put off the first cut's deadline.
+        watched = (each for each in state.cuts if each.outcome != "failed" and not each.error)
+        if cut.error or all(each.place != cut.place for each in watched):
+            state = replace(state, cuts=(*state.cuts, cut)[-REMEMBERED:])
+        return state, [], []
     incidents, alerts = [], []
     for incident in state.incidents:
         if answered := _answer(state.kitchen, incident, command, now):

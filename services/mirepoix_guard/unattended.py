@@ -70,10 +70,14 @@ def review(presence: Presence, pulses: Pulses, now: float) -> Presence:
 
 
 def is_watched(presence: Presence, pulses: Pulses) -> bool:
-    """Whether an empty kitchen would be known to be empty. A dead sensor still counts."""
+    """Whether an empty kitchen would be known to be empty.
+
+    A dead sensor still counts, to be safe. One that said "on" long ago may yet be right.
+    """
     return any(
-        each.kind == "occupancy" or (presence.sees_people and is_quick_camera(each))
-        for each in pulses.values()
+        (each.kind == "occupancy" and (each.fault or not each.value or key in presence.occupied))
+        or (presence.sees_people and is_quick_camera(each))
+        for key, each in pulses.items()
     )
 
 

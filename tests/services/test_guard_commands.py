@@ -78,6 +78,13 @@ def test_a_power_cut_is_checked_on_the_meter(watts, error, expected):
     assert [each[1:] for each in alerts[1:]] == expected
 
 
+def test_cutting_again_does_not_put_off_the_check():
+    cuts = [command(time, power_cut={"confirm_within_s": 30}) for time in (10, 30)]
+    assert told(with_ticks(series("hob", [1800] * 9), cuts)) == [
+        (40, "power-cut-failed", "critical")
+    ]
+
+
 class Guard:
     def __init__(self, kitchens=()):
         self.now, self.outputs, self._kitchens = 0, [], Kitchens(kitchens)

@@ -62,6 +62,11 @@ def test_an_occupancy_sensor_that_dies_while_on_is_not_attendance():
     ]
 
 
+def test_an_old_on_from_a_sensor_that_reports_only_changes_means_that_nothing_is_known():
+    once = [reading(0, "occupancy", True)]
+    assert minutes(frying(4800), once, length_s=4800) == [(75, "warning")]
+
+
 @pytest.mark.parametrize(
     ("frames", "expected"),
     [

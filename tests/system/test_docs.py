@@ -2,6 +2,7 @@
 
 import re
 
+from mirepoix.options import Options
 from mirepoix.settings import SERVICES, Settings, load_settings
 from tests.support import ROOT
 from tests.support.commands import Served, mirepoix
@@ -16,8 +17,11 @@ def test_the_settings_page_gives_every_key_with_its_default(tmp_path):
     file = tmp_path / "settings.yaml"
     file.write_text(sample("settings.md", "yaml"), encoding="utf-8")
     settings = load_settings(file)
+    assert settings.model_fields_set == Settings.model_fields.keys()
     sections = {
-        name: (each, getattr(Settings(), name)) for name, each in settings if name != "services"
+        name: (each, getattr(Settings(), name))
+        for name, each in settings
+        if isinstance(each, Options)
     }
     for name in SERVICES.names():
         given = settings.services.get(name)
