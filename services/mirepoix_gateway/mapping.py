@@ -1,13 +1,13 @@
 """Puts each of a device's fields in a kitchen, and gives it a place, a quantity and a unit."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import NamedTuple
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.binding import check_allowed
-from mirepoix.names import check_name, folded
+from mirepoix.kitchens.index import MappingIndex
+from mirepoix.names import check_name
 from mirepoix.readings import interpret, unit_of
 from mirepoix.readings.inference import infer, suggests_a_guard
 from mirepoix.readings.quantities import QUANTITIES, UNCLEAR
@@ -22,38 +22,6 @@ _BATTERIES = {pb.QUANTITY_BATTERY, pb.QUANTITY_BATTERY_LOW}
 _NO_MAPPING = FieldMapping()
 
 
-class _Claim(NamedTuple):
-    kitchen: str
-    mapping: FieldMapping
-
-
-class _Index:
-    """Mappings by device and field, in any letter case."""
-
-    def __init__(self, kitchens: Iterable[Kitchen]) -> None:
-        self._claims = {
-            (folded(mapping.device), folded(mapping.field)): _Claim(kitchen.name, mapping)
-            for kitchen in kitchens
-            for mapping in kitchen.mappings
-        }
-        stems = {len(device) - 1 for device, _ in self._claims if device.endswith("*")}
-        self._stems = sorted(stems, reverse=True)
-
-    def find(self, device: str, field: str) -> _Claim | None:
-        """The closest wins. A field's mapping takes its place from the device's, if it has none."""
-        device = folded(device)
-        names = [device, *(f"{device[:length]}*" for length in self._stems)]
-        keys = ((name, part) for name in names for part in (folded(field), ""))
-        claims = [claim for key in keys if (claim := self._claims.get(key))]
-        if len(claims) < 2 or claims[0].mapping.place:
-            return claims[0] if claims else None
-        kitchen, closest = claims[0]
-        places = (each.place for owner, each in claims if owner == kitchen and each.place)
-        merged = FieldMapping(place=next(places, ""))
-        merged.MergeFrom(closest)
-        return _Claim(kitchen, merged)
-
-
 class Mapper:
     """Safe to share between threads."""
 
@@ -61,7 +29,7 @@ class Mapper:
         self._kitchens = kitchens
         self._unmapped = unmapped
         self._indexed: Mapping[str, Kitchen] | None = None
-        self._indexes: dict[str | None, _Index] = {}
+        self._indexes: dict[str | None, MappingIndex] = {}
         self._guarding: set[int] = set()
 
     def within_kitchen(self, sent: Observation) -> Observation:
@@ -132,7 +100,7 @@ class Mapper:
             return None
         return kitchen, reading
 
-    def _index(self, kitchen: str | None) -> _Index:
+    def _index(self, kitchen: str | None) -> MappingIndex:
         """Of one kitchen, or with None of them all."""
         kitchens = self._kitchens.all()
         if kitchens is not self._indexed:
@@ -141,7 +109,7 @@ class Mapper:
         indexes = self._indexes
         if kitchen not in indexes:
             chosen = kitchens.values() if kitchen is None else [self._kitchens.get(kitchen)]
-            indexes[kitchen] = _Index(chosen)
+            indexes[kitchen] = MappingIndex(chosen)
         return indexes[kitchen]
 
 

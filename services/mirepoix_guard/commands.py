@@ -7,6 +7,7 @@ from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
 from mirepoix_guard.incidents import incident_id, move
 from mirepoix_guard.power_cuts import FAILED
+from mirepoix_guard.retiring import named, retire
 from mirepoix_guard.state import Concern, Cut, Incident, KitchenState, Subject
 from mirepoix_guard.unattended import UNATTENDED
 
@@ -27,6 +28,8 @@ def obey(
         reason = "This is a drill. Nothing is wrong. Acknowledge it to show that it reached you."
         concern = Concern(DRILL, pb.SEVERITY_CRITICAL, reason, now, command.id, None, command.actor)
         return replace(state, drill_time=now), [concern], []
+    if command.HasField("forget"):
+        return retire(state, named(command.forget.sensor)), [], []
     if command.HasField("power_cut"):
         told = command.power_cut
         cut = Cut(told.alert_id, told.place, now, now + told.confirm_within_s, told.error)

@@ -7,6 +7,7 @@ from mirepoix.messages import seconds
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE
 from mirepoix.v1.observation_pb2 import Observation, Reading
+from mirepoix_guard.pulses import Pulses, is_overtaken
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, Subject, Switch, sensor_key
 from mirepoix_guard.wording import GAS_ADVICE, LEAVE, MONOXIDE_ADVICE, sensor_name, where
@@ -36,12 +37,18 @@ ALARMS = {
     pb.QUANTITY_BATTERY_LOW: _BATTERY,
     pb.QUANTITY_BATTERY: _BATTERY,
 }
+KINDS = {kind for kind, _ in ALARMS.values()} - {"smoke-alarm"}
+"""Those that no model raises."""
 
 Switches = Mapping[str, Switch]
 
 
 def observe(
-    switches: Switches, observation: Observation, now: float, settings: GuardSettings
+    switches: Switches,
+    pulses: Pulses,
+    observation: Observation,
+    now: float,
+    settings: GuardSettings,
 ) -> tuple[Switches, list[Concern]]:
     concerns = []
     for reading in observation.readings.readings:
@@ -52,18 +59,23 @@ def observe(
         last = switches.get(own_key)
         if not _is_on(reading, bool(last and last.on), settings):
             for each in (own_key, f"{key}\nlate"):
-                if (known := switches.get(each)) and known.on and not _is_before(time, known):
+                if (
+                    (known := switches.get(each))
+                    and known.on
+                    and not is_overtaken(time, known.time)
+                ):
                     off = replace(known, on=False, time=time, handled_time=now)
                     switches = {**switches, each: off}
             continue
-        if last and not last.on and _is_before(time, last):
+        if last and not last.on and is_overtaken(time, last.time):
             continue  # The alarm that has just ended, delivered again.
         kind, statement = ALARMS[reading.quantity]
         subject = Subject(kind, reading.place, observation.late)
-        episode = last.episode if last else time
-        if last and kind != LOW_BATTERY and now - last.handled_time > NEW_ALARM_AFTER_S:
+        episode = last.episode if last else 0
+        says_off = bool(last and last.says_off) or (key in pulses and not pulses[key].value)
+        if last and not says_off and now - last.handled_time > NEW_ALARM_AFTER_S:
             episode = time
-        switches = {**switches, own_key: Switch(subject, True, time, now, episode)}
+        switches = {**switches, own_key: Switch(subject, True, time, now, episode, says_off)}
         name = f"'{sensor_name(observation.source, reading.sensor)}'{where(reading.place)}"
         severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
         witness = f"{key}\n{episode}" if kind != LOW_BATTERY else observation.source
@@ -93,8 +105,3 @@ def _is_on(reading: Reading, was_on: bool, settings: GuardSettings) -> bool:
     if reading.quantity == pb.QUANTITY_BATTERY:
         return reading.value <= settings.low_battery + RECHARGED_BY * was_on
     return bool(reading.value)
-
-
-def _is_before(time: float, switch: Switch) -> bool:
-    """Out of order. Much older than that is a clock that was set back."""
-    return 0 < switch.time - time < 60

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
+from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_guard import heat as heating
 from mirepoix_guard.pulses import (
     CAMERA,
@@ -15,7 +17,7 @@ from mirepoix_guard.pulses import (
     is_periodic,
 )
 from mirepoix_guard.settings import PAN_CEILING_C
-from mirepoix_guard.state import Concern, Heat, KitchenState, Pulse, Subject
+from mirepoix_guard.state import Concern, Heat, KitchenState, Pulse, Subject, sensor_key
 from mirepoix_guard.wording import duration, sensor_name, where
 
 SENSOR_FAULT, PAN_LOST = "sensor-fault", "pan-sensor-lost"
@@ -26,10 +28,15 @@ FORGET_S = 7 * 24 * HOUR
 SETTLE_S = 5 * MINUTE
 """A notice outlasts its fault by this, so that a flaky sensor makes one."""
 CHANCE_OF_REPEATS = 1e-7
+HOT_C = 115
+"""Past boiling."""
+COLDEST_C, POWER_ON_C = -50, 85
 FULL_HEAT_C_PER_S = 0.5
 """As oil climbed in the two real fires, from frying heat on."""
 PAN_LOST_FOR_S = HOUR
 NEARBY_S = 2 * MINUTE
+
+_PROBES = {pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_AIR_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
 
 
 @dataclass(frozen=True)
@@ -60,7 +67,7 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
         if now - pulse.handled_time > (FORGET_S if is_installed(pulse) else HOUR):
             continue
         pan = state.heats.get(key)
-        if pan and not (heating.is_pan(pan) and pan.value >= heating.FRYING_C):
+        if pan and not (heating.is_pan(pan) and pan.value >= HOT_C):
             pan = None
         fault = _fault(pulse, kitchen, hot=pan is not None)
         if fault == STUCK and not pulse.fault and _is_alarmed(pulse, state):
@@ -78,6 +85,26 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
                 held.add(Subject(PAN_LOST, pulse.place, False))
     concerns += (_notice(group, now) for group in faulty.values())
     return pulses, concerns, held
+
+
+def screen(observation: Observation, heats: heating.Heats) -> Observation:
+    """Set aside what only a failed probe reads, such as zero from a pan that was just frying."""
+
+    def has_failed(reading: Reading) -> bool:
+        if reading.quantity not in _PROBES or (reading.value > 0 and reading.value != POWER_ON_C):
+            return False
+        last = heats.get(sensor_key(observation.source, reading))
+        return reading.value < COLDEST_C or bool(last and last.value >= heating.FRYING_C)
+
+    readings = observation.readings.readings
+    if not any(map(has_failed, readings)):
+        return observation
+    screened = Observation()
+    screened.CopyFrom(observation)
+    screened.readings.ClearField("readings")
+    screened.readings.readings.extend(each for each in readings if not has_failed(each))
+    screened.readings.impossible.extend(filter(has_failed, readings))
+    return screened
 
 
 def silence_limit(pulse: Pulse, hot: bool = False) -> float:
@@ -119,7 +146,11 @@ def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
         # A dark, quiet kitchen is the same all night, but not while food is on.
         busy_s = kitchen.cooking_s if pulse.kind == CAMERA else kitchen.frying_s
         return is_installed(pulse) and min(still_s, busy_s) >= 10 * MINUTE
-    if pulse.kind not in GAUGES or not pulse.value or pulse.jitter < 0.2:
+    if pulse.kind not in GAUGES or not pulse.value:
+        return False
+    # A sensor that counts in whole degrees may rest on one. A finer one on a hot pan cannot.
+    fine = all(abs(each - round(each)) > 0.01 for each in (2 * pulse.value, 1.8 * pulse.value))
+    if pulse.jitter < 0.2 and not (hot and fine):
         return False
     if (
         pulse.liveliness < 0.3
@@ -127,7 +158,7 @@ def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
     ):
         return False
     # The less it used to move, the longer it may rest.
-    minutes = min(3 / pulse.liveliness**2, 8) if hot else 25 / pulse.liveliness**2
+    minutes = min((3 if fine else 6) / pulse.liveliness**2, 8) if hot else 25 / pulse.liveliness**2
     return still_s >= minutes * MINUTE
 
 
@@ -155,6 +186,8 @@ def _pan_lost(pulse: Pulse, pan: Heat, state: KitchenState, now: float) -> Itera
     watched = now - state.presence.attended_time < NEARBY_S
     hobs = heating.hobs_at(state.heats, pan.place).values()
     hob_off = bool(hobs) and all(now - each.last_on > NEARBY_S for each in hobs)
+    if pulse.fault == STUCK and not hobs:
+        return  # A suspicion alone must not cut the power.
     if could_burn and not (answered or watched or hob_off):
         reason = f"{lost} It may be overheating by now. Turn the heat off."
         yield Concern(subject, SEVERITY_CRITICAL, reason, now, witness)

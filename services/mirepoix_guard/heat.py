@@ -6,24 +6,26 @@ from collections.abc import Mapping
 from mirepoix.messages import seconds
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_guard.pulses import BURST_S, is_repeat
+from mirepoix_guard.pulses import BURST_S, Pulses, is_overtaken, is_periodic, is_repeat
 from mirepoix_guard.settings import Unattended
-from mirepoix_guard.state import Heat, sensor_key
+from mirepoix_guard.state import Heat, Pulse, sensor_key
 
 ON_C, FRYING_C, FRYING_UNTIL_C = 70, 130, 120
-SMOKING_C = 220
-"""Cooking oils smoke by about here, so a flame beside such a pan is likely to be its oil."""
+SMOKING_C = 195
+"""Many cooking oils smoke from here, so a flame beside such a pan is likely to be its oil."""
 FULL_W = 700
 PAUSE_S = 600
 """A thermostat may keep the heat off for this long: a real hob did for 441 s."""
 SMOOTHING_S = 20
 STEP_C, STEP_WITHIN_S, HOT_STEP_WITHIN_S = 2.5, 360, 120
 """A pan is cooling while it keeps falling by a step in this time."""
-PLUNGE_C = 20
+LEVEL_FOR_S = 45
+PLUNGE_C, PLUNGE_SHARE = 9, 0.06
+"""Of its temperature, which a thin pan loses in a few seconds with the heat off."""
 HEAT_UP_S = 300
-MAX_DISHES = 2
-"""Or a slow thermostat would start the timer afresh for ever."""
-FORGET_S = 4 * 3600
+MAX_DISHES, MAX_DISH_S = 2, 1800
+"""What a new dish takes off the timer is bounded, or a slow thermostat would stop it for ever."""
+FORGET_S = 86_400
 
 _TEMPERATURES = {pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
 _POWERS = {pb.QUANTITY_HOB_POWER, pb.QUANTITY_OVEN_POWER}
@@ -47,16 +49,16 @@ def observe(heats: Heats, observation: Observation, now: float) -> tuple[Heats, 
             names = quantity, reading.sensor, reading.place
             updated[key] = Heat(*names, value, (value,), value, time, now, value, now)
         elif quantity in _POWERS:
-            if time == last.time or not is_repeat(time, last.time):
+            if not is_overtaken(time, last.time):
                 updated[key] = last._replace(value=value, time=time, handled_time=now)
         elif not is_repeat(time, last.time) and time - last.time >= BURST_S:
             heat = updated[key] = _warmed(last, value, time, now)
-            fall = max(PLUNGE_C, time - last.time)
+            fall = max(PLUNGE_C, PLUNGE_SHARE * last.smoothed, 0.4 * (time - last.time))
             plunged |= is_pan(heat) and last.smoothed - heat.value >= fall
     return updated, plunged
 
 
-def review(heats: Heats, now: float, settings: Unattended) -> Heats:
+def review(heats: Heats, pulses: Pulses, now: float, settings: Unattended) -> Heats:
     """Start and end each spell of cooking."""
     updated = {}
     for key, heat in heats.items():
@@ -69,13 +71,20 @@ def review(heats: Heats, now: float, settings: Unattended) -> Heats:
                 on_since=on_since, hard_since=hard_since if _is_hard(heat) else None, last_on=now
             )
             if _is_turned_up(heat, now):
-                heat = heat._replace(on_since=heat.hard_since, dishes=heat.dishes + 1)
-        elif heat.on_since is not None and now - heat.last_on > PAUSE_S:
+                on_since = min(hard_since, on_since + MAX_DISH_S)
+                heat = heat._replace(on_since=on_since, dishes=heat.dishes + 1)
+        elif heat.on_since is not None and now - heat.last_on > _pause_s(pulses.get(key)):
             heat = heat._replace(on_since=None, hard_since=None, dishes=1)
         elif heat.hard_since is not None and not _is_hard(heat):
             heat = heat._replace(hard_since=None)
         updated[key] = heat
     return updated
+
+
+def _pause_s(pulse: Pulse | None) -> float:
+    """A slow meter may miss several of a thermostat's bursts."""
+    interval_s = pulse.rhythm.usual_s if pulse and is_periodic(pulse) else 0
+    return min(max(PAUSE_S, 8 * interval_s), 3600)
 
 
 def _is_on(heat: Heat, settings: Unattended) -> bool:
@@ -129,4 +138,6 @@ def _warmed(last: Heat, reading: float, time: float, now: float) -> Heat:
         anchor = smoothed, now, last.falls + 1 if smoothed < last.anchor else 0
     spell = last.on_since, last.hard_since, last.last_on
     last_hard = now if value >= FRYING_C else last.last_hard
-    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *spell, last_hard)
+    levelled = value >= FRYING_C and (anchor[2] > 0 or now - anchor[1] > LEVEL_FOR_S)
+    tended = levelled or (last.tended and now - last.last_hard < PAUSE_S / 2)
+    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *spell, last_hard, tended)

@@ -13,11 +13,15 @@ from mirepoix_guard.state import Concern, Incident, Subject
 Incidents = tuple[Incident, ...]
 
 RELAPSE_AFTER_S = 60
+LINGER_S = 600
 MAX_WITNESSES = 2000
+
+_NEVER_CUT = ("water-leak", "fuel-gas", "carbon-monoxide")
+_ON_TIMERS = ("unattended-cooking", "sensor-fault", "power-cut", "low-battery")
 
 _ENDINGS = {
     "pan-overheating": "The pan has cooled.",
-    "pan-sensor-lost": "The pan's sensor is back, or has been gone for an hour.",
+    "pan-sensor-lost": "The pan's sensor is back, or was removed, or has been gone for an hour.",
     "smoke": "The smoke has cleared.",
     "air-temperature": "The air is no longer hot or heating fast.",
     "fire": "No new sign of fire has come in.",
@@ -26,13 +30,13 @@ _ENDINGS = {
     "fuel-gas": "The gas has cleared. Have its source found before cooking.",
     "water-leak": "The leak detector is dry.",
     "unattended-cooking": "Someone is there or has answered, or the heat is off.",
-    "sensor-fault": "The sensor works again, or has been gone for a week and is forgotten.",
+    "sensor-fault": "The sensor works again, or was removed, or has been gone for a week.",
     "low-battery": "The battery is no longer low.",
     "power-cut": "The cut is no longer being checked. The power stays off until you turn it on.",
     "power-cut-failed": "The hob is off, or someone has answered, or an hour has passed.",
     "drill": "The drill is over.",
 }
-_SENSOR_LOST = "Its sensor has not reported for a long time, so nothing is known. Check the sensor."
+_SENSOR_LOST = "Its sensor has not reported for long, or was removed, so nothing is known."
 
 
 def raise_concerns(
@@ -89,6 +93,19 @@ def end_snoozes(kitchen: str, incidents: Incidents, now: float) -> tuple[Inciden
             alerts.append(alert)
         updated.append(incident)
     return tuple(updated), alerts
+
+
+def linger(
+    incident: Incident, held: bool, cleared: Collection[tuple[Subject, float]], now: float
+) -> Incident:
+    """Put off the clearing of one that came back soon after it last cleared."""
+    kind = incident.subject.kind
+    # A critical that a hob can cause must open anew, to cut the power again.
+    serious = incident.severity == pb.SEVERITY_CRITICAL and kind not in _NEVER_CUT
+    if serious or kind in _ON_TIMERS:
+        return replace(incident, linger_end_time=None) if incident.linger_end_time else incident
+    again = incident.linger_end_time or any(each == incident.subject for each, _ in cleared)
+    return replace(incident, linger_end_time=now + LINGER_S) if held and again else incident
 
 
 def note_easing(incident: Incident, severity: int | None, time: float) -> Incident:

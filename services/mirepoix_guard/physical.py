@@ -20,12 +20,13 @@ LEAPS_REMEMBERED, LEAPS_BELIEVED = 8, 3
 SAME_WITHIN_S = 0.5
 """An equal reading this soon is a duplicate, which confirms nothing."""
 MAX_WAIT_S, SLOWEST_S = 90, 600
-FORGET_S = 3600
+FORGET_S, DOSE_FORGET_S = 3600, 86_400
 RAGING_S = 600
 BURST_S = 55
 """A wok may be over a limit for this long."""
 
 _CEILING = Limit(level=PAN_CEILING_C, severity="critical")
+_WISPY = ("smoke", "gas")
 _SHOW_A_FIRE = ("pan", "smoke", "air", "air-rise")
 
 Tracks = Mapping[str, Track]
@@ -38,17 +39,25 @@ def measure(
     concerns: list[Concern] = []
     times = seconds(observation.event_time), seconds(observation.receive_time)
     frying = scene.frying and not any(_is_past_cooking(each, times[0]) for each in tracks.values())
+    extra = settings.smoke.frying_allowance * frying
+    allowance = extra * scene.tended, extra
     for reading in observation.readings.readings:
         for check in BY_QUANTITY.get(reading.quantity, ()):
             live_key = f"{check}\n{sensor_key(observation.source, reading)}"
             # A backlog has a track of its own, so that it cannot reset a live sensor's timers.
             late_key = f"{live_key}\nlate"
             key = late_key if observation.late else live_key
-            value = level = reading.value
-            if frying and check == "smoke":
-                level -= settings.smoke.frying_allowance
+            value = reading.value
             names = observation.source, reading.sensor, reading.place
-            fresh = Track(check, *names, observation.late, value, level, *times)
+            fresh = Track(
+                check,
+                *names,
+                observation.late,
+                value,
+                value,
+                *times,
+                allowance if check == "smoke" else (0, 0),
+            )
             updated[key], found = _measure(updated.get(key), fresh, scene, settings)
             concerns += found
             if key != late_key and late_key in updated:
@@ -65,7 +74,7 @@ def wait(tracks: Tracks, now: float, settings: GuardSettings) -> tuple[Tracks, l
         if is_over(track) and (found := list(_believed(track, silent_s, settings))):
             concerns += found
             track = track if track.alarmed else replace(track, alarmed=True)
-        if silent_s < FORGET_S:
+        if silent_s < (DOSE_FORGET_S if track.dose or _is_breathed(track) else FORGET_S):
             updated[key] = track
     return updated, concerns
 
@@ -75,7 +84,7 @@ def subject(track: Track) -> Subject:
 
 
 def is_over(track: Track) -> bool:
-    return bool(track.over_since) or (track.check == "monoxide" and track.value >= dose.LOWEST_PPM)
+    return bool(track.over_since) or _is_breathed(track)
 
 
 def shows_fire(track: Track, now: float) -> bool:
@@ -91,10 +100,21 @@ def patience(interval_s: float | None) -> float:
     return max(1.5 * interval_s, 5)
 
 
+def suspense(interval_s: float | None) -> float:
+    """How long a lone reading over a limit waits for the next. A glitch may lose that one too."""
+    return max(patience(interval_s), min(max(4 * (interval_s or 0), 60), 120))
+
+
+def _is_breathed(track: Track) -> bool:
+    return track.check == "monoxide" and track.value >= dose.LOWEST_PPM
+
+
 def _is_past_cooking(track: Track, time: float) -> bool:
     if track.check == "pan":
         # Not by its alert, or it would matter whose message came first.
         return any(time - since > BURST_S for since in track.over_since.values())
+    if track.check == "smoke":
+        return track.severity == SEVERITY_CRITICAL
     return track.alarmed and track.check in _SHOW_A_FIRE
 
 
@@ -158,7 +178,7 @@ def _shifted(track: Track, by_s: float) -> Track:
 
 def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track:
     check, time, value = fresh.check, fresh.time, fresh.value
-    level, leaps, breathed = fresh.level, 0, 0.0
+    level, leaps, breathed = value, 0, 0.0
     history: trends.History = ()
     if check == "air-rise":
         level, history = trends.air_rise(last, time, value)
@@ -170,7 +190,6 @@ def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track
         breathed = dose.after(last.dose, min(value, last.value), time - last.time)
     limits = CHECKS[check].limits(settings)
     clear_below = limits.clear_below if limits else dose.CLEAR_BELOW_PPM
-    over_since = last.over_since if last else {}
     calm_since = last.calm_since if last and last.calm_since is not None else time
     return Track(
         check,
@@ -182,18 +201,46 @@ def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track
         level,
         time,
         fresh.receive_time,
+        fresh.allowance,
         interval_s=_interval(last, fresh) if last else None,
-        over_since={
-            limit.level: over_since.get(limit.level, time)
-            for limit in (() if level < clear_below else _limits(check, settings))
-            if level >= limit.level
-        },
+        over_since=_holds(last, fresh, level, settings)
+        if level >= clear_below or (last and last.over_since)
+        else {},
         calm_since=calm_since if level < clear_below else None,
         doubted=bool(leaps % 2) and leaps.bit_count() < LEAPS_BELIEVED,
         history=history,
         leaps=leaps,
         dose=breathed,
     )
+
+
+def _holds(
+    last: Track | None, fresh: Track, level: float, settings: GuardSettings
+) -> dict[float, float]:
+    """Smoke and gas come in wisps, so a dip only runs their hold backwards. Heat starts afresh."""
+    holds: dict[float, float] = {}
+    for limit in _limits(fresh.check, settings):
+        key = _level(fresh, limit)
+        since = last.over_since.get(key) if last else None
+        if level >= key:
+            holds[key] = fresh.time if since is None else since
+        elif last and since is not None and fresh.check in _WISPY:
+            held_s = min(last.time - since, limit.hold_s) - (fresh.time - last.time)
+            if held_s > 0:
+                holds[key] = min(fresh.time - held_s, holds.get(key, fresh.time))
+    return holds
+
+
+def _level(track: Track, limit: Limit) -> float:
+    return round(limit.level + track.allowance[limit.severity == "critical"], 9)
+
+
+def _exceeded(track: Track, settings: GuardSettings) -> Iterator[tuple[Limit, float]]:
+    """Each limit that its last reading is over, and when that will have been held."""
+    for limit in _limits(track.check, settings) if track.over_since else ():
+        level = _level(track, limit)
+        if track.level >= level and (since := track.over_since.get(level)) is not None:
+            yield limit, since + limit.hold_s
 
 
 def _leaps(last: Track | None, fresh: Track) -> bool:
@@ -226,9 +273,8 @@ def _breaches(track: Track, settings: GuardSettings) -> Iterator[Concern]:
             reason = f"The pan's sensor leapt to {track.value:.0f} °C. Check the pan now."
             yield _concern(track, SEVERITY_WARNING, reason, track.time)
         return
-    for limit in _limits(track.check, settings) if track.over_since else ():
-        since = track.over_since.get(limit.level)
-        if since is not None and track.time - since >= limit.hold_s:
+    for limit, due in _exceeded(track, settings):
+        if track.time >= due:
             yield _breach(track, limit, track.time)
     if track.dose >= 1 and is_over(track):
         yield _overdose(track, track.time)
@@ -248,27 +294,24 @@ def _projected(track: Track, deserted: bool) -> Iterator[Concern]:
 
 
 def _believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator[Concern]:
-    overdue_s = patience(track.interval_s)
-    if silent_s < min(overdue_s, MAX_WAIT_S):
+    lone = all(since == track.time for since in track.over_since.values())
+    sure_s = suspense(track.interval_s) if lone else patience(track.interval_s)
+    uneasy_s = min(max(2.5 * (track.interval_s or MAX_WAIT_S), 35), MAX_WAIT_S, sure_s)
+    if silent_s < uneasy_s:
         return
-    concerns = [
-        _breach(track, limit, since + limit.hold_s)
-        for limit in _limits(track.check, settings)
-        if (since := track.over_since.get(limit.level)) is not None
-    ]
+    concerns = [_breach(track, limit, due) for limit, due in _exceeded(track, settings)]
     if track.check == "monoxide":
         left_s = (1 - track.dose) * dose.seconds_to_alarm(track.value)
         concerns.append(_overdose(track, track.time + left_s))
     for concern in concerns:
         if track.time + silent_s < concern.time:
             continue
-        if silent_s >= overdue_s:
-            yield replace(concern, time=max(concern.time, track.time + overdue_s))
+        if silent_s >= sure_s:
+            yield replace(concern, time=max(concern.time, track.time + sure_s))
         elif concern.severity == SEVERITY_CRITICAL:
-            # A slow sensor's one reading may be a glitch, but it cannot wait for the next.
             stated = CHECKS[track.check].stated(track.level, track.place)
-            reason = f"{stated}, by one reading of a slow sensor. Go and look."
-            time = max(concern.time, track.time + MAX_WAIT_S)
+            reason = f"{stated}, by one reading that nothing has followed. Go and look."
+            time = max(concern.time, track.time + uneasy_s)
             yield _concern(track, SEVERITY_WARNING, reason, time)
 
 
@@ -278,10 +321,9 @@ def _is_calm(track: Track, settings: GuardSettings) -> bool:
 
 def _breach(track: Track, limit: Limit, time: float) -> Concern:
     severity = Severity.Value(f"SEVERITY_{limit.severity.upper()}")
-    level = track.level
-    if track.check == "smoke" and (allowance := track.value - level):
-        level, limit = track.value, limit.model_copy(update={"level": limit.level + allowance})
-    reason = CHECKS[track.check].reason(level, limit, track.place)
+    if any(track.allowance):
+        limit = limit.model_copy(update={"level": _level(track, limit)})
+    reason = CHECKS[track.check].reason(track.level, limit, track.place)
     return _concern(track, severity, reason, time)
 
 

@@ -83,9 +83,13 @@ def perceive(pulses: Pulses, embedding: Embedding, now: float) -> tuple[Pulses, 
     return {**pulses, key: pulse}, fresh and not (last and last.value == value)
 
 
+def is_overtaken(time: float, last_time: float) -> bool:
+    """Much older than this is a clock that was set back."""
+    return 0 < last_time - time < 120
+
+
 def is_repeat(time: float, last_time: float) -> bool:
-    """A duplicate, or out of order. Much older than that is a clock that was set back."""
-    return 0 <= last_time - time < 120
+    return time == last_time or is_overtaken(time, last_time)
 
 
 def is_media(pulse: Pulse) -> bool:

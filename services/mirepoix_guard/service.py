@@ -73,6 +73,8 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
 
     def __init__(self, settings: GuardSettings, host: Host) -> None:
         self._limits = _KitchenLimits(settings, host)
+        self._set_ups = host.kitchens
+        self._applied: dict[str, tuple[Kitchen, float]] = {}
         self._clock = host.clock
         self._kitchens: dict[str, KitchenState] = {}
         self._published: dict[str, cover.Sensors] = {}
@@ -98,6 +100,7 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
             state = self._kitchens[kitchen]
             busy = kitchen in stirred and is_busy(state)
             if everyone or busy or not self._published.get(kitchen):
+                outputs += self._apply_mappings(kitchen, now)
                 outputs += self._step(kitchen, None, now)
                 outputs += self._status(kitchen, now)
                 busy = is_busy(self._kitchens[kitchen])
@@ -139,6 +142,16 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
         state, alerts = step(self._state(kitchen), event, now, self._limits.of(kitchen))
         self._kitchens[kitchen] = state
         return [Outgoing(topics.ALERTS, kitchen, alert) for alert in alerts]
+
+    def _apply_mappings(self, kitchen: str, now: float) -> list[Outgoing]:
+        """For a while after a change, as readings that were mapped before it may still come."""
+        set_up = self._set_ups.all().get(kitchen)
+        if set_up is None or not set_up.mappings:
+            return []
+        known, until = self._applied.get(kitchen, (None, now))
+        if known is not set_up:
+            self._applied[kitchen] = set_up, now + 2 * ROUND_S
+        return self._step(kitchen, set_up, now) if known is not set_up or now < until else []
 
     def _status(self, kitchen: str, now: float) -> list[Outgoing]:
         sensors = cover.sensors_of(self._kitchens[kitchen])

@@ -31,15 +31,17 @@ class Track:
     value: float
     """The last reading, in its standard unit."""
     level: float
-    """What the limits are held against: the value less any allowance, or its rate of rise."""
+    """What the limits are held against: the value, or its rate of rise."""
     time: float
     receive_time: float
+    allowance: tuple[float, float] = (0, 0)
+    """Added to the levels of its lesser limits, and of its critical ones."""
     interval_s: float | None = None
     """Between the last two readings, or the last two batches of them if that is longer."""
     stray_time: float | None = None
     """The time of a reading since, which was older than this one."""
     over_since: Mapping[float, float] = field(default_factory=dict)
-    """For each limit's level that is exceeded now, since when."""
+    """For each limit's level that is exceeded, or was just now, since when in effect."""
     calm_since: float | None = None
     doubted: bool = False
     """The last reading is a jump that only a glitch or a flame can make."""
@@ -65,6 +67,7 @@ class Switch:
     """When it last said "on", or first said "off"."""
     episode: float
     """Tells a new alarm from the last, for a detector that never says "off"."""
+    says_off: bool = False
 
 
 # The next three change with every reading, and tuples are quick to make. They are stored by
@@ -129,6 +132,8 @@ class Heat(NamedTuple):
     last_on: float = 0
     last_hard: float = 0
     """When a temperature last read frying heat."""
+    tended: bool = False
+    """It has levelled off or fallen since it reached frying heat, as oil left to burn does not."""
     dishes: int = 1
     """In this spell, as far as a power meter can tell."""
 
@@ -186,6 +191,8 @@ class Incident:
     snooze_end_time: float | None = None
     eased_since: float | None = None
     """Since when, after it was acknowledged or snoozed, no sensor has been at its severity."""
+    linger_end_time: float | None = None
+    """It came back soon after clearing, so it stays open until then, and does not flap."""
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -204,6 +211,8 @@ class KitchenState:
     drill_time: float | None = None
     standing: tuple[Subject, ...] = ()
     """The incidents that timers held open when time last passed."""
+    cleared: tuple[tuple[Subject, float], ...] = ()
+    """Those that cleared lately, and when."""
     command_ids: tuple[str, ...] = ()
     time: float | None = None
     """Of the last step."""
@@ -228,6 +237,7 @@ class Scene(NamedTuple):
 
     frying: bool = False
     """With someone by it, as far as is known. That explains some smoke."""
+    tended: bool = False
     deserted: bool = False
 
 

@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from mirepoix.kitchens.index import MappingIndex
 from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard import (
     commands,
@@ -16,14 +18,22 @@ from mirepoix_guard import (
     physical,
     power_cuts,
     pulses,
+    retiring,
     unattended,
 )
-from mirepoix_guard.incidents import clear_others, end_snoozes, note_easing, raise_concerns
+from mirepoix_guard.incidents import (
+    LINGER_S,
+    clear_others,
+    end_snoozes,
+    linger,
+    note_easing,
+    raise_concerns,
+)
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, KitchenState, Scene, Subject
 
-Event = Observation | Detection | Command | None
-"""Standardised readings, a detection, a command, or None for the passing of time."""
+Event = Observation | Detection | Command | Kitchen | None
+"""Standardised readings, a detection, a command, a new set-up, or None for the passing of time."""
 
 
 def step(
@@ -38,20 +48,31 @@ def step(
         state, concerns = _perceive(state, event, now, settings)
     elif isinstance(event, Command):
         state, concerns, alerts = commands.obey(state, event, now)
+    elif isinstance(event, Kitchen):
+        state, concerns = retiring.retire(state, retiring.remapped(MappingIndex([event]))), []
     else:
         state, concerns = _wait(state, now, settings)
     if not concerns and not state.incidents:
         return state, alerts
     incidents, raised = raise_concerns(state.kitchen, state.incidents, concerns)
     held = _held(state)
-    lost = _alarmed(before) - held if event is None else set()
+    lost = set() if isinstance(event, Observation) else _lost(before, state)
+    lately = tuple(each for each in state.cleared if now - each[1] < LINGER_S)
+    incidents = tuple(linger(each, each.subject in held, lately, now) for each in incidents)
+    held |= {each.subject for each in incidents if now < (each.linger_end_time or now)}
+    lately += tuple((each.subject, now) for each in incidents if each.subject not in held)
     incidents, cleared = clear_others(state.kitchen, incidents, held, lost, time)
     incidents, resumed = end_snoozes(state.kitchen, incidents, now)
     if isinstance(event, Observation):
         incidents = tuple(
             note_easing(each, _severity(state, each.subject), time) for each in incidents
         )
-    return replace(state, incidents=incidents), [*alerts, *raised, *cleared, *resumed]
+    return replace(state, incidents=incidents, cleared=lately), [
+        *alerts,
+        *raised,
+        *cleared,
+        *resumed,
+    ]
 
 
 def is_busy(state: KitchenState) -> bool:
@@ -67,15 +88,16 @@ def is_busy(state: KitchenState) -> bool:
 def _observe(
     state: KitchenState, observation: Observation, now: float, settings: GuardSettings
 ) -> tuple[KitchenState, list[Concern]]:
+    observation = health.screen(observation, state.heats)
     scene = Scene() if observation.late else unattended.scene_of(state, now)
     tracks, concerns = physical.measure(state.tracks, observation, scene, settings)
-    switches, alarms = detectors.observe(state.switches, observation, now, settings)
+    switches, alarms = detectors.observe(state.switches, state.pulses, observation, now, settings)
     concerns += alarms
     if observation.late:
         return replace(state, tracks=tracks, switches=switches, time=now), concerns
     beats = pulses.observe(state.pulses, observation, now)
     heats, plunged = heat.observe(state.heats, observation, now)
-    presence = unattended.observe(state.presence, observation, now)
+    presence = unattended.observe(state.presence, state.pulses, observation, now)
     if plunged and not unattended.is_watched(presence, beats):
         presence = replace(presence, attended_time=now)
     if state.sightings and heat.has_smoking_pan(heats, now):
@@ -120,7 +142,7 @@ def _wait(
         tracks=tracks,
         sightings=state.sightings and perceived.forget(state.sightings, now, settings),
         switches=state.switches and detectors.forget(state.switches, now, settings),
-        heats=heat.review(state.heats, now, settings.unattended),
+        heats=heat.review(state.heats, state.pulses, now, settings.unattended),
         presence=unattended.review(state.presence, state.pulses, now),
         drill_time=state.drill_time if drilling else None,
         time=now,
@@ -139,6 +161,13 @@ def _alarmed(state: KitchenState) -> set[Subject]:
     return alarmed | {each.subject for each in state.switches.values() if each.on}
 
 
+def _lost(before: KitchenState, after: KitchenState) -> set[Subject]:
+    """Those whose sensors are forgotten."""
+    gone = before.heats.keys() - after.heats.keys()
+    unknown = {Subject(unattended.UNATTENDED, before.heats[key].place, False) for key in gone}
+    return unknown | (_alarmed(before) - _alarmed(after))
+
+
 def _held(state: KitchenState) -> set[Subject]:
     held = {*_alarmed(state), *state.standing, *power_cuts.held(state.cuts)}
     held |= {each.subject for each in state.switches.values()}
@@ -147,7 +176,10 @@ def _held(state: KitchenState) -> set[Subject]:
 
 
 def _severity(state: KitchenState, subject: Subject) -> int | None:
-    if any(each.subject == subject for each in state.switches.values()):
+    """The worst that its sensors call for now. None for what has no such sensors."""
+    if any(each.subject == subject and each.on for each in state.switches.values()):
         return None
     tracks = [each for each in state.tracks.values() if physical.subject(each) == subject]
-    return max((each.severity for each in tracks), default=None)
+    return max(
+        (each.severity for each in tracks), default=0 if subject.kind in detectors.KINDS else None
+    )

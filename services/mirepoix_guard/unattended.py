@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from mirepoix.messages import seconds
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
@@ -10,7 +11,7 @@ from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION
 from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
 from mirepoix_guard import heat as heating
-from mirepoix_guard.pulses import Pulses, is_periodic, is_quick_camera
+from mirepoix_guard.pulses import Pulses, is_overtaken, is_periodic, is_quick_camera
 from mirepoix_guard.settings import Timer, Unattended, WatchedTimers
 from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Scene, Subject, sensor_key
 from mirepoix_guard.wording import duration, where
@@ -25,10 +26,14 @@ OCCUPIED_FOR_S = 1800
 """How long one "on" is believed from a sensor that speaks only when it changes."""
 
 
-def observe(presence: Presence, observation: Observation, now: float) -> Presence:
+def observe(presence: Presence, pulses: Pulses, observation: Observation, now: float) -> Presence:
     for reading in observation.readings.readings:
         if reading.quantity == pb.QUANTITY_OCCUPANCY:
             key = sensor_key(observation.source, reading)
+            if (last := pulses.get(key)) and is_overtaken(
+                seconds(observation.event_time), last.time
+            ):
+                continue
             if reading.value:
                 occupied = tuple(sorted({*presence.occupied, key}))
                 presence = replace(presence, occupied=occupied, attended_time=now)
@@ -82,12 +87,20 @@ def is_watched(presence: Presence, pulses: Pulses) -> bool:
 
 
 def scene_of(state: KitchenState, now: float) -> Scene:
-    pans = (each for each in state.heats.values() if heating.is_pan(each) and each.last_hard)
-    if not any(now - each.last_hard < SMOKE_LINGERS_S for each in pans):
+    pans = [
+        each
+        for each in state.heats.values()
+        if each.last_hard and now - each.last_hard < SMOKE_LINGERS_S and heating.is_pan(each)
+    ]
+    if not pans:
         return Scene()
     watched = is_watched(state.presence, state.pulses)
     alone_s = now - state.presence.attended_time if watched else 0
-    return Scene(frying=alone_s < SMOKE_LINGERS_S, deserted=alone_s > DESERTED_AFTER_S)
+    return Scene(
+        frying=alone_s < SMOKE_LINGERS_S,
+        tended=any(each.tended for each in pans),
+        deserted=alone_s > DESERTED_AFTER_S,
+    )
 
 
 def judge(

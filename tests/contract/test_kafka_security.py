@@ -4,7 +4,7 @@ import pytest
 
 from mirepoix import client
 from mirepoix.bus import kafka
-from mirepoix.errors import PreconditionError
+from mirepoix.errors import MirepoixError, PreconditionError
 from mirepoix.settings import KafkaSettings, Settings
 from tests.support.broker import Secured, running_broker
 from tests.support.servers import certificates, serving
@@ -41,7 +41,7 @@ def test_each_mechanism_logs_in_and_a_wrong_password_is_named_but_not_shown(
     kafka.KafkaBus(KafkaSettings(**login | {"sasl": sasl})).close()
     monkeypatch.setattr(kafka, "TIMEOUT_MS", 3000)
     caplog.set_level("INFO")
-    with pytest.raises(PreconditionError, match=r"refused the login.*kafka\.password") as raised:
+    with pytest.raises(MirepoixError, match=r"refused the login.*kafka\.password") as raised:
         kafka.KafkaBus(KafkaSettings(**login | {"sasl": sasl, "password": "hunter2"}))
     assert "hunter2" not in f"{raised.value} {caplog.text}"
 

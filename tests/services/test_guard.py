@@ -32,7 +32,7 @@ def test_a_short_burst_in_a_wok_raises_nothing():
 )
 def test_a_pan_at_320_is_always_critical(before, every, sensor_dies):
     events = series("pan", [*before, 320] if sensor_dies else [*before, 320, 320], every)
-    events += [tick(events[-1][0] + 90)] * sensor_dies
+    events += [tick(events[-1][0] + 120)] * sensor_dies
     assert ("pan-overheating", "critical") in [each[1:] for each in told(events)]
 
 
@@ -81,8 +81,26 @@ def test_a_room_warming_after_an_open_window_raises_nothing():
 
 
 def test_a_sensor_that_falls_silent_while_hot_is_believed():
-    events = [*series("air", [22, 22, 70]), tick(25), tick(40)]
-    assert told(events) == [(35, "air-temperature", "critical")]
+    events = [*series("air", [22, 22, 70]), tick(25), tick(60), tick(90)]
+    assert told(events) == [(55, "air-temperature", "warning"), (80, "air-temperature", "critical")]
+
+
+@pytest.mark.parametrize(
+    ("sensor", "usual", "spike"), [("air", 21, 85), ("pan", 180, 999), ("gas", 0, 100)]
+)
+def test_a_glitch_that_also_loses_the_next_sample_raises_nothing(sensor, usual, spike):
+    events = series(sensor, [usual] * 5 + [spike]), series(sensor, [usual] * 9, start=70)
+    assert told(with_ticks(*events)) == []
+
+
+def test_a_wisp_of_clear_air_does_not_start_a_hold_afresh():
+    wavering = ([0.07] * 19 + [0.03]) * 20
+    assert [each[1:] for each in told(series("smoke", wavering, every=1))] == [("smoke", "warning")]
+
+
+def test_what_keeps_coming_back_stays_open_until_it_has_stopped():
+    events = with_ticks(series("leak", [True, False, False, False, False] * 20, 30), until=4000)
+    assert [each[2] for each in told(events)] == ["critical", "cleared", "critical", "cleared"]
 
 
 def test_a_duplicate_or_an_old_reading_neither_confirms_nor_resets():
@@ -294,12 +312,13 @@ def test_a_flame_is_critical_with_a_hot_pan_whichever_comes_first_but_not_with_a
 
 
 def test_frying_explains_some_smoke_unless_the_cook_has_left_or_there_is_much():
-    def smoke(level, *others):
-        pan = series("pan", [240] * 60)
+    def smoke(level, *others, rate=0):
+        pan = series("pan", [180 + rate * step for step in range(60)])
         events = with_ticks(pan, series("smoke", [level] * 50, start=100), *others)
         return [alert.reason for alert in run(events) if alert.kind == "smoke"]
 
     assert smoke(0.12) == []
+    assert len(smoke(0.12, rate=1.5)) == 1, "oil that only climbs is not being fried in"
     assert (
         "0.12 per metre, and has been over 0.1 for" in smoke(0.12, series("occupancy", [False]))[0]
     )

@@ -148,3 +148,22 @@ def test_status_follows_the_sensors_that_work():
     assert after["pan-overheating"].sensors == []
     assert after["pan-overheating"].advice == "Fix 'pan': it is silent."
     assert after["unattended-cooking"].sensors == ["hob"]
+
+
+@pytest.mark.parametrize(
+    "change", [{"place": "left"}, {"ignore": True}, {"field": "pan", "quantity": "QUANTITY_OTHER"}]
+)
+def test_a_hot_pan_that_is_mapped_anew_is_not_lost(change):
+    guard = Guard([Kitchen(name="home", mappings=[{"device": "probe", **change}])])
+    guard.play(with_ticks(series("pan", [250] * 2, source="probe"), until=600))
+    assert guard.sent(topics.ALERTS) == []
+
+
+def test_a_sensor_that_is_forgotten_ends_its_incidents_and_no_others():
+    events = [
+        reading(0, "leak", True, source="Butt"),
+        reading(0, "battery", 3, source="Butt"),
+        reading(0, "smoke", True, source="hall"),
+        command(10, forget={"sensor": "butt"}),
+    ]
+    assert told(events)[3:] == [(10, "water-leak", "cleared"), (10, "low-battery", "cleared")]

@@ -68,3 +68,18 @@ def test_a_low_battery_is_one_notice_however_it_wavers():
     events = with_ticks(series("battery", [30, 15, 17, 14, 20, 100], 600), until=3100)
     assert told(events) == [(600, "low-battery", "notice"), (3060, "low-battery", "cleared")]
     assert told([reading(0, "battery_low", True)]) == [(0, "low-battery", "notice")]
+
+
+def test_a_low_level_from_a_sensor_that_reports_only_changes_adds_up():
+    [(time, *_)] = told(with_ticks(series("co", [0, 40, 70]), until=14_000, every=60))
+    assert 60 <= time / 60 <= 70
+
+
+def test_a_wet_detector_that_checks_in_does_not_undo_an_acknowledgement():
+    events = with_ticks(
+        series("leak", [False, True, True, True], 3000), [command(3010, acknowledge={})], every=500
+    )
+    assert [each[2] for each in told(events) if each[1] == "water-leak"] == [
+        "critical",
+        "acknowledged",
+    ]

@@ -50,14 +50,21 @@ def test_impossible_readings_are_a_fault_unless_they_pass():
     assert "impossible" in alert.reason
 
 
-@pytest.mark.parametrize("then", [[], [200] * 60, [-127] * 60], ids=["silent", "stuck", "broken"])
+@pytest.mark.parametrize(
+    "then",
+    [[], [200.3] * 60, [-127] * 60, [0] * 60, [85] * 60],
+    ids=["silent", "stuck", "unplugged", "zero", "reset"],
+)
 def test_losing_a_hot_pans_sensor_is_urgent(then):
     events = with_ticks(
-        steady("pan", 200, 600, noise=1), series("pan", then, start=600), until=1190
+        steady("pan", 200, 600, noise=1),
+        series("pan", then, start=600),
+        steady("hob", 900, 1190),
+        until=1190,
     )
     (first, *warning), (second, *critical) = told(events)
     assert (warning, critical) == (["pan-sensor-lost", "warning"], ["pan-sensor-lost", "critical"])
-    assert first < second <= (1100 if 200 in then else 850)
+    assert first < second <= (1100 if 200.3 in then else 850)
 
 
 @pytest.mark.parametrize(
@@ -91,3 +98,9 @@ def test_a_still_picture_or_a_quiet_room_is_a_fault_only_while_cooking():
     for inputs in (frozen, deaf):
         assert told(with_ticks(inputs)) == []
         assert [each[1] for each in told(with_ticks(inputs, *cooking))] == ["sensor-fault"]
+
+
+def test_a_fine_sensor_that_freezes_on_a_climbing_pan_is_a_warning():
+    climb = [round(100 + 4.08 * step, 1) for step in range(30)]
+    events = with_ticks(series("pan", climb + climb[-1:] * 100))
+    assert [each[1:] for each in told(events)] == [("pan-sensor-lost", "warning")]

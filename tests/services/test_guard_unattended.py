@@ -137,3 +137,17 @@ def test_real_appliances_raise_only_a_notice_for_the_longest_cooking(data):
         if raised := [level for _, kind, level in alerts if kind == "unattended-cooking"]:
             warned[file.name] = raised
     assert warned == {"cookingstove-2011.12.25.csv.gz": ["notice", "cleared"]}
+
+
+def test_a_meter_that_misses_most_of_a_thermostats_bursts_keeps_the_timer_running():
+    watts = series("hob", [900, 0, 0, 0] * 12, every=300)
+    assert [level for _, level in minutes(watts, length_s=14_400)] == [
+        "notice",
+        "warning",
+        "critical",
+    ]
+
+
+def test_an_overtaken_on_is_not_attendance():
+    sent = [reading(10, "occupancy", False), reading(0, "occupancy", True, received=12)]
+    assert minutes(frying(), sent, length_s=700) == [(10, "warning")]

@@ -45,6 +45,17 @@ def test_what_a_group_left_undone_comes_back_after_a_crash(tmp_path):
     assert sorted(records, key=lambda each: each.offset) == records
 
 
+def test_offsets_rise_across_a_restart_though_the_clock_is_set_back(tmp_path):
+    offsets = []
+    for now in (2e9, 1e9):
+        bus = EmbeddedBus(tmp_path, lambda now=now: now)
+        consumer = bus.subscribe("guard", Subscription((topics.OBSERVATIONS_SENSOR,)))
+        bus.publish(numbered([1]))
+        offsets += [record.offset for record in consumer.poll(1, 0)]
+        consumer.commit()
+    assert offsets[0] < offsets[1]
+
+
 def test_media_and_detections_never_reach_the_disk(tmp_path):
     bus = EmbeddedBus(tmp_path)
     bus.subscribe("vision", Subscription((topics.OBSERVATIONS_VISION,), sheds=True))

@@ -35,6 +35,7 @@ def standard(sensor, value, unit, **more):
         ("RH", 40, "%", "humidity", 40),
         ("eCO2", 0.1, "%", "carbon dioxide", 1000),
         ("co", 50, "PPM", "carbon monoxide", 50),
+        ("CO", 114.56, "mg/m3", "carbon monoxide", 100),
         ("TVOC", 0.2, "ppm", "volatile organics", 200),
         ("PM2.5", 0.03, "mg/m3", "particulates", 30),
         ("hob", 1.8, "kW", "hob power", 1800),

@@ -182,6 +182,8 @@ def test_each_service_in_its_own_process_on_kafka(data, expected, tmp_path, kafk
         for name, server in servers.items():
             with grpc.insecure_channel(server.listening()["grpc"]) as channel:
                 listed = ProtoReflectionDescriptorDatabase(channel).get_services()
-            assert (f"mirepoix.v1.{name.title()}Service" in listed) == (name != "guard")
+            assert (f"mirepoix.v1.{name.title()}Service" in listed) == (
+                name not in ("guard", "connector", "notify")
+            )
             assert f'mirepoix_ready{{service="{name}"}} 1.0' in server.metrics()
             server.stop()

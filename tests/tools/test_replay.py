@@ -83,7 +83,8 @@ def test_a_folder_plays_its_media_at_their_times(hot_pan, data, models):
     result = mirepoix("replay", folder, "--json", expect=1)
     assert "50.png: this is not a JPEG" in result.err
     assert [(each["offset_s"], each["kind"], each["severity"]) for each in result.lines] == [
-        (25, "pan-overheating", "critical"),
+        (45, "pan-overheating", "warning"),
+        (70, "pan-overheating", "critical"),
         (100, "fire", "critical"),
         (200, "smoke-alarm", "warning"),
     ]
@@ -119,3 +120,12 @@ def test_a_kitchens_mappings_and_limits_apply(tmp_path):
         assert [each["reason"][:21] for each in result.lines] == ["The pan is at 199 °C;"]
     assert "none of its columns" in replay(two, expect=1).err
     assert "no kitchen named 'flta'" in replay(two, "--kitchen", "flta", expect=1).err
+
+
+def test_a_pan_whose_cells_go_blank_is_lost_and_a_kettle_is_quiet(tmp_path):
+    log = tmp_path / "log.csv"
+    rows = (f"{time},{200 + time % 3 if time < 600 else ''}" for time in range(0, 1200, 10))
+    log.write_text("\n".join(["time (s),pan (C)", *rows]))
+    assert {each["kind"] for each in mirepoix("replay", log, "--json").lines} == {"pan-sensor-lost"}
+    log.write_text("time (s),kettle power (W)\n0,2600\n200,0")
+    assert mirepoix("replay", log, "--json").lines == []

@@ -107,6 +107,9 @@ def replay(
             if time.monotonic() > noted + NOTE_EVERY_S:
                 note(f"Replaying: {clock(cue.offset_s)} of {clock(length_s)}")
                 noted = time.monotonic()
+        if log:
+            # Its rows may go on after a guarded sensor has stopped.
+            show(player.wait(log.length_s))
         show(player.finish())
 
     faults = [*(log.faults if log else ()), *recording.faults, *faults]

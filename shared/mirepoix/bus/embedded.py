@@ -42,9 +42,8 @@ class EmbeddedBus:
         self._publish_timeout_s = publish_timeout_s
         self._journal = Journal(storage / "bus.sqlite3" if storage else None)
         self._stores = storage is not None
-        # From the clock, so as to pass every offset in an earlier process's checkpoints.
-        first = max(time.time_ns() // 1000, self._journal.last_offset() + 1) if storage else 0
-        self._offsets = itertools.count(first)
+        # Past every offset in an earlier process's checkpoints, whatever the clock says.
+        self._offsets = itertools.count(self._journal.count_start() << 40 if storage else 0)
         self._queues: dict[str, list[_Queue]] = {}
         self._tables: dict[Topic, Rows] = {}
         self._ordering = threading.Lock()

@@ -69,9 +69,12 @@ class Journal:
             rows = database.execute(query, [group])
             return [Record(named[name], *rest) for name, *rest in rows if name in named]
 
-    def last_offset(self) -> int:
+    def count_start(self) -> int:
+        """How many processes have used it, this one included."""
         with self._transaction() as database:
-            return int(database.execute("SELECT max(position) FROM queued").fetchone()[0] or 0)
+            starts: int = database.execute("PRAGMA user_version").fetchone()[0] + 1
+            database.execute(f"PRAGMA user_version = {starts}")
+        return starts
 
     def done(self, group: str, offset: int) -> None:
         with self._transaction() as database:

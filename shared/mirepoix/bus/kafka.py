@@ -241,6 +241,11 @@ def _explaining_refusals(settings: KafkaSettings) -> Iterator[None]:
                 raise PreconditionError(f"{where} does not offer {settings.sasl}") from error
             if "CERTIFICATE_VERIFY_FAILED" in str(cause):
                 raise PreconditionError(f"{where}: check kafka.ca_file: {cause}") from error
+        if settings.sasl and any("socket disconnected" in str(cause) for cause in causes):
+            # The client may see the broker hang up before it reads why.
+            raise UnavailableError(
+                f"{where} hung up, as if it refused the login; check kafka.password"
+            ) from error
         raise
     finally:
         logger.removeFilter(note)

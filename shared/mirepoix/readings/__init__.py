@@ -13,6 +13,8 @@ from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Quantity, Reading
 
 MAX_READINGS = 1000
+_MONOXIDE_PPM_PER_MG = 24.45 / 28.01
+"""A mole's litres at 25 °C, over its grams."""
 _METHANE_LIMIT_RATIO = 2.1 / 5
 """Propane's lower explosive limit, which is assumed as the safer, against methane's."""
 
@@ -89,6 +91,8 @@ def interpret(
         raise InvalidInputError(f"quantity {quantity} is unknown")
     if quantity == pb.QUANTITY_FUEL_GAS:
         return quantity, LEL, _to_lel(Words(sensor), spelled(unit))
+    if quantity == pb.QUANTITY_CARBON_MONOXIDE and spelled(unit) == "mg/m³":
+        return quantity, "ppm", lambda value: value * _MONOXIDE_PPM_PER_MG
     return quantity, *converter(unit, MEASURES[quantity].unit, describe(quantity))
 
 

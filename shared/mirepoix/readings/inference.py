@@ -29,7 +29,7 @@ _NOT_MEASURED = _set(
 )
 _ELSEWHERE = _OTHER_THINGS | _NOT_MEASURED
 _NOT_A_HOB = _set("hood fan light extractor rice slow pressure microwave pellet extender limit max")
-_PLUG = _set("power watts watt w kw plug smart smartplug socket meter active")
+_PLUG = _set("power watts watt w kw plug smart smartplug socket meter active apower appliance")
 _OTHER_ROOMS = _set("bed bedroom bath bathroom hall hallway living lounge office garage garden")
 _GUARDS_SOMETHING = _PAN | _HOB | _set("kitchen smoke co monoxide gas leak flood heat")
 METHANE = r"methane|ch 4|natural gas"
@@ -49,7 +49,10 @@ _STATES = (
     (pb.QUANTITY_HEAT_ALARM, r"heat (?:alarm|detector|detected)"),
     (pb.QUANTITY_CARBON_MONOXIDE_ALARM, r"co(?! 2)|carbon monoxide"),
     (pb.QUANTITY_GAS_ALARM, rf"(?:(?<!hob )(?<!stove )(?<!oven )gas|{_FUEL})(?: leak)?"),
-    (pb.QUANTITY_WATER_LEAK, r"leak|leakage|flood|moisture|water (?:alarm|detector|detected)"),
+    (
+        pb.QUANTITY_WATER_LEAK,
+        r"leak|leakage|flood|moisture|water (?:alarm|detector|detected|sensor)",
+    ),
     (pb.QUANTITY_OCCUPANCY, r"occupancy|occupied|motion|presence|pir|(?:person|someone) present"),
 )
 _STATE_ENDING = r"(?: (?:alarm|detector|detected|sensor|state|status|value|kitchen|\d+))*"
@@ -138,7 +141,7 @@ def _measured(name: Words, owner: Words, unit: str, device_class: str) -> Quanti
         suspect = words & _PAN or (words & _AIR and words <= _AIR | _FILLER)
         if suspect and (unit.lower() in ("", "°", "deg", "degrees") or not is_like(unit, None)):
             return _temperature(words, owner.set)
-        if not unit and re.fullmatch(r"co|(?:.* )?carbon monoxide", name.text):
+        if unit in ("", "mg/m³") and re.fullmatch(r"co|(?:.* )?carbon monoxide", name.text):
             return pb.QUANTITY_CARBON_MONOXIDE
     for candidate in (Words(device_class), name):
         for quantity, pattern in _BY_NAME:

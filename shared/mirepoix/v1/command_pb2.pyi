@@ -31,6 +31,7 @@ class Command(_message.Message):
     SNOOZE_FIELD_NUMBER: _builtins.int
     DRILL_FIELD_NUMBER: _builtins.int
     POWER_CUT_FIELD_NUMBER: _builtins.int
+    FORGET_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kitchen: _builtins.str
     actor: _builtins.str
@@ -45,6 +46,8 @@ class Command(_message.Message):
     def drill(self) -> Global___Drill: ...
     @_builtins.property
     def power_cut(self) -> Global___PowerCut: ...
+    @_builtins.property
+    def forget(self) -> Global___Forgetting: ...
     def __init__(
         self,
         *,
@@ -56,12 +59,13 @@ class Command(_message.Message):
         snooze: Global___Snooze | None = ...,
         drill: Global___Drill | None = ...,
         power_cut: Global___PowerCut | None = ...,
+        forget: Global___Forgetting | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "drill", b"drill", "issue_time", b"issue_time", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "drill", b"drill", "forget", b"forget", "issue_time", b"issue_time", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "drill", b"drill", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "drill", b"drill", "forget", b"forget", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut"]  # noqa: Y015
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut", "forget"]  # noqa: Y015
     _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
 
@@ -142,6 +146,28 @@ class Drill(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Drill: _TypeAlias = Drill  # noqa: Y015
+
+@_typing.final
+class Forgetting(_message.Message):
+    """A sensor has been removed: its silence is no fault, and its incidents end."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENSOR_FIELD_NUMBER: _builtins.int
+    sensor: _builtins.str
+    """As in SensorStatus, or a device's name for all of its sensors. If it reports again, it is new."""
+    def __init__(
+        self,
+        *,
+        sensor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sensor", b"sensor"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Forgetting: _TypeAlias = Forgetting  # noqa: Y015
 
 @_typing.final
 class PowerCut(_message.Message):

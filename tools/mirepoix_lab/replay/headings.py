@@ -54,7 +54,7 @@ class Heading:
             return cls(text, "")
         if found := _BRACKETED.fullmatch(text) or _SUFFIXED.fullmatch(text):
             return cls(found[1], re.sub("(?i)^per[_ ]m$", "1/m", found[2].strip()))
-        return cls(text, text if text.lower() in SECONDS_IN else "")
+        return cls(text, text if text.lower() in (*SECONDS_IN, "watts") else "")
 
     @property
     def words(self) -> set[str]:

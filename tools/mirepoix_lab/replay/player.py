@@ -13,13 +13,13 @@ from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.lockstep import Lockstep
 from mirepoix.runner.service import Service
 from mirepoix.settings import SERVICES, Settings
-from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
 from mirepoix_guard.health import PAN_LOST, SENSOR_FAULT
-from mirepoix_guard.physical import patience
+from mirepoix_guard.physical import patience, suspense
 from mirepoix_lab.replay.rest import is_at_rest
 
 START = 1_000_000_000.0
@@ -111,17 +111,19 @@ class Player:
             now = start
             while (now := now + max(least_s, (now - start) * TICK_SHARE)) < end - 1:
                 yield from self._outcomes(self._lockstep.advance(now), "")
-        yield from self._outcomes(self._lockstep.advance(end), "")
+        yield from self._outcomes(self._lockstep.advance(max(start, end)), "")
 
     def finish(self) -> Iterator[Outcome]:
         """Wait until the next readings are overdue, so that the last ones are believed."""
-        overdue = (time + patience(interval_s) for time, interval_s in self._heard.values())
-        end = max(
-            self._lockstep.now + 10, max(overdue, default=self._lockstep.now + patience(None))
-        )
-        for outcome in self.wait(end - START + self._skipped_s + 1e-3):
-            if not is_about_silence(outcome):
-                yield outcome
+        now = self._lockstep.now
+        for waiting in (patience, suspense):
+            overdue = (time + waiting(interval_s) for time, interval_s in self._heard.values())
+            end = max(now + 10, max(overdue, default=now + waiting(None)))
+            for outcome in self.wait(end - START + self._skipped_s + 1e-3):
+                # The longer wait is only for a last reading that is dire by itself.
+                dire = isinstance(outcome, Alert) and outcome.severity == SEVERITY_CRITICAL
+                if not is_about_silence(outcome) and (waiting is patience or dire):
+                    yield outcome
 
     def _note(self, observation: Observation) -> None:
         now = self._lockstep.now

@@ -8,7 +8,9 @@ from itertools import chain, groupby, repeat
 from mirepoix.errors import InvalidInputError
 from mirepoix.options import suggestion
 from mirepoix.readings import MAX_READINGS
+from mirepoix.readings.inference import Words
 from mirepoix.readings.quantities import MEASURES, describe
+from mirepoix.readings.units import spelled
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
@@ -23,6 +25,7 @@ from mirepoix_lab.replay.sheet import Series
 from mirepoix_lab.replay.times import DateOrder, read_times
 
 _NAMES_SHOWN, _PROBLEMS_SHOWN = 20, 5
+_HARMLESS = "kettle|waterkettle|microwave|microwaveoven|fridge|freezer|dishwasher"
 _HEAT = {*POWERS, pb.QUANTITY_PAN_TEMPERATURE, pb.QUANTITY_OVEN_TEMPERATURE}
 
 _Sample = tuple[float, int, int, str]
@@ -63,11 +66,15 @@ class SensorLog:
         self.kitchen, only = self._choose([each.name for each in kitchens], kitchen)
         self._channels = guarded_channels(sheet, Roles(kitchens, self.kitchen), new_names, only)
         new_names.check_all_used()
-        if not self._channels:
-            titles = [each.title for each in sheet.series]
+        titles = [each.title for each in sheet.series]
+        if not self._channels and not (
+            titles and all(Words(each).has(_HARMLESS) for each in titles)
+        ):
+            watts = any(spelled(each.unit) in ("W", "kW") for each in sheet.series)
+            example = "hob power (W)" if watts else "pan temperature (°C)"
             raise InvalidInputError(
                 f"none of its columns or sensors ({_listed(titles)}) holds readings that the "
-                "guard uses. Say what one is with --column 'NAME=pan temperature (°C)'"
+                f"guard uses. Say what one is with --column 'NAME={example}'"
             )
         cells = chain(sheet.times, *(each.series.cells for each in self._channels))
         self._numbers = Numbers(cells, sheet.separator)
@@ -91,7 +98,7 @@ class SensorLog:
         )
         guarded = {each.sensor.title for each in self._channels}
         others = [each.title for each in self._sheet.series if each.title not in guarded]
-        return f"Guarding {', '.join(read)}." + (
+        return f"Guarding {', '.join(read) or 'nothing'}." + (
             f" No limit applies to {_listed(others)}." if others else ""
         )
 
