@@ -14,6 +14,12 @@ HALF_LIFE_S = 7200
 MAX_DOSE = 1.2
 
 
+def between(first_ppm: float, second_ppm: float) -> float:
+    """The air between two readings. Of two that disagree the lower, so a spike adds nothing."""
+    low, high = sorted((first_ppm, second_ppm))
+    return (low + high) / 2 if high < 1.5 * low else low
+
+
 def after(dose: float, ppm: float, length_s: float) -> float:
     """The dose after breathing this air for so long."""
     if ppm < LOWEST_PPM:

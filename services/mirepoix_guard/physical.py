@@ -186,8 +186,7 @@ def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track
         leaps = (2 * last.leaps if last else 0) % 2**LEAPS_REMEMBERED + _leaps(last, fresh)
         history = last.history if last and leaps % 2 else trends.pan_history(last, time, value)
     elif check == "monoxide" and last:
-        # The lower of the two, so that a spike adds nothing.
-        breathed = dose.after(last.dose, min(value, last.value), time - last.time)
+        breathed = dose.after(last.dose, dose.between(last.value, value), time - last.time)
     limits = CHECKS[check].limits(settings)
     clear_below = limits.clear_below if limits else dose.CLEAR_BELOW_PPM
     calm_since = last.calm_since if last and last.calm_since is not None else time
