@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
-from mirepoix.readings.quantities import UNCLEAR
+from mirepoix.readings.quantities import GUARDS_NOTHING
 from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_gateway.settings import GatewaySettings
 
@@ -40,7 +40,8 @@ class Census:
             self._count_kitchen(sent.kitchen, now)
             for reading in readings:
                 # Counted apart, so that gauges of no interest leave room for a new pan.
-                known = self._sensors.setdefault((sent.kitchen, reading.quantity in UNCLEAR), {})
+                group = sent.kitchen, reading.quantity in GUARDS_NOTHING
+                known = self._sensors.setdefault(group, {})
                 key = hash((sent.source, reading.place, reading.sensor))
                 if key in known or len(known) < limit:
                     known[key] = now

@@ -1,43 +1,50 @@
-"""Keeps a token of some kitchens from taking other kitchens' sensors."""
+"""Keeps a token of some kitchens from taking, silencing or contesting other kitchens' sensors."""
 
 from collections.abc import Iterable
 
 from mirepoix.errors import DeniedError
-from mirepoix.names import folded
+from mirepoix.kitchens.index import key_of
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
 
 
 class Claims:
-    """Which kitchen each device's field goes to now, by the mapper's order of precedence."""
+    """Who maps what now. Its verdicts hold however each topic is bound, which it cannot see."""
 
     def __init__(self, kitchens: Iterable[Kitchen]) -> None:
-        self._owners: dict[str, dict[str, str]] = {}
+        self._devices: dict[tuple[str, bool], dict[str, dict[str, FieldMapping]]] = {}
         for kitchen in kitchens:
             for mapping in kitchen.mappings:
-                fields = self._owners.setdefault(folded(mapping.device), {})
-                fields[folded(mapping.field)] = kitchen.name
+                name, pattern, field = key_of(mapping)
+                fields = self._devices.setdefault((name, pattern), {})
+                fields.setdefault(field, {})[kitchen.name] = mapping
 
     def check_covered(self, kitchen: Kitchen) -> None:
         for mapping in kitchen.mappings:
-            if self._takes_from(mapping) != {kitchen.name}:
+            if not self._gains_nothing(kitchen.name, mapping):
                 raise DeniedError(
-                    f"kitchen {kitchen.name!r}: device {mapping.device!r} is not yet its own, "
-                    "and only a token for every kitchen may claim a device"
+                    f"kitchen {kitchen.name!r}: device {mapping.device!r} is not yet its own "
+                    "alone, and only a token for every kitchen may claim a device"
                 )
 
-    def _takes_from(self, mapping: FieldMapping) -> set[str | None]:
-        """Who now gets the readings that this mapping would get. None stands for nobody."""
-        device, field = folded(mapping.device), folded(mapping.field)
-        stem = device.removesuffix("*")
-        wider = [f"{stem[:length]}*" for length in range(len(stem), -1, -1)]
-        # A closer mapping of one field keeps that field, whoever maps the rest of the device.
-        decided = set() if field else self._owners.get(device, {}).keys() - {""}
-        owners: set[str | None] = set()
-        for pattern in dict.fromkeys([device, *wider]):
-            fields = self._owners.get(pattern, {})
-            if not field:
-                owners |= {fields[name] for name in fields.keys() - decided}
-                decided |= fields.keys()
-            if owner := fields.get(field) or fields.get(""):
-                return owners | {owner}
-        return owners | {None}
+    def _gains_nothing(self, kitchen: str, mapping: FieldMapping) -> bool:
+        """Whether a wider mapping of the kitchen covers this, with nobody else's in between."""
+        name, pattern, field = key_of(mapping)
+        device = name, pattern
+        held = self._devices.get(device, {}).get(field, {}).get(kitchen)
+        if held is not None and (mapping.ignore or not held.ignore):
+            return True
+        wider = [(name[:length], True) for length in range(len(name), -1, -1)]
+        won: set[str] = set()
+        for each in dict.fromkeys([device, *wider]):
+            fields = self._devices.get(each, {})
+            parts = [field, ""] if field else [*(fields.keys() - won - {""}), ""]
+            if any(owner != kitchen for part in parts for owner in fields.get(part, ())):
+                return False
+            for part in parts:
+                owners = fields.get(part, {})
+                # To ignore a device is not to have it: it goes on to its topic's kitchen.
+                if kitchen in owners and not owners[kitchen].ignore:
+                    if part in (field, ""):
+                        return True
+                    won.add(part)
+        return False

@@ -90,6 +90,7 @@ class Intake:
             impossible = self._census.sensors(sent, impossible, faults)
             if not readings and not impossible:
                 raise InvalidInputError(summary(faults))
+            self._mapper.list_unclear(sent, readings)
             admitted.readings.CopyFrom(Readings(readings=readings, impossible=impossible))
         elif content == "text":
             check_text(sent.text)

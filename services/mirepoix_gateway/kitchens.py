@@ -41,6 +41,7 @@ class KitchenManager:
         self._check_count(len(request.kitchens))
         caller.check_kitchens(*(kitchen.name for kitchen in request.kitchens))
         self._check_each(request.kitchens)
+        check_claims(request.kitchens)
         given = {kitchen.name: kitchen for kitchen in request.kitchens}
         with self._writing:
             managed, before = self._current()
@@ -51,7 +52,6 @@ class KitchenManager:
             after = {**before, **given}
             if len(after) > len(before):
                 self._check_count(len(after))
-            _check_claims(after, given, caller)
             changed = [name for name, kitchen in given.items() if kitchen != before.get(name)]
             if not request.validate_only:
                 written = {name: each for name, each in given.items() if each != managed.get(name)}
@@ -77,7 +77,6 @@ class KitchenManager:
                 claims = Claims(before.values())
                 for kitchen in restored.values():
                     claims.check_covered(kitchen)
-            _check_claims(after, restored, caller)
             self._write(actor, "delete-kitchen", deleted, before, after)
 
     def review(self) -> None:
@@ -86,10 +85,6 @@ class KitchenManager:
         configured = self._kitchens.configured.items()
         if replaced := [name for name, kitchen in configured if kitchen != in_force[name]]:
             log.warning("the API's set-up replaces the settings file's", kitchens=summary(replaced))
-        try:
-            check_claims(in_force.values())
-        except InvalidInputError as error:
-            log.error("one of two mappings is lost", cause=str(error))
 
     def _current(self) -> tuple[Mapping[str, Kitchen], Mapping[str, Kitchen]]:
         """Those from the API, and those in force."""
@@ -146,13 +141,6 @@ class KitchenManager:
         if _depth(Value(struct_value=kitchen.limits)) > MAX_LIMITS_DEPTH:
             raise InvalidInputError(f"its limits are nested more than {MAX_LIMITS_DEPTH} deep")
         check_limits(limits_of(kitchen), self._kitchens.default_limits, "limits")
-
-
-def _check_claims(
-    after: Mapping[str, Kitchen], given: Mapping[str, Kitchen], caller: Caller
-) -> None:
-    # For a limited caller, `Claims` has ruled out a clash with others, whose names are private.
-    check_claims((after if caller.kitchens is None else given).values())
 
 
 def _depth(value: Value) -> int:

@@ -1,16 +1,16 @@
 """Puts each of a device's fields in a kitchen, and gives it a place, a quantity and a unit."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.binding import check_allowed
-from mirepoix.kitchens.index import MappingIndex
+from mirepoix.kitchens.index import MappingIndex, is_pattern
 from mirepoix.names import check_name
 from mirepoix.readings import interpret, unit_of
 from mirepoix.readings.inference import infer, suggests_a_guard
-from mirepoix.readings.quantities import QUANTITIES, UNCLEAR
+from mirepoix.readings.quantities import GUARDS_NOTHING, QUANTITIES, UNCLEAR
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
@@ -20,6 +20,7 @@ from mirepoix_gateway.unmapped import Unmapped
 MAX_DEVICES = 100_000
 _BATTERIES = {pb.QUANTITY_BATTERY, pb.QUANTITY_BATTERY_LOW}
 _NO_MAPPING = FieldMapping()
+_CONTESTED = "several kitchens map it equally closely; give its topic `kitchen` or `only_kitchens`"
 
 
 class Mapper:
@@ -28,23 +29,34 @@ class Mapper:
     def __init__(self, kitchens: Kitchens, unmapped: Unmapped) -> None:
         self._kitchens = kitchens
         self._unmapped = unmapped
-        self._indexed: Mapping[str, Kitchen] | None = None
-        self._indexes: dict[str | None, MappingIndex] = {}
+        self._indexed: tuple[Mapping[str, Kitchen] | None, MappingIndex] = None, MappingIndex(())
         self._guarding: set[int] = set()
 
     def within_kitchen(self, sent: Observation) -> Observation:
         """For an observation that names its kitchen: only that kitchen's mappings apply."""
-        kitchen = self._kitchens.all().get(sent.kitchen)
+        index, kitchen = self._index(), self._kitchens.all().get(sent.kitchen)
         if kitchen is None or not kitchen.mappings:
             return sent
-        index, mapped = self._index(sent.kitchen), _without_readings(sent, sent.kitchen)
+        mapped = _without_readings(sent, sent.kitchen)
         for reading in sent.readings.readings:
-            claim = index.find(sent.source, reading.sensor)
-            mapping = claim.mapping if claim else _NO_MAPPING
+            claims = index.claims(sent.source, reading.sensor, sent.kitchen, [sent.kitchen])
+            mapping = claims[0].mapping if claims else _NO_MAPPING
             mapped.readings.readings.append(_applied(mapping, reading))
             if mapping.ignore:
                 mapped.readings.readings[-1].quantity = pb.QUANTITY_OTHER
         return mapped
+
+    def list_unclear(self, sent: Observation, accepted: Sequence[Reading]) -> None:
+        """List the readings of a mapped observation whose role nobody stated, and is unclear."""
+        unclear = {each.sensor: each.quantity for each in accepted if each.quantity in UNCLEAR}
+        if not unclear:
+            return
+        for reading in sent.readings.readings:
+            if not reading.quantity and (quantity := unclear.get(reading.sensor)):
+                cause = _WHY_UNCLEAR[quantity]
+                if not sent.source:
+                    cause += ". Send its `quantity`, or a `source` that a mapping can name"
+                self._unmapped.add(sent.kitchen, sent.source, reading, quantity, cause)
 
     def route(self, report: DeviceReport) -> Iterator[Observation]:
         """One observation for each kitchen that the report feeds."""
@@ -69,17 +81,14 @@ class Mapper:
         device, allowed = report.observation.source, report.allowed_kitchens
         if len(sent.sensor) > 128 or len(sent.unit) > 128:
             return None
-        claim = self._index(None).find(device, sent.sensor)
-        # Another building's device may have the same name.
-        if claim and allowed and claim.kitchen not in allowed:
-            claims = (self._index(kitchen).find(device, sent.sensor) for kitchen in allowed)
-            claim = next(filter(None, claims), None)
+        claims = self._index().claims(device, sent.sensor, report.default_kitchen, allowed)
+        claim = claims[0] if len(claims) == 1 else None
         kitchen, mapping = claim or (report.default_kitchen, _NO_MAPPING)
         if mapping.ignore:
             return None
         reading = _applied(mapping, sent)
         # Mapping a device by its own name says that it is in the kitchen, not just in the house.
-        placed = "kitchen" if claim and not mapping.device.endswith("*") else ""
+        placed = "kitchen" if claim and not is_pattern(mapping.device) else ""
         reading.quantity, cause = _resolve(
             reading.sensor,
             unit_of(reading),
@@ -88,29 +97,31 @@ class Mapper:
             report.field_classes.get(sent.sensor, "")[:64],
             placed,
         )
-        if not kitchen:
+        if len(claims) > 1:
+            cause = _CONTESTED
+        elif not kitchen:
             cause = "it is in no kitchen"
-        elif reading.quantity in _BATTERIES and not claim:
+        elif reading.quantity in _BATTERIES and not placed and not mapping.field:
             if hash((kitchen, device)) not in self._guarding and not suggests_a_guard(device):
                 return None
-        elif not cause and len(self._guarding) < MAX_DEVICES:
+        elif (
+            not cause
+            and reading.quantity not in GUARDS_NOTHING
+            and len(self._guarding) < MAX_DEVICES
+        ):
             self._guarding.add(hash((kitchen, device)))
         if cause:
             self._unmapped.add(kitchen, device, sent, reading.quantity, cause)
             return None
         return kitchen, reading
 
-    def _index(self, kitchen: str | None) -> MappingIndex:
-        """Of one kitchen, or with None of them all."""
-        kitchens = self._kitchens.all()
-        if kitchens is not self._indexed:
-            self._indexes, self._indexed = {}, kitchens
+    def _index(self) -> MappingIndex:
+        indexed, index = self._indexed
+        if (kitchens := self._kitchens.all()) is not indexed:
+            index = MappingIndex(kitchens.values())
+            self._indexed = kitchens, index
             self._unmapped.clear()
-        indexes = self._indexes
-        if kitchen not in indexes:
-            chosen = kitchens.values() if kitchen is None else [self._kitchens.get(kitchen)]
-            indexes[kitchen] = MappingIndex(chosen)
-        return indexes[kitchen]
+        return index
 
 
 def _without_readings(sent: Observation, kitchen: str) -> Observation:

@@ -1,6 +1,8 @@
 """People's answers to alerts: checked against the history, recorded, and passed to the guard."""
 
+import textwrap
 import uuid
+from collections.abc import Iterable
 from typing import Any
 
 from mirepoix.access import Caller
@@ -8,12 +10,15 @@ from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
-from mirepoix.names import MAX_NAME, check_name
+from mirepoix.names import MAX_NAME, check_name, folded
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
-from mirepoix.v1.command_pb2 import Acknowledgement, Command, Drill, Snooze
+from mirepoix.v1.command_pb2 import Acknowledgement, Command, Drill, Forgetting, Snooze
 from mirepoix_gateway.audit import Action, Audit
 from mirepoix_gateway.history import RAISING, AlertHistory
+
+MAX_LISTED = 600
+"""Characters. Escaped, they must fit a gRPC status."""
 
 
 class Responses:
@@ -64,6 +69,23 @@ class Responses:
         caller.check_kitchens(request.kitchen)
         self._publish(caller.actor(request.actor), Action("drill", request.kitchen), drill=Drill())
 
+    def forget(self, request: rpc.ForgetSensorsRequest, caller: Caller) -> list[str]:
+        check_name("kitchen", request.kitchen, required=True)
+        caller.check_kitchens(request.kitchen)
+        actor = caller.actor(request.actor)
+        if not request.sensors:
+            raise InvalidInputError("name a sensor")
+        status = self._host.bus.table(topics.KITCHEN_STATUS).rows().get(request.kitchen)
+        known = sorted({each.name for each in status.sensors}) if status else []
+        meant = _meant(request.sensors, known)
+        sensors = sorted({name for names in meant.values() for name in names})
+        actions = [Action("forget", request.kitchen, name) for name in sensors]
+        with self._audit.recording(actor, actions):
+            # A device's own name also covers its battery, which the status does not list.
+            for name in dict.fromkeys([*map(folded, sensors), *meant]):
+                self._send(actor, request.kitchen, forget=Forgetting(sensor=name))
+        return sensors
+
     def _latest(self, alert_id: str, seen: int, scope: frozenset[str] | None) -> Alert:
         transitions = self._history.incident(alert_id)
         if not transitions or (scope is not None and transitions[0].kitchen not in scope):
@@ -81,11 +103,29 @@ class Responses:
 
     def _publish(self, actor: str, action: Action, **what: Any) -> None:
         self._audit.intend(actor, [action])
+        self._send(actor, action.kitchen, **what)
+
+    def _send(self, actor: str, kitchen: str, **what: Any) -> None:
         now = timestamp(self._host.clock())
         command = Command(
-            id=str(uuid.uuid4()), kitchen=action.kitchen, actor=actor, issue_time=now, **what
+            id=str(uuid.uuid4()), kitchen=kitchen, actor=actor, issue_time=now, **what
         )
-        self._host.bus.publish([Outgoing(topics.COMMANDS, action.kitchen, command)])
+        self._host.bus.publish([Outgoing(topics.COMMANDS, kitchen, command)])
+
+
+def _meant(asked: Iterable[str], known: list[str]) -> dict[str, list[str]]:
+    """The sensors that each name stands for, by its folded form."""
+    choices: dict[str, list[str]] = {}
+    for name in known:
+        for key in {folded(name), folded(name.rpartition(" ")[0] or name)}:
+            choices.setdefault(key, []).append(name)
+    meant = {}
+    for name in asked:
+        if (key := folded(name[: 3 * MAX_NAME])) not in choices:
+            listed = textwrap.shorten(", ".join(map(repr, known)), MAX_LISTED) or "none"
+            raise NotFoundError(f"that kitchen has no sensor {name[:MAX_NAME]!r}. It has {listed}")
+        meant[key] = choices[key]
+    return meant
 
 
 def _check_open(alert: Alert) -> None:

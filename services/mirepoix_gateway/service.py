@@ -122,6 +122,12 @@ class GatewayService(Service):
         self._responses.drill(request, call.caller)
         return rpc.StartDrillResponse()
 
+    @needs(ADMINISTER)
+    def forget_sensors(
+        self, request: rpc.ForgetSensorsRequest, call: Call
+    ) -> rpc.ForgetSensorsResponse:
+        return rpc.ForgetSensorsResponse(sensors=self._responses.forget(request, call.caller))
+
     @needs(READ)
     def list_false_alarms(
         self, request: rpc.ListFalseAlarmsRequest, call: Call

@@ -22,13 +22,16 @@ class Status:
         self._history = history
         self._unmapped = unmapped
         self._fields: list[UnmappedField] = []
+        self._minor: set[tuple[str, str, str]] = set()
 
     def page(self, request: GetStatusRequest, scope: Scope) -> GetStatusResponse:
         items, token = paging.page(request, self._items(request, scope))
+        fields = [each for each in items if isinstance(each, UnmappedField)]
         return GetStatusResponse(
             kitchens=[each for each in items if isinstance(each, KitchenStatus)],
             open_alerts=[each for each in items if isinstance(each, Alert)],
-            unmapped_fields=[each for each in items if isinstance(each, UnmappedField)],
+            unmapped_fields=[each for each in fields if _key(each) not in self._minor],
+            minor_fields=[each for each in fields if _key(each) in self._minor],
             next_page_token=token,
         )
 
@@ -38,7 +41,9 @@ class Status:
             raise InvalidInputError("page_token is not one that this method gave")
         if part == "kitchen":
             heard = self._host.bus.table(topics.KITCHEN_STATUS).rows()
-            for name in sorted({*heard, *self._host.kitchens.all()} if scope is None else scope):
+            if (names := scope) is None:
+                names = frozenset({*heard, *self._host.kitchens.all(), *self._unmapped.kitchens()})
+            for name in sorted(names):
                 if name >= start:
                     yield f"kitchen:{name}", heard.get(name) or KitchenStatus(kitchen=name)
             part, start = "alert", "0"
@@ -48,7 +53,12 @@ class Status:
                 yield f"alert:{cursor}", alert
             start = "0"
         if start == "0":  # Later pages share the first one's list, which is slow to write.
-            self._fields = self._unmapped.listed()
+            major, minor = self._unmapped.parted()
+            self._fields, self._minor = major + minor, set(map(_key, minor))
         fields = [each for each in self._fields if scope is None or each.kitchen in scope]
         for index in range(paging.number_in(start), len(fields)):
             yield f"field:{index}", fields[index]
+
+
+def _key(field: UnmappedField) -> tuple[str, str, str]:
+    return field.kitchen, field.device, field.reading.sensor

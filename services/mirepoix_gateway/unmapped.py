@@ -1,15 +1,19 @@
 """The devices' fields that guard nothing, each with the line that would map it."""
 
 import threading
+from contextlib import suppress
 from typing import Any
 
 import structlog
 import yaml
 from cachetools import LRUCache
 
-from mirepoix.readings import unit_of
+from mirepoix.errors import InvalidInputError
+from mirepoix.kitchens.index import LITERAL_STAR
+from mirepoix.kitchens.settings import KITCHEN_PLACEHOLDER
+from mirepoix.readings import interpret, unit_of
 from mirepoix.readings.inference import Words
-from mirepoix.readings.quantities import MEASURES, UNCLEAR, name_of
+from mirepoix.readings.quantities import GUARDS_NOTHING, MEASURES, UNCLEAR, name_of
 from mirepoix.readings.units import ON_OFF
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Quantity, Reading
@@ -21,6 +25,21 @@ MAX_FIELDS = 20_000
 MAX_LOGGED = 200
 
 _Entry = tuple[Reading, Quantity.ValueType, str]
+
+_ALARMS = {
+    pb.QUANTITY_SMOKE: pb.QUANTITY_SMOKE_ALARM,
+    pb.QUANTITY_CARBON_MONOXIDE: pb.QUANTITY_CARBON_MONOXIDE_ALARM,
+    pb.QUANTITY_FUEL_GAS: pb.QUANTITY_GAS_ALARM,
+    pb.QUANTITY_AIR_TEMPERATURE: pb.QUANTITY_HEAT_ALARM,
+    pb.QUANTITY_BATTERY: pb.QUANTITY_BATTERY_LOW,
+}
+_COUNTERPARTS = _ALARMS | {alarm: level for level, alarm in _ALARMS.items()}
+_NOT_MEASURED = "setpoint|target|threshold|calibration|device temperature|cpu|mcu|esp|dew ?point"
+_HOUSEKEEPING = (
+    "voltage|current|energy|total|today|yesterday|period|factor|frequency|apparent|reactive|"
+    "tamper|test|link ?quality|lqi|rssi|signal|uptime|illuminance|brightness|sensitivity|id"
+)
+_SIGNS = "alarm|smoke|fire|heat|gas|co|leak|flood|water|moisture|occupancy|motion|presence"
 
 
 class Unmapped:
@@ -40,7 +59,7 @@ class Unmapped:
         with self._lock:
             new = key not in self._fields
             self._fields[key] = reading, quantity, cause
-        if new and self._logged < MAX_LOGGED and _may_matter(reading, quantity):
+        if new and self._logged < MAX_LOGGED and _may_matter(device, reading, quantity):
             self._logged += 1
             line = _line(kitchen, device, reading, quantity)
             log.warning("a field is not mapped, so it guards nothing", cause=cause, line=line)
@@ -49,33 +68,64 @@ class Unmapped:
         with self._lock:
             self._fields.clear()
 
+    def kitchens(self) -> set[str]:
+        with self._lock:
+            return {kitchen for kitchen, _, _ in self._fields if kitchen}
+
     def listed(self) -> list[UnmappedField]:
         """Those that could guard something come first."""
+        return [field for part in self.parted() for field in part]
+
+    def parted(self) -> tuple[list[UnmappedField], list[UnmappedField]]:
+        """Those that could guard something, and the rest."""
         with self._lock:
             fields = dict(self._fields)
-        order = sorted(fields, key=lambda key: (not _may_matter(*fields[key][:2]), key))
-        return [
-            UnmappedField(
-                kitchen=kitchen,
-                device=device,
-                reading=reading,
-                cause=cause,
-                line=_line(kitchen, device, reading, quantity),
+        major: list[UnmappedField] = []
+        minor: list[UnmappedField] = []
+        for key in sorted(fields):
+            (kitchen, device, _), (reading, quantity, cause) = key, fields[key]
+            line = _line(kitchen, device, reading, quantity)
+            (major if _may_matter(device, reading, quantity) else minor).append(
+                UnmappedField(
+                    kitchen=kitchen, device=device, reading=reading, cause=cause, line=line
+                )
             )
-            for key in order
-            for (kitchen, device, _), (reading, quantity, cause) in [(key, fields[key])]
-        ]
+        return major, minor
 
 
-def _may_matter(reading: Reading, quantity: Quantity.ValueType) -> bool:
-    return quantity != pb.QUANTITY_OTHER or Words(reading.sensor).has("occupancy|motion|presence")
+def _may_matter(device: str, reading: Reading, quantity: Quantity.ValueType) -> bool:
+    if quantity not in UNCLEAR:
+        return quantity not in GUARDS_NOTHING
+    name = Words(device if reading.sensor in ("state", "value") else reading.sensor)
+    if quantity != pb.QUANTITY_OTHER:
+        return not name.has(_NOT_MEASURED)
+    if name.has(f"{_NOT_MEASURED}|{_HOUSEKEEPING}"):
+        return False
+    # A bare number may be a probe's.
+    return name.has(_SIGNS) if unit_of(reading) == ON_OFF else reading.unit in ("", "ppm")
 
 
 def _line(kitchen: str, device: str, reading: Reading, quantity: Quantity.ValueType) -> str:
-    fields = {"device": device, "field": reading.sensor, "kitchen": kitchen or "KITCHEN"}
-    # The role is for the user to give: a guess, pasted in, would still be a guess.
-    fields["quantity"] = "QUANTITY" if quantity in UNCLEAR else name_of(quantity)
+    if not device:
+        return ""
+    fields = {
+        "device": device.replace("*", LITERAL_STAR),
+        "field": reading.sensor,
+        "kitchen": kitchen or KITCHEN_PLACEHOLDER,
+        "quantity": _offered(reading, quantity),
+    }
     if not unit_of(reading) and MEASURES[quantity].unit != ON_OFF:
         fields["unit"] = "UNIT"
     style: dict[str, Any] = {"default_flow_style": True, "allow_unicode": True, "sort_keys": False}
     return f"- {yaml.dump(fields, None, yaml.CSafeDumper, width=4096, **style).strip()}"
+
+
+def _offered(reading: Reading, quantity: Quantity.ValueType) -> str:
+    """A quantity that suits the field. An unclear role is for the user to give, not to paste."""
+    if quantity not in UNCLEAR:
+        for each in (quantity, _COUNTERPARTS.get(quantity, quantity)):
+            with suppress(InvalidInputError):
+                if unit := unit_of(reading):
+                    interpret(reading.sensor, unit, each)
+                return name_of(each)
+    return "QUANTITY"

@@ -225,6 +225,11 @@ class Client:
         """Open a critical alert that operates nothing."""
         self._ask(self._gateway.StartDrill, rpc.StartDrillRequest(kitchen=kitchen, actor=actor))
 
+    def forget(self, kitchen: str, *sensors: str, actor: str = "") -> list[str]:
+        """Forget sensors, or whole devices, that were removed. Returns the sensors' names."""
+        request = rpc.ForgetSensorsRequest(kitchen=kitchen, sensors=sensors, actor=actor)
+        return list(self._ask(self._gateway.ForgetSensors, request).sensors)
+
     def false_alarms(self, kitchen: str = "") -> Iterator[FalseAlarm]:
         """Newest first."""
         request = rpc.ListFalseAlarmsRequest(kitchen=kitchen)

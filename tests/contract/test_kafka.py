@@ -44,6 +44,11 @@ def test_missing_topics_are_created_with_their_retention(kafka_bus, kafka_settin
     assert config("guard-state", "cleanup.policy") == "compact"
 
 
+def test_reading_a_table_logs_no_warning(kafka_bus, caplog):
+    assert not kafka_bus.table(topics.KITCHENS).rows()
+    assert "auto-commit" not in caplog.text
+
+
 def test_what_was_not_committed_comes_again(kafka_bus):
     kafka_bus.publish(numbered([1, 2]))
     for _ in range(2):

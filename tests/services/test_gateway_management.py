@@ -1,12 +1,13 @@
 """Answers to alerts, labels, the audit trail, retention, status, and kitchens through the API."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mirepoix import client
@@ -22,6 +23,7 @@ from mirepoix.errors import (
 )
 from mirepoix.host import Host
 from mirepoix.kitchens import Kitchens
+from mirepoix.kitchens.index import MappingIndex
 from mirepoix.messages import timestamp
 from mirepoix.runner.call import Call
 from mirepoix.v1 import alert_pb2 as pb
@@ -31,7 +33,6 @@ from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix_cli.gateways import Stored
 from mirepoix_gateway.claims import Claims
-from mirepoix_gateway.mapping import _Index
 from mirepoix_gateway.service import GatewayService
 from mirepoix_gateway.settings import GatewaySettings
 from tests.support import eventually
@@ -208,8 +209,8 @@ def test_status_pages_cover_everything_and_hide_what_is_not_the_callers(start):
         rpc.GetStatusResponse(),
         rpc.GetStatusRequest(page_size=1),
     )
-    assert list(whole.kitchens) == [heard, KitchenStatus(kitchen="silent")]
-    for _ in range(2 + 2 + 3):
+    assert list(whole.kitchens) == [heard, *(KitchenStatus(kitchen=k) for k in ("other", "silent"))]
+    for _ in range(3 + 2 + 3):
         paged.MergeFrom(page := gateway.service.get_status(request, Call()))
         request.page_token = page.next_page_token
     paged.next_page_token = request.page_token
@@ -233,7 +234,7 @@ def nested(depth):
         (kitchen("good"), "given twice"),
         (kitchen("b", time_zone="Mars/Olympus"), "'b'.*no time zone"),
         (kitchen("b", "ho*b"), "only at the end"),
-        (kitchen("b", "HOB"), "mapped twice: to 'filed' and to 'b'"),
+        (kitchen("b", "hob", "HOB"), "mapped twice in 'b'"),
         (kitchen("b", limits={"pan": {"clear_belwo": 1}}), "limits.pan.clear_belwo: unknown key"),
         (kitchen("b", limits={"fire_belief": float("nan")}), "limits"),
         (kitchen("b", limits=nested(9)), "nested more than 8"),
@@ -265,8 +266,6 @@ def test_the_api_replaces_the_files_kitchen_until_deleted_and_each_change_is_rec
     )
     with pytest.raises(InvalidInputError, match="max_kitchens"):
         api.apply_kitchens([kitchen("third")])
-    with pytest.raises(InvalidInputError, match="mapped twice"):
-        api.delete_kitchens(["home"])
     api.delete_kitchens(["home", "flat"])
     assert list(api.kitchens()) == [filed]
     with pytest.raises(PreconditionError, match="settings file"):
@@ -293,8 +292,8 @@ def test_a_limited_administrator_may_refine_its_devices_but_claim_none(start):
         request = rpc.ApplyKitchensRequest(kitchens=[kitchen("mine", "flat1*", *claims)])
         return service.apply_kitchens(request, limited("mine")).changed
 
-    assert apply("FLAT1-hob/temp", "flat1-*", "flat1-co") == ["mine"]
-    for claim in ("*", "flat*", "unclaimed", "flat12-hob", "flat12*/temp", "flat1-co/ppm"):
+    assert apply("FLAT1-hob/temp", "flat1-*", "flat1-co/battery") == ["mine"]
+    for claim in ("*", "flat*", "unclaimed", "flat12*", "flat12-hob", "flat12*/temp", "flat1-co"):
         with pytest.raises(DeniedError, match="not yet its own") as raised:
             apply(claim)
         assert "secret" not in str(raised.value)
@@ -305,28 +304,51 @@ CLAIMS = [
 ]
 
 
-@given(st.dictionaries(st.sampled_from(CLAIMS), st.booleans()), st.sets(st.sampled_from(CLAIMS)))
-def test_what_a_limited_administrator_may_map_never_gains_it_a_field(owned, wanted):
-    mine = kitchen("mine", *(claim for claim, own in owned.items() if own))
-    theirs = kitchen("theirs", *(claim for claim, own in owned.items() if not own))
-    claims = Claims([mine, theirs])
+ignoring = st.dictionaries(st.sampled_from(CLAIMS), st.booleans(), max_size=5)
 
-    def allowed(claim):
-        try:
-            claims.check_covered(kitchen("mine", claim))
-        except DeniedError:
-            return False
-        return True
 
-    assert all(allowed(claim) for claim, own in owned.items() if own)
-    before, after = (
-        _Index([theirs, mine]),
-        _Index([theirs, kitchen("mine", *filter(allowed, wanted))]),
-    )
-    for device in ("a", "ab", "abc", "ac", "b", "c"):
-        for field in "xyz":
-            if (now := after.find(device, field)) and now.kitchen == "mine":
-                assert before.find(device, field).kitchen == "mine"
+def mapped(name, claims):
+    made = kitchen(name, *claims)
+    for mapping, ignore in zip(made.mappings, claims.values(), strict=True):
+        mapping.ignore = ignore
+    return made
+
+
+@given(ignoring, ignoring, ignoring, ignoring, st.booleans())
+@example({"*/y": False}, {"*/": False}, {}, {"ab/y": False}, True)
+def test_a_limited_administrator_never_takes_silences_or_contests_a_field(
+    own, theirs, third, wanted, keeps
+):
+    others = [mapped("theirs", theirs), mapped("third", third)]
+    claims = Claims([mapped("mine", own), *others])
+    claims.check_covered(mapped("mine", own))
+    granted = dict(own) if keeps else {}
+    for claim, ignore in wanted.items():
+        with suppress(DeniedError):
+            claims.check_covered(mapped("mine", {claim: ignore}))
+            granted[claim] = ignore
+    before, after = (MappingIndex([mapped("mine", each), *others]) for each in (own, granted))
+    bindings = product(["", "mine", "theirs"], [(), ("mine", "theirs")])
+    for device, field, binding in product(["a", "ab", "abc", "ac", "b"], "xyz", bindings):
+        old, new = (each.claims(device, field, *binding) for each in (before, after))
+        if len(old) < 2 and (old[0].kitchen if old else binding[0]) != "mine":
+            assert new == old
+
+
+def test_forgetting_takes_a_sensor_or_a_device_and_a_wrong_name_forgets_nothing(start):
+    gateway = start()
+    names = ["Hob probe t1", "Hob probe t2", "Sink water_leak"]
+    heard = KitchenStatus(kitchen="home", sensors=[{"name": name} for name in names])
+    gateway.bus.publish([Outgoing(topics.KITCHEN_STATUS, "home", heard)])
+    for place, listed in (("home", "'Hob probe t1', .*'Sink water_leak'"), ("hom", "none")):
+        with pytest.raises(NotFoundError, match=f"It has {listed}"):
+            gateway.api.forget(place, "Sink", "Hob")
+    assert (gateway.commands(), list(gateway.api.audit())) == ([], [])
+    assert gateway.api.forget("home", "hob PROBE", actor="Ann") == names[:2]
+    told = [each.forget.sensor for each in messages(gateway.commands())]
+    assert told == ["hob probe t1", "hob probe t2", "hob probe"]
+    entries = {(e.actor, e.action, e.subject, e.applied) for e in gateway.api.audit("home")}
+    assert entries == {("Ann", "forget", name, True) for name in names[:2]}
 
 
 def test_a_mapping_and_a_limit_take_effect_with_no_restart_and_the_guard_obeys_answers():

@@ -1,7 +1,7 @@
 """How a device's fields find their kitchen, place, quantity and unit."""
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from mirepoix import client
@@ -74,6 +74,33 @@ def admitted(door, sent):
         ("Cooker", "gas_valve", True, "", None),
         ("sensor.gas_meter", "state", (1200, "m³"), "gas", None),
         ("sensor.propane_tank", "state", (80, "%"), "", None),
+        # A word with other meanings counts only among kitchen words.
+        ("sensor.kitchen_range_power", "state", (2, "kW"), "power", "hob-power"),
+        ("Electric stove plug", "power", (2, "kW"), "", "hob-power"),
+        ("Left burner", "power", (2, "kW"), "", "hob-power"),
+        ("Deep fryer probe", "oil_temp", (180, "°C"), "", "pan-temperature"),
+        ("Cast iron pan", "temperature", (180, "°C"), "", "pan-temperature"),
+        ("sensor.range_rover_charging_power", "state", (7, "kW"), "power", None),
+        ("Range Rover charger", "power", (7, "kW"), "", None),
+        ("sensor.wood_burner_power", "state", (4, "kW"), "power", None),
+        ("Living room stove", "power", (4, "kW"), "", None),
+        ("Pellet stove", "power", (400, "W"), "", None),
+        ("Oil burner", "power", (400, "W"), "", None),
+        ("Induction charger", "power", (15, "W"), "", None),
+        ("Reflow hotplate", "power", (400, "W"), "", None),
+        ("Egg cooker", "power", (400, "W"), "", None),
+        ("sensor.oil_radiator_temperature", "state", (75, "°C"), "temperature", None),
+        ("Oil burner flue", "temperature", (340, "°C"), "", None),
+        ("Generator", "oil_temperature", (120, "°C"), "", None),
+        ("Chimney pot", "temperature", (340, "°C"), "", None),
+        ("Instant Pot", "temperature", (120, "°C"), "", None),
+        ("Camera pan tilt", "temperature", (60, "°C"), "", None),
+        ("3D printer", "ambient_temperature", (70, "°C"), "", None),
+        ("Reflow oven", "temperature", (250, "°C"), "", None),
+        ("binary_sensor.weather_station_moisture", "state", True, "moisture", None),
+        ("binary_sensor.lawn_moisture", "state", True, "moisture", None),
+        ("Soil sensor", "moisture", True, "", None),
+        ("binary_sensor.pool_pump_leak", "state", True, "moisture", "water-leak"),
     ],
 )
 def test_known_names_map_themselves(device, field, value, device_class, quantity):
@@ -89,12 +116,69 @@ def test_a_battery_counts_only_if_its_device_guards_something():
     assert len(admitted(door, report("0x01", {"battery": (5, "%"), "water_leak": False}))) == 2
 
 
-names = st.text(
-    st.characters(categories=["L", "N", "P", "S", "Zs"], exclude_characters="*"), max_size=20
+@pytest.mark.parametrize("mappings", [[], [{"device": "*", "kitchen": "home"}]])
+@pytest.mark.parametrize("device", ["Bathroom climate", "Range Rover", "Pan tilt camera"])
+def test_a_battery_beside_gauges_that_guard_nothing_does_not_count(device, mappings):
+    sent = report(device, {"temperature": (21, "°C"), "humidity": (60, "%"), "battery": (5, "%")})
+    assert [each[2] for each in admitted(intake(*mappings), sent)] == ["humidity"]
+
+
+def test_gauges_that_guard_nothing_leave_room_for_a_pan():
+    door = intake(max_sensors=2)
+    assert len(admitted(door, report("air", {"humidity": (50, "%"), "co2": (500, "ppm")}))) == 2
+    assert admitted(door, report("pan", {"temperature": (20, "°C")}))
+
+
+def test_our_own_observations_keep_the_weak_words():
+    sent = client.readings("home", {"rapeseed oil": (180, "°C"), "Rangemaster range": (2, "kW")})
+    [output] = intake().admit(sent, "id", NOW)
+    quantities = [name_of(each.quantity) for each in output.message.readings.readings]
+    assert quantities == ["pan-temperature", "hob-power"]
+
+
+def test_our_own_unclear_readings_are_listed_and_go_on():
+    door = intake({"device": "hub", "field": "ignored", "kitchen": "home", "ignore": True})
+    values = dict.fromkeys(["stated", "hob probe", "pan", "ignored"], (400, "°C"))
+    sent = client.readings("home", values, source="hub")
+    sent.readings.readings[0].quantity = "QUANTITY_OTHER_TEMPERATURE"
+    [output] = door.admit(sent, "id", NOW)
+    assert len(output.message.readings.readings) == 4
+    list(door.admit(client.readings("nameless", {"probe": (400, "°C")}), "id", NOW))
+    named, nameless = door.unmapped.listed()
+    assert named.line == "- {device: hub, field: hob probe, kitchen: home, quantity: QUANTITY}"
+    assert (nameless.line, "Send its `quantity`" in nameless.cause) == ("", True)
+
+
+@pytest.mark.parametrize(
+    ("quantity", "value", "offered"),
+    [
+        ("smoke", True, "smoke-alarm"),
+        ("carbon-monoxide-alarm", (30, "ppm"), "carbon-monoxide"),
+        ("pan-temperature", True, "QUANTITY"),
+    ],
+)
+def test_a_wrong_mapping_is_not_offered_back(quantity, value, offered):
+    door = intake({"device": "det", "field": "x", "kitchen": "home", "quantity": quantity})
+    assert admitted(door, report("det", {"x": value})) == []
+    assert door.unmapped.listed()[0].line.endswith(f"quantity: {offered}}}")
+
+
+def test_fields_of_no_use_to_the_guard_are_listed_apart():
+    door = intake()
+    useful = {"alarm": False, "power": (5, "W"), "t1": (182, ""), "temperature": (80, "°C")}
+    noise = {"voltage": (230, "V"), "tamper": False, "test": False, "linkquality": (90, "")}
+    admitted(door, report("thing", useful | noise | {"device_temperature": (40, "°C")}))
+    major, minor = door.unmapped.parted()
+    assert ([each.reading.sensor for each in major], len(minor)) == (list(useful), 5)
+
+
+names = st.text(st.characters(categories=["L", "N", "P", "S", "Zs"]), max_size=20) | st.text(
+    "*\\＊1"
 )
 
 
 @given(names, names)
+@example("Probe *1*", "t")
 def test_the_listed_line_maps_the_field_whatever_it_is_called(device, field):
     sent = report(f"x{device}", {f"x{field}": (356, "")}, kitchen="")
     door = intake()
@@ -119,6 +203,62 @@ def test_the_closest_mapping_wins_and_one_device_may_feed_two_kitchens():
         ("one", "hob", "smoke-alarm", 0),
         ("two", "", "oven-power", 1000),
     ]
+    assert door.unmapped.listed() == []
+
+
+def test_an_escaped_star_is_no_pattern():
+    door = intake({"device": r"pan\*", "kitchen": "flat"})
+    sent = [report(name, {"temperature": (20, "°C")}) for name in ("pan*", "pan 2")]
+    assert [admitted(door, each)[0][0] for each in sent] == ["flat", "home"]
+
+
+def test_place_quantity_and_unit_each_come_from_the_closest_mapping_that_sets_them():
+    door = intake(
+        {"device": "probe-*", "field": "t1", "kitchen": "home", "quantity": "pan-temperature"},
+        {"device": "*", "field": "t1", "kitchen": "home", "unit": "°F", "place": "far"},
+        {"device": "probe-1*", "field": "t1", "kitchen": "other", "unit": "K"},
+        {"device": "probe-1", "kitchen": "home", "place": "left hob"},
+    )
+    found = admitted(door, report("probe-1", {"t1": (356, "")}))
+    assert found == [("home", "left hob", "pan-temperature", 180)]
+
+
+def test_two_kitchens_may_map_one_name_and_a_tie_is_listed():
+    line = {"device": "probe", "field": "t1", "quantity": "pan-temperature"}
+    door = intake(*(line | {"kitchen": name, "place": name} for name in "ab"))
+
+    def reaches(default, *allowed):
+        sent = report("probe", {"t1": (200, "°C")}, default, allowed_kitchens=allowed)
+        return [each[:2] for each in admitted(door, sent)]
+
+    assert reaches("a") == reaches("", "a", "c") == reaches("c", "a", "c") == [("a", "a")]
+    assert reaches("b") == reaches("b", "a", "b") == [("b", "b")]
+    [own] = door.admit(client.readings("b", {"t1": (200, "°C")}, source="probe"), "id", NOW)
+    assert own.message.readings.readings[0].place == "b"
+    assert door.unmapped.listed() == []
+    assert reaches("") == reaches("c") == reaches("", "a", "b") == []
+    listed = [(each.kitchen, "several kitchens" in each.cause) for each in door.unmapped.listed()]
+    assert listed == [("", True), ("c", True)]
+
+
+def test_a_topics_kitchen_keeps_a_device_that_next_door_maps_in_more_detail():
+    door = intake(
+        {"device": "alarm", "kitchen": "home"},
+        {"device": "alarm", "field": "smoke", "kitchen": "other"},
+    )
+    assert admitted(door, report("alarm", {"smoke": True})) == [("home", "", "smoke-alarm", 1)]
+
+
+def test_a_kitchen_ignores_only_what_would_be_its_own():
+    door = intake(
+        {"device": "Kitchen*", "kitchen": "other", "ignore": True},
+        {"device": "theirs", "kitchen": "other"},
+        {"device": "theirs", "field": "smoke", "kitchen": "other", "ignore": True},
+    )
+    smoke = {"smoke": True}
+    assert admitted(door, report("Kitchen alarm", smoke)) == [("home", "", "smoke-alarm", 1)]
+    for device, default in (("Kitchen alarm", "other"), ("Kitchen alarm", ""), ("theirs", "home")):
+        assert admitted(door, report(device, smoke, default)) == []
     assert door.unmapped.listed() == []
 
 
@@ -176,7 +316,8 @@ def test_new_names_past_a_limit_are_refused_and_the_known_ones_go_on():
         ([{"field": "t", "quantity": "pan-temperature", "unit": "UNIT"}], "'UNIT' is unknown"),
         ([{"quantity": "smoke"}], "needs a field"),
         ([{"device": "a*b"}], "only at the end"),
-        ([{}, {"device": "PROBE", "kitchen": "other"}], "mapped twice"),
+        ([{}, {"device": "PROBE"}], "mapped twice"),
+        ([{"kitchen": "KITCHEN"}], "in place of KITCHEN"),
     ],
 )
 def test_a_wrong_mapping_names_its_cause(mappings, cause):

@@ -41,7 +41,7 @@ NEEDS = {
     "read": "Watch ListAlerts GetStatus ListFalseAlarms ListKitchens",
     "send": "Ingest Encode EncodeStream Fuse Classify",
     "read send": "Acknowledge Snooze",
-    "administer": "StartDrill ListAuditEntries ApplyKitchens DeleteKitchens "
+    "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "
     "CreateTokens ListTokens RevokeTokens",
 }
 
@@ -117,6 +117,7 @@ def test_a_token_reaches_only_its_own_kitchens():
             lambda: flat.status("theirs"),
             lambda: flat.acknowledge(kitchen="theirs"),
             lambda: flat.drill("theirs"),
+            lambda: flat.forget("theirs", "hob pan"),
             lambda: next(flat.false_alarms("theirs")),
             lambda: next(flat.audit("theirs")),
             lambda: next(flat.kitchens("theirs")),

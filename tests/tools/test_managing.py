@@ -1,5 +1,6 @@
 """The commands for alerts, status, kitchens and tokens."""
 
+import getpass
 import json
 import os
 
@@ -8,10 +9,14 @@ from typer.testing import CliRunner
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError, UnauthenticatedError, UnavailableError
+from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.gateway_service_pb2 import GetStatusResponse
+from mirepoix.v1.status_pb2 import KitchenStatus
+from mirepoix_cli.incidents import alert_line
 from mirepoix_cli.main import app
 from tests.support import eventually
 from tests.support.commands import Result, Served, mirepoix
-from tests.support.servers import certificates
+from tests.support.servers import certificates, serving
 
 KITCHENS = """
 kitchens:
@@ -70,6 +75,39 @@ def test_kitchens_are_exported_as_they_were_applied_and_a_lone_mapping_loses_not
     for text, cause in (("guard: {}", "guard: unknown key"), ("", "has no")):
         with pytest.raises(InvalidInputError, match=cause):
             run("kitchens", "apply", file(text))
+
+
+def test_a_late_alert_is_marked():
+    assert ["late" in alert_line(Alert(late=late)) for late in (True, False)] == [True, False]
+
+
+def test_status_says_how_to_forget_a_silent_sensor(monkeypatch):
+    silent = KitchenStatus(kitchen="flat 1", sensors=[{"name": "hob pan", "fault": "silent"}])
+    monkeypatch.setattr(client.Client, "status", lambda *_: GetStatusResponse(kitchens=[silent]))
+    assert "mirepoix forget 'flat 1' 'hob pan'" in run("status").out
+
+
+def test_a_household_maps_a_pasted_line_then_forgets_the_device(file, monkeypatch):
+    for name in ("LOGNAME", "USER", "LNAME", "USERNAME"):
+        monkeypatch.delenv(name, raising=False)
+    values = {"hob probe": (400, "°C"), "voltage": (3, "V")}
+    sent = client.readings("home", values, source="Probe *1*")
+    with serving("gateway", "guard") as (server, api):
+        monkeypatch.setenv("MIREPOIX_SERVER", server.address)
+        api.ingest(sent)
+        shown = run("status").out
+        assert ("voltage" in shown, "of no use to the guard: 1" in shown) == (False, True)
+        assert "voltage" in run("status", "--all").out
+        [line] = (each for each in shown.splitlines() if "QUANTITY" in each)
+        run("kitchens", "apply", file(line.replace("QUANTITY", "pan-temperature")))
+        eventually(lambda: api.ingest(sent) and api.status().open_alerts)
+        eventually(lambda: api.status().kitchens[0].sensors)
+        assert "Forgot Probe *1*" in run("forget", "home", "Probe *1* hob probe").out
+        eventually(lambda: not api.status().open_alerts and not api.status().kitchens[0].sensors)
+        entry = run("audit", "--json").lines[0]
+        assert (entry["action"], entry["actor"]) == ("forget", getpass.getuser())
+        assert "spelt right" not in run("drill", "home").err
+        assert "No kitchen 'hom'" in run("drill", "hom").err
 
 
 def test_a_household_secures_its_server_then_answers_an_alert(file, tmp_path, monkeypatch, home):

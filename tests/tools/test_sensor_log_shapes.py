@@ -134,6 +134,11 @@ def test_what_is_in_doubt_names_its_cause_and_the_fix(text, cause):
         log_of(text)
 
 
+def test_a_kitchens_own_log_needs_no_more_proof_that_oil_is_a_pans():
+    [cue] = log_of("time,place,sensor,value,unit\n10:00:00,island,oil,212,F").cues()
+    assert standardise(cue.observation.readings.readings)[0][0].value == 100
+
+
 def test_a_long_log_keeps_places_apart_and_follows_each_sensors_unit():
     log = log_of(
         "time,place,sensor,value,unit\n10:00:00,left,pan,212,F\n10:00:10,left,pan,230,\n"

@@ -1,5 +1,6 @@
 """Options and output that the commands share."""
 
+import getpass
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,14 @@ if TYPE_CHECKING:
     from mirepoix_lab.local import Models
 
 _CREDENTIALS = "MIREPOIX_TOKEN and MIREPOIX_CA_FILE give its token and its authority."
+
+
+def _or_login_name(name: str) -> str:
+    try:
+        return name or getpass.getuser()
+    except (KeyError, OSError):  # A container's user may have no name.
+        return ""
+
 
 SettingsFile = Annotated[
     Path | None,
@@ -44,7 +53,7 @@ OneKitchen = Annotated[str, typer.Option(metavar="NAME", help="Only this kitchen
 Actor = Annotated[
     str,
     typer.Option(
-        metavar="NAME", envvar=["USER", "USERNAME"], help="Who asks. By default, your login name."
+        metavar="NAME", callback=_or_login_name, help="Who asks. By default, your login name."
     ),
 ]
 Model = Annotated[

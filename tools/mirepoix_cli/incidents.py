@@ -1,4 +1,4 @@
-"""`mirepoix alerts`, `acknowledge`, `snooze`, `drill` and `audit`"""
+"""`mirepoix alerts`, `acknowledge`, `snooze`, `drill`, `forget` and `audit`"""
 
 import json
 from datetime import UTC, datetime
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from mirepoix.errors import InvalidInputError
-from mirepoix_cli.common import Actor, Gateway, Json, OneKitchen, SettingsFile, emit
+from mirepoix_cli.common import Actor, Gateway, Json, OneKitchen, SettingsFile, emit, warn
 from mirepoix_lab.progress import note
 
 if TYPE_CHECKING:
@@ -117,7 +117,29 @@ def drill(
 
     with running_gateway(server) as client:
         client.drill(kitchen, actor=by)
+        status = client.status(kitchen)
+        heard = status.unmapped_fields or status.minor_fields or status.kitchens[0].sensors
+        # Not an error: a first drill may come before any sensor.
+        if not heard and not any(client.kitchens(kitchen)):
+            warn(f"No kitchen {kitchen!r} is set up or has been heard from. Is it spelt right?")
     emit(as_json, {"kitchen": kitchen}, f"Started a drill in {kitchen}. Acknowledge it to end it.")
+
+
+def forget(
+    kitchen: Annotated[str, typer.Argument(help="Where they were.")],
+    sensors: Annotated[
+        list[str], typer.Argument(help="As in `mirepoix status`, or a device for all of its own.")
+    ],
+    by: Actor = "",
+    server: Gateway = None,
+    as_json: Json = False,
+) -> None:
+    """Forget sensors that were removed, and end their alerts. One that reports again is new."""
+    from mirepoix_cli.gateways import running_gateway
+
+    with running_gateway(server) as client:
+        for name in client.forget(kitchen, *sensors, actor=by):
+            emit(as_json, {"kitchen": kitchen, "sensor": name}, f"Forgot {name} in {kitchen}")
 
 
 def audit(
@@ -177,6 +199,7 @@ def alert_line(alert: "Alert", *, with_kitchen: bool = True) -> str:
         _local(alert.event_time),
         alert.kitchen if with_kitchen else "",
         fields["severity"].upper(),
+        "(late, may be over)" if alert.late else "",
         f"{alert.kind} {fields['transition']}{by}: {alert.reason}",
         f"[{alert.id}]",
     ]

@@ -7,18 +7,26 @@ from typing import Any
 import yaml
 
 from mirepoix.errors import InvalidInputError, PreconditionError
+from mirepoix.kitchens.index import key_of
 from mirepoix.kitchens.settings import kitchens_in, limits_of, mapping_fields
-from mirepoix.names import folded
 from mirepoix.options import validate
 from mirepoix.settings import KitchenSections
-from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
-from mirepoix.yaml_files import read_sections
+from mirepoix.v1.kitchen_pb2 import Kitchen
+from mirepoix.yaml_files import MAX_BYTES, parse_yaml
 
 
 class KitchenFile(KitchenSections):
     @classmethod
     def read(cls, file: Path) -> "KitchenFile":
-        sections = read_sections(file)
+        try:
+            with file.open("rb") as stream:
+                sections = parse_yaml(stream.read(MAX_BYTES + 1), str(file)) or {}
+        except OSError as error:
+            raise PreconditionError(f"cannot read {file}: {error.strerror}") from error
+        if isinstance(sections, list):  # Lines pasted from `mirepoix status`.
+            sections = {"mappings": sections}
+        if not isinstance(sections, dict):
+            raise PreconditionError(f"{file} must hold 'key: value' lines, or a list of mappings")
         try:
             given = validate(cls, sections)
         except PreconditionError as error:
@@ -39,7 +47,7 @@ class KitchenFile(KitchenSections):
                         time_zone=old.time_zone,
                         groups=old.groups,
                         limits=old.limits if old.limits else None,
-                        mappings={_claim(each): each for each in both}.values(),
+                        mappings={key_of(each): each for each in both}.values(),
                     )
         return list(given.values())
 
@@ -68,10 +76,6 @@ def to_yaml(kitchens: Sequence[Kitchen]) -> str:
         allow_unicode=True,
         width=4096,
     )
-
-
-def _claim(mapping: FieldMapping) -> tuple[str, str]:
-    return folded(mapping.device), folded(mapping.field)
 
 
 def _sorted(value: Any) -> Any:

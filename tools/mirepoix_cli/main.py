@@ -26,6 +26,7 @@ for command in (
     incidents.acknowledge,
     incidents.snooze,
     incidents.drill,
+    incidents.forget,
     incidents.audit,
     demo.demo,
     replay.replay,

@@ -1,7 +1,10 @@
 """`mirepoix status`"""
 
+import shlex
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from mirepoix_cli.common import Gateway, Json, OneKitchen, SettingsFile, emit, warn
 from mirepoix_cli.incidents import alert_fields, alert_line
@@ -13,6 +16,9 @@ if TYPE_CHECKING:
 
 def status(
     kitchen: OneKitchen = "",
+    everything: Annotated[
+        bool, typer.Option("--all", help="Also list the fields that are of no use to the guard.")
+    ] = False,
     server: Gateway = None,
     as_json: Json = False,
     settings_file: SettingsFile = None,
@@ -35,17 +41,23 @@ def status(
     kitchens = {each.kitchen: each for each in whole.kitchens}
     alerts: dict[str, list[Alert]] = defaultdict(list)
     unmapped: dict[str, list[UnmappedField]] = defaultdict(list)
+    minor: dict[str, list[UnmappedField]] = defaultdict(list)
     for alert in whole.open_alerts:
         alerts[alert.kitchen].append(alert)
     for field in whole.unmapped_fields:
         unmapped[field.kitchen].append(field)
-    names = sorted({*kitchens, *alerts, *unmapped}, key=lambda name: (not name, name))
+    for field in whole.minor_fields:
+        (unmapped if everything or as_json else minor)[field.kitchen].append(field)
+    names = sorted({*kitchens, *alerts, *unmapped, *minor}, key=lambda name: (not name, name))
     for name in names:
         each = kitchens.get(name) or KitchenStatus(kitchen=name)
         if as_json:
             emit(True, _fields(each, alerts[name], unmapped[name], guarded), "")
         else:
-            emit(False, {}, "\n".join(_lines(each, alerts[name], unmapped[name], guarded)))
+            lines = _lines(each, alerts[name], unmapped[name], guarded)
+            if count := len(minor[name]):
+                lines.append(f"  Fields of no use to the guard: {count:,}. --all lists them.")
+            emit(False, {}, "\n".join(lines))
     if not names:
         warn("No kitchen is set up, and none has been heard from.")
 
@@ -97,16 +109,24 @@ def _lines(
         "Not protected against": exposed,
         "Faulty sensors": [
             f"{each.name} ({', '.join(filter(None, [each.kind, each.place]))}): {each.fault}"
+            + (_if_removed(kitchen.kitchen, each.name) if each.fault == "silent" else "")
             for each in kitchen.sensors
             if each.fault
         ],
-        "Fields that guard nothing, each with its line for `mappings`": [
+        "Fields that guard nothing. Add a line to `mappings`, or put `ignore: true` in place of "
+        "its quantity and unit": [
             line
             for each in unmapped
-            for line in (f"# {each.device} {each.reading.sensor}: {each.cause}", each.line)
+            for name in [f"{each.device} {each.reading.sensor}".strip()]
+            for line in (f"# {name}: {each.cause}", each.line)
+            if line
         ],
     }
     for heading, rows in sections.items():
         if rows:
             lines += [f"  {heading}:", *(f"    {row}" for row in rows)]
     return lines
+
+
+def _if_removed(kitchen: str, sensor: str) -> str:
+    return f". If it was removed: {shlex.join(['mirepoix', 'forget', kitchen, sensor])}"

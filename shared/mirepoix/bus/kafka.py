@@ -121,7 +121,10 @@ class KafkaBus:
                 self._ensure([topic])
                 with self.reaching():
                     reader = KafkaConsumer(
-                        **self.connection(), metrics_enabled=False, auto_offset_reset="earliest"
+                        **self.connection(),
+                        metrics_enabled=False,
+                        enable_auto_commit=False,
+                        auto_offset_reset="earliest",
                     )
                 table = KafkaTable(topic, reader, self._partitions_of(topic))
                 try:
@@ -341,7 +344,10 @@ class _Member:
         partitions = [TopicPartition(self._bus.name(topic), number) for number in owned]
         if not partitions:
             return
-        with self._bus.reaching(), closing(KafkaConsumer(**self._bus.connection())) as reader:
+        with (
+            self._bus.reaching(),
+            closing(KafkaConsumer(**self._bus.connection(), enable_auto_commit=False)) as reader,
+        ):
             reader.assign(partitions)
             reader.seek_to_beginning()
             ends = reader.end_offsets(partitions, TIMEOUT_MS)

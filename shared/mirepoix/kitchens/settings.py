@@ -9,7 +9,8 @@ from google.protobuf.json_format import MessageToDict
 from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
 
 from mirepoix.errors import InvalidInputError, PreconditionError
-from mirepoix.names import check_name, folded
+from mirepoix.kitchens.index import LITERAL_STAR, key_of
+from mirepoix.names import check_name
 from mirepoix.options import Name, Options, suggestion, validate
 from mirepoix.readings.quantities import MEASURES, QUANTITIES, describe, name_of
 from mirepoix.readings.units import converter
@@ -18,6 +19,7 @@ from mirepoix.v1.observation_pb2 import Quantity
 
 MAX_MAPPINGS = 1000
 MAX_GROUPS = 32
+KITCHEN_PLACEHOLDER = "KITCHEN"
 
 
 class KitchenSettings(Options):
@@ -56,8 +58,12 @@ class MappingSettings(Options):
 
     @model_validator(mode="after")
     def _can_be_applied(self) -> Self:
-        if "*" in self.device[:-1]:
-            raise ValueError("a * goes only at the end of a device")
+        if "*" in self.device.replace(LITERAL_STAR, "_")[:-1]:
+            raise ValueError(
+                f"a * goes only at the end of a device; write {LITERAL_STAR} for one in its name"
+            )
+        if self.kitchen == KITCHEN_PLACEHOLDER:
+            raise ValueError(f"put your kitchen's name in place of {KITCHEN_PLACEHOLDER}")
         if (self.quantity or self.unit) and not self.field:
             raise ValueError("a quantity or a unit needs a field")
         if self.quantity and self.unit:
@@ -122,15 +128,13 @@ def check_kitchen(kitchen: Kitchen) -> None:
 
 
 def check_claims(kitchens: Iterable[Kitchen]) -> None:
-    """Of two mappings for one field, one would be silently lost."""
-    owners: dict[tuple[str, str], str] = {}
+    """Of one kitchen's two mappings for a field, one would be silently lost."""
     for kitchen in kitchens:
+        seen = set()
         for mapping in kitchen.mappings:
-            claim = folded(mapping.device), folded(mapping.field)
-            if claim in owners:
+            if (key := key_of(mapping)) in seen:
                 field = f" field '{mapping.field}'" if mapping.field else ""
                 raise InvalidInputError(
-                    f"device '{mapping.device}'{field} is mapped twice: "
-                    f"to '{owners[claim]}' and to '{kitchen.name}'"
+                    f"device '{mapping.device}'{field} is mapped twice in '{kitchen.name}'"
                 )
-            owners[claim] = kitchen.name
+            seen.add(key)

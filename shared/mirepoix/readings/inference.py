@@ -32,6 +32,30 @@ _NOT_A_HOB = _set("hood fan light extractor rice slow pressure microwave pellet 
 _PLUG = _set("power watts watt w kw plug smart smartplug socket meter active apower appliance")
 _OTHER_ROOMS = _set("bed bedroom bath bathroom hall hallway living lounge office garage garden")
 _GUARDS_SOMETHING = _PAN | _HOB | _set("kitchen smoke co monoxide gas leak flood heat")
+# A whole house has a Range Rover, a wood burner and an oil radiator.
+_WEAK = _set("oil pot range burner stove fryer")
+_KITCHEN_WORDS = (
+    _PAN
+    | _HOB
+    | _PLUG
+    | _FILLER
+    | _TEMPERATURE
+    | _set("""
+    oven cooking frying fry deep fat chip stock soup sauce electric ceramic left right front back
+    rear middle centre center big large small main top zone ring probe thermometer thermocouple
+    energy consumption total switch outlet channel battery level low binary home flat my the
+    shelly tasmota esphome zigbee
+""")
+)
+_NOT_COOKING = _set("""
+    camera cam tilt ptz drain drip sump shower condensate charger charging car wood pellet
+    flue furnace radiator printer reflow solder soldering kiln
+""")
+_NOT_A_HOB_EITHER = _set("egg multi sous water led lights lamp vent heater")
+_WET_BY_DESIGN = _set("""
+    weather raining rainfall precipitation snow dew wetness leaf lawn irrigation sprinkler
+    greenhouse flower plants planter pool pond outdoor outside
+""")
 METHANE = r"methane|ch 4|natural gas"
 _FUEL = rf"{METHANE}|propane|lpg|butane|lel"
 
@@ -84,15 +108,23 @@ class Words:
         return bool(re.search(rf"\b(?:{pattern})\b", self.text))
 
 
-def infer(sensor: str, unit: str, device: str = "", device_class: str = "") -> Quantity.ValueType:
+def infer(
+    sensor: str, unit: str, device: str = "", device_class: str = "", *, in_kitchen: bool = False
+) -> Quantity.ValueType:
     """Give `device` when the sensor may be anywhere in a house, as on a shared MQTT broker.
 
     Its words then supply the role that the sensor's own name lacks, and a role needs more proof.
+    With `in_kitchen`, a word such as "oil" or "range" is taken at face value all the same.
     """
     # Of a tag such as "room=kitchen", only the value describes the device.
     owner, name, given = Words(re.sub(r"\w+=", " ", device)), Words(sensor), spelled(unit)
     if device and name.set <= {"state", "value"}:
         name = owner  # The device is a single entity.
+    quantity = _named(name, owner, given, device_class)
+    return _in_a_house(quantity, name.set | owner.set) if owner.set and not in_kitchen else quantity
+
+
+def _named(name: Words, owner: Words, given: str, device_class: str) -> Quantity.ValueType:
     if given == ON_OFF:
         return _state(name, owner, device_class)
     if not given and name.has(_ONLY_STATES) and not device_class:
@@ -104,7 +136,31 @@ def infer(sensor: str, unit: str, device: str = "", device_class: str = "") -> Q
 
 def suggests_a_guard(device: str) -> bool:
     """Whether a device's name is that of one whose battery matters to a kitchen."""
-    return bool(Words(device).set & _GUARDS_SOMETHING)
+    words = Words(device).set
+    cooking = words & (_PAN | _HOB)
+    return bool(words & _GUARDS_SOMETHING - cooking) or _is_cooking(cooking, words)
+
+
+def _in_a_house(quantity: Quantity.ValueType, words: frozenset[str]) -> Quantity.ValueType:
+    """Unclear, if the words that gave the role may well mean something else."""
+    match quantity:
+        case pb.QUANTITY_PAN_TEMPERATURE if not _is_cooking(words & _PAN, words):
+            return pb.QUANTITY_OTHER_TEMPERATURE
+        case pb.QUANTITY_OVEN_TEMPERATURE if words & _NOT_COOKING:
+            return pb.QUANTITY_OTHER_TEMPERATURE
+        case pb.QUANTITY_HOB_POWER | pb.QUANTITY_OVEN_POWER:
+            if words & _NOT_A_HOB_EITHER or not _is_cooking(words & (_HOB | {"oven"}), words):
+                return pb.QUANTITY_POWER
+        case pb.QUANTITY_WATER_LEAK if words & _WET_BY_DESIGN and not words & {"leak", "flood"}:
+            return pb.QUANTITY_OTHER
+    return quantity
+
+
+def _is_cooking(telling: frozenset[str], words: frozenset[str]) -> bool:
+    """Whether the `telling` words mean cooking, among all those of a device in a house."""
+    if not telling or words & _NOT_COOKING or {"oil", "burner"} <= words:
+        return False
+    return bool(telling - _WEAK) or all(len(word) == 1 for word in words - _KITCHEN_WORDS)
 
 
 def _state(name: Words, owner: Words, device_class: str) -> Quantity.ValueType:

@@ -45,6 +45,12 @@ MEASURES = {
 }
 UNCLEAR = frozenset({pb.QUANTITY_OTHER, pb.QUANTITY_OTHER_TEMPERATURE, pb.QUANTITY_POWER})
 """What a sensor is taken for when its role is not known."""
+GUARDS_NOTHING = UNCLEAR | {
+    pb.QUANTITY_HUMIDITY,
+    pb.QUANTITY_CARBON_DIOXIDE,
+    pb.QUANTITY_VOLATILE_ORGANICS,
+    pb.QUANTITY_PARTICULATES,
+}
 
 
 def name_of(quantity: Quantity.ValueType) -> str:

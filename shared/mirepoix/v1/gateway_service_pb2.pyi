@@ -226,6 +226,7 @@ class GetStatusResponse(_message.Message):
     OPEN_ALERTS_FIELD_NUMBER: _builtins.int
     UNMAPPED_FIELDS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    MINOR_FIELDS_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
     @_builtins.property
@@ -240,6 +241,10 @@ class GetStatusResponse(_message.Message):
     def unmapped_fields(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.UnmappedField]:
         """They follow the last alert. Only a token of every kitchen sees those in no kitchen."""
 
+    @_builtins.property
+    def minor_fields(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.UnmappedField]:
+        """Unmapped too, but of no use to the guard, such as a voltage. They follow the others."""
+
     def __init__(
         self,
         *,
@@ -247,10 +252,11 @@ class GetStatusResponse(_message.Message):
         open_alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
         unmapped_fields: _abc.Iterable[_status_pb2.UnmappedField] | None = ...,
         next_page_token: _builtins.str = ...,
+        minor_fields: _abc.Iterable[_status_pb2.UnmappedField] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchens", b"kitchens", "next_page_token", b"next_page_token", "open_alerts", b"open_alerts", "unmapped_fields", b"unmapped_fields"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchens", b"kitchens", "minor_fields", b"minor_fields", "next_page_token", b"next_page_token", "open_alerts", b"open_alerts", "unmapped_fields", b"unmapped_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -404,6 +410,60 @@ class StartDrillResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___StartDrillResponse: _TypeAlias = StartDrillResponse  # noqa: Y015
+
+@_typing.final
+class ForgetSensorsRequest(_message.Message):
+    """The request of ForgetSensors."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    SENSORS_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    actor: _builtins.str
+    @_builtins.property
+    def sensors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Each as in SensorStatus, or without its last word for all of a device's. In any letter case."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        sensors: _abc.Iterable[_builtins.str] | None = ...,
+        actor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "kitchen", b"kitchen", "sensors", b"sensors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetSensorsRequest: _TypeAlias = ForgetSensorsRequest  # noqa: Y015
+
+@_typing.final
+class ForgetSensorsResponse(_message.Message):
+    """The response of ForgetSensors."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SENSORS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def sensors(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """As in SensorStatus."""
+
+    def __init__(
+        self,
+        *,
+        sensors: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["sensors", b"sensors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetSensorsResponse: _TypeAlias = ForgetSensorsResponse  # noqa: Y015
 
 @_typing.final
 class ListFalseAlarmsRequest(_message.Message):

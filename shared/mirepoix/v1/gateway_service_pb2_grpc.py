@@ -74,6 +74,11 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.FromString,
                 _registered_method=True)
+        self.ForgetSensors = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ForgetSensors',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsResponse.FromString,
+                _registered_method=True)
         self.ListFalseAlarms = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/ListFalseAlarms',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFalseAlarmsRequest.SerializeToString,
@@ -180,6 +185,16 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ForgetSensors(self, request, context):
+        """Tells the guard that sensors were removed: their silence is no fault, and their incidents end.
+
+        NOT_FOUND, with the names that there are, if one is not in the kitchen's status. Then none is
+        forgotten.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListFalseAlarms(self, request, context):
         """Lists the alerts that were called false alarms, newest first.
         """
@@ -273,6 +288,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.StartDrill,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.SerializeToString,
+            ),
+            'ForgetSensors': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetSensors,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsResponse.SerializeToString,
             ),
             'ListFalseAlarms': grpc.unary_unary_rpc_method_handler(
                     servicer.ListFalseAlarms,
@@ -509,6 +529,33 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/StartDrill',
             mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.StartDrillResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetSensors(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ForgetSensors',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ForgetSensorsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -61,6 +61,12 @@ class GatewayServiceStub:
     """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does."""
     StartDrill: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.StartDrillRequest, _gateway_service_pb2.StartDrillResponse]
     """Opens a critical alert of the kind "drill", which operates nothing."""
+    ForgetSensors: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ForgetSensorsRequest, _gateway_service_pb2.ForgetSensorsResponse]
+    """Tells the guard that sensors were removed: their silence is no fault, and their incidents end.
+
+    NOT_FOUND, with the names that there are, if one is not in the kitchen's status. Then none is
+    forgotten.
+    """
     ListFalseAlarms: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFalseAlarmsRequest, _gateway_service_pb2.ListFalseAlarmsResponse]
     """Lists the alerts that were called false alarms, newest first."""
     ListAuditEntries: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAuditEntriesRequest, _gateway_service_pb2.ListAuditEntriesResponse]
@@ -111,6 +117,12 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Quiets an incident for a while, unless it gets worse. It fails as Acknowledge does."""
     StartDrill: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.StartDrillRequest, _gateway_service_pb2.StartDrillResponse]  # type: ignore[assignment]
     """Opens a critical alert of the kind "drill", which operates nothing."""
+    ForgetSensors: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ForgetSensorsRequest, _gateway_service_pb2.ForgetSensorsResponse]  # type: ignore[assignment]
+    """Tells the guard that sensors were removed: their silence is no fault, and their incidents end.
+
+    NOT_FOUND, with the names that there are, if one is not in the kitchen's status. Then none is
+    forgotten.
+    """
     ListFalseAlarms: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFalseAlarmsRequest, _gateway_service_pb2.ListFalseAlarmsResponse]  # type: ignore[assignment]
     """Lists the alerts that were called false alarms, newest first."""
     ListAuditEntries: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAuditEntriesRequest, _gateway_service_pb2.ListAuditEntriesResponse]  # type: ignore[assignment]
@@ -200,6 +212,18 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.StartDrillResponse, _abc.Awaitable[_gateway_service_pb2.StartDrillResponse]]:
         """Opens a critical alert of the kind "drill", which operates nothing."""
+
+    @_abc_1.abstractmethod
+    def ForgetSensors(
+        self,
+        request: _gateway_service_pb2.ForgetSensorsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ForgetSensorsResponse, _abc.Awaitable[_gateway_service_pb2.ForgetSensorsResponse]]:
+        """Tells the guard that sensors were removed: their silence is no fault, and their incidents end.
+
+        NOT_FOUND, with the names that there are, if one is not in the kitchen's status. Then none is
+        forgotten.
+        """
 
     @_abc_1.abstractmethod
     def ListFalseAlarms(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mirepoix.kitchens import Kitchens
 from mirepoix.readings.inference import infer
-from mirepoix.readings.quantities import MEASURES, UNCLEAR
+from mirepoix.readings.quantities import GUARDS_NOTHING, MEASURES
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.kitchen_pb2 import Kitchen
@@ -14,16 +14,7 @@ from mirepoix_gateway.mapping import Mapper
 from mirepoix_gateway.unmapped import Unmapped
 from mirepoix_lab.replay.sheet import Sensor
 
-GUARDED = (
-    MEASURES.keys()
-    - UNCLEAR
-    - {
-        pb.QUANTITY_HUMIDITY,
-        pb.QUANTITY_CARBON_DIOXIDE,
-        pb.QUANTITY_VOLATILE_ORGANICS,
-        pb.QUANTITY_PARTICULATES,
-    }
-)
+GUARDED = MEASURES.keys() - GUARDS_NOTHING
 
 
 class Role(NamedTuple):
@@ -33,6 +24,7 @@ class Role(NamedTuple):
 
 
 _NONE = Role(pb.QUANTITY_OTHER)
+_DOUBTED = {pb.QUANTITY_OTHER_TEMPERATURE, pb.QUANTITY_POWER}
 
 
 class Roles(Unmapped):
@@ -73,4 +65,8 @@ class Roles(Unmapped):
             if routed.kitchen != self._kitchen:
                 return _NONE
             return Role(routed.readings.readings[0].quantity, mapped.unit, mapped.place)
+        if self._refused in _DOUBTED and not sensor.changes_only and not mapped.quantity:
+            # Only Home Assistant's logs hold a whole house.
+            device = f"{sensor.label} {sensor.device}"
+            self._refused = infer(sensor.name, mapped.unit, device, in_kitchen=True)
         return Role(self._refused, mapped.unit, mapped.place)
