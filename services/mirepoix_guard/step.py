@@ -10,6 +10,7 @@ from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard import (
+    breaches,
     commands,
     detectors,
     health,
@@ -78,7 +79,7 @@ def step(
 def is_busy(state: KitchenState) -> bool:
     """Whether a timer is running that needs time to pass in small steps."""
     return bool(state.incidents or state.cuts) or (
-        any(map(physical.is_over, state.tracks.values()))
+        any(map(breaches.is_over, state.tracks.values()))
         or any(
             each.on_since is not None or each.value >= heat.ON_C for each in state.heats.values()
         )
@@ -157,7 +158,7 @@ def _wait(
 
 def _alarmed(state: KitchenState) -> set[Subject]:
     """What sensors say is wrong right now."""
-    alarmed = {physical.subject(each) for each in state.tracks.values() if each.alarmed}
+    alarmed = {breaches.subject(each) for each in state.tracks.values() if each.alarmed}
     return alarmed | {each.subject for each in state.switches.values() if each.on}
 
 
@@ -179,7 +180,7 @@ def _severity(state: KitchenState, subject: Subject) -> int | None:
     """The worst that its sensors call for now. None for what has no such sensors."""
     if any(each.subject == subject and each.on for each in state.switches.values()):
         return None
-    tracks = [each for each in state.tracks.values() if physical.subject(each) == subject]
+    tracks = [each for each in state.tracks.values() if breaches.subject(each) == subject]
     return max(
         (each.severity for each in tracks), default=0 if subject.kind in detectors.KINDS else None
     )

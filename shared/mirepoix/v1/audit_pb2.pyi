@@ -35,7 +35,7 @@ class AuditEntry(_message.Message):
     APPLIED_FIELD_NUMBER: _builtins.int
     actor: _builtins.str
     action: _builtins.str
-    """"acknowledge", "false-alarm", "snooze", "drill", "set-kitchen", "delete-kitchen",
+    """"acknowledge", "false-alarm", "snooze", "drill", "forget", "set-kitchen", "delete-kitchen",
     "create-token" or "revoke-token". Expect more.
     """
     kitchen: _builtins.str

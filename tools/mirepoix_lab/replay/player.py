@@ -18,8 +18,8 @@ from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
+from mirepoix_guard.breaches import patience, suspense
 from mirepoix_guard.health import PAN_LOST, SENSOR_FAULT
-from mirepoix_guard.physical import patience, suspense
 from mirepoix_lab.replay.rest import is_at_rest
 
 START = 1_000_000_000.0
