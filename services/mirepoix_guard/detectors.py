@@ -76,7 +76,9 @@ def observe(
         if last and not says_off and now - last.handled_time > NEW_ALARM_AFTER_S:
             episode = time
         switches = {**switches, own_key: Switch(subject, True, time, now, episode, says_off)}
-        name = f"'{sensor_name(observation.source, reading.sensor)}'{where(reading.place)}"
+        device = observation.source if kind == LOW_BATTERY else ""
+        name = device or sensor_name(observation.source, reading.sensor)
+        name = f"'{name}'{where(reading.place)}"
         severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
         witness = f"{key}\n{episode}" if kind != LOW_BATTERY else observation.source
         concerns.append(

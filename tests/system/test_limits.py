@@ -1,6 +1,7 @@
 """Whatever passes a stated limit is refused within a memory cap, and the guard goes on."""
 
 import re
+from contextlib import contextmanager
 from pathlib import Path
 
 import grpc
@@ -51,29 +52,39 @@ def peak_mib(process):
     return int(re.search(r"VmHWM:\s+(\d+)", status.read_text())[1]) // 1024
 
 
-def test_each_limit_refuses_within_a_memory_cap(tmp_path):
+@contextmanager
+def capped(log):
+    """A fresh server each time, as glibc keeps what each of its threads has freed."""
     env = {"MIREPOIX_GATEWAY__MAX_KITCHENS": "50", "MIREPOIX_GATEWAY__MAX_SENSORS": "20"}
-    with (
-        Served(tmp_path / "log", "gateway", "guard", env=env) as server,
-        server.connect() as connection,
-        grpc.insecure_channel(server.listening()["grpc"]) as channel,
-    ):
-        connection.ingest(client.readings("home", {"pan": (100, "°C")}))
-        for method, data, compression, cause in oversized():
+    with Served(log, "gateway", "guard", env=env) as server, server.connect() as connection:
+        connection.ingest(client.readings(log.name, {"pan": (100, "°C")}))
+        yield server, connection
+        connection.ingest(client.readings(log.name, {"pan": (330, "°C")}))
+        connection.ingest(client.readings(log.name, {"pan": (331, "°C")}))
+        assert next(connection.watch(log.name, timeout_s=60)).alert.kind == "pan-overheating"
+        assert peak_mib(server.process) < CAP_MIB
+
+
+def test_each_oversized_request_is_refused_within_a_memory_cap(tmp_path):
+    for index, (method, data, compression, cause) in enumerate(oversized()):
+        with (
+            capped(tmp_path / f"log{index}") as (server, _),
+            grpc.insecure_channel(server.listening()["grpc"]) as channel,
+        ):
             call = channel.unary_unary(f"/mirepoix.v1.GatewayService/{method}")
             with pytest.raises(grpc.RpcError) as raised:
                 call(data, compression=compression, timeout=120)
             assert cause in raised.value.details()
+
+
+def test_too_many_kitchens_or_sensors_are_refused_within_a_memory_cap(tmp_path):
+    with capped(tmp_path / "log") as (_, connection):
         kitchens = [client.readings(f"k{each}", {"pan": (20, "°C")}) for each in range(10_000)]
         with pytest.raises(InvalidInputError, match=r"gateway\.max_kitchens"):
             connection.ingest(*kitchens)
         sensors = [client.readings("k0", {f"pan {each}": (20, "°C")}) for each in range(10_000)]
         with pytest.raises(InvalidInputError, match=r"gateway\.max_sensors"):
             connection.ingest(*sensors)
-        connection.ingest(client.readings("home", {"pan": (330, "°C")}))
-        connection.ingest(client.readings("home", {"pan": (331, "°C")}))
-        assert next(connection.watch("home", timeout_s=60)).alert.kind == "pan-overheating"
-        assert peak_mib(server.process) < CAP_MIB
 
 
 def test_large_valid_requests_are_within_the_limit_on_parts():
