@@ -15,10 +15,10 @@ from pathlib import Path
 
 from scipy.stats import binomtest, chi2
 
+from mirepoix.alerts import severity_name
 from mirepoix.logs import configure_logging
-from mirepoix.messages import plain_name
 from mirepoix.settings import LogSettings
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING, Severity
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
 from mirepoix_lab.progress import track
 from mirepoix_lab.simulation.devices import KITS
 from mirepoix_lab.simulation.episodes import ORDINARY, episode
@@ -57,10 +57,6 @@ def rate(count: int, hours: float) -> str:
     low = chi2.ppf(0.025, 2 * count) / 2 if count else 0
     high = chi2.ppf(0.975, 2 * count + 2) / 2
     return f"{count} ({1000 * low / hours:.1f} to {1000 * high / hours:.1f})"
-
-
-def severity_name(severity: Severity.ValueType) -> str:
-    return plain_name(Severity.Name(severity))
 
 
 def described(each: Trial) -> str:

@@ -4,7 +4,7 @@ A measurement is true for a moment, and an old one taken as live could cut the h
 on/off state holds until it changes, and its detector may never say it again.
 """
 
-from mirepoix.messages import seconds, timestamp
+from mirepoix.messages import LATE_S, seconds, timestamp
 from mirepoix.names import MAX_NAME
 from mirepoix.readings import unit_of
 from mirepoix.readings.inference import infer
@@ -12,9 +12,6 @@ from mirepoix.readings.quantities import MEASURES
 from mirepoix.readings.units import ON_OFF
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.observation_pb2 import QUANTITY_OCCUPANCY, Reading
-
-LIVE_S = 120
-"""As for the gateway, anything older is late."""
 
 
 def is_dated(report: DeviceReport) -> bool:
@@ -24,7 +21,7 @@ def is_dated(report: DeviceReport) -> bool:
 
 def as_retained(report: DeviceReport, now: float) -> bool:
     """Trim a device's last message, of any age, in place. Returns whether anything is left."""
-    if is_dated(report) and abs(now - seconds(report.observation.source_time)) <= LIVE_S:
+    if is_dated(report) and abs(now - seconds(report.observation.source_time)) <= LATE_S:
         return True
     return _keep_states(report)
 

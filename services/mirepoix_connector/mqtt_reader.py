@@ -11,6 +11,7 @@ from paho.mqtt.matcher import MQTTMatcher
 from mirepoix.errors import InvalidInputError, MirepoixError
 from mirepoix.host import Host
 from mirepoix.kitchens.binding import Binding, check_allowed
+from mirepoix.messages import LATE_S
 from mirepoix.names import check_name
 from mirepoix.payloads import PAYLOADS, Payload, PayloadFormat
 from mirepoix.v1.device_pb2 import DeviceReport
@@ -57,9 +58,9 @@ class MqttReader:
         if index is None or (since and index not in since) or is_our_topic(topic):
             return []
         route, earliest_time = self._routes[index], since.get(index, now)
-        queued = now - earliest_time > ageing.LIVE_S
+        queued = now - earliest_time > LATE_S
         # Times that a format works out from this must not make an old message look new.
-        time = now - 2 * ageing.LIVE_S if retained else earliest_time if queued else now
+        time = now - 2 * LATE_S if retained else earliest_time if queued else now
         reports = self._parsed(route, Payload(data, topic, time))
         fresh = reports
         if retained:

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sql
 
+from mirepoix.alerts import RAISING
 from mirepoix.messages import seconds, timestamp
 from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, TRANSITION_SNOOZED, Alert
 from mirepoix.v1.audit_pb2 import AuditEntry, Change
 from mirepoix_gateway.database import AUDIT, Database, Scope
-from mirepoix_gateway.history import RAISING
 
 PRUNED_AT_ONCE = 5000
 # An incident that was called false stays so in the transition of a later, plain acknowledgement.

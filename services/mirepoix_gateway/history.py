@@ -5,12 +5,12 @@ import threading
 import sqlalchemy as sql
 from sqlalchemy.dialects.sqlite import insert
 
+from mirepoix.alerts import RAISING
 from mirepoix.messages import timestamp
-from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, TRANSITION_ESCALATED, TRANSITION_OPENED, Alert
+from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.audit_pb2 import FalseAlarm
 from mirepoix_gateway.database import ALERTS, FALSE_ALARMS, INCIDENTS, Database, Scope, within
 
-RAISING = (TRANSITION_OPENED, TRANSITION_ESCALATED)
 PRUNED_AT_ONCE = 500
 
 Stored = tuple[int, Alert]

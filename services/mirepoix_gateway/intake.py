@@ -10,7 +10,7 @@ from cachetools import LRUCache
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
-from mirepoix.messages import check_size, seconds, timestamp
+from mirepoix.messages import LATE_S, YEAR_9000, check_size, seconds, timestamp
 from mirepoix.names import check_name, check_text
 from mirepoix.readings import MAX_READINGS, standardise
 from mirepoix.v1.device_pb2 import DeviceReport
@@ -22,8 +22,6 @@ from mirepoix_gateway.settings import GatewaySettings
 from mirepoix_gateway.unmapped import Unmapped
 
 MAX_SOURCES = 100_000
-LATE_S = 120
-_YEAR_9000 = 221_845_392_000
 
 _TOPICS = {
     "readings": topics.OBSERVATIONS_SENSOR,
@@ -111,7 +109,7 @@ class Intake:
         now, event_time = self._clock(), arrival_time
         if sent.HasField("source_time"):
             source_time = seconds(sent.source_time)
-            if not 0 <= source_time < _YEAR_9000:
+            if not 0 <= source_time < YEAR_9000:
                 raise InvalidInputError(
                     f"source_time of {source_time:.0f} s is no date; is it in milliseconds?"
                 )
@@ -129,7 +127,7 @@ def _localise(observation: Observation, time_zone: str, arrival_time: float) -> 
     """With no zone, the time of arrival is the better guess."""
     wall_s = seconds(observation.source_time)
     observation.ClearField("source_time")
-    if time_zone and 0 < wall_s < _YEAR_9000:
+    if time_zone and 0 < wall_s < YEAR_9000:
         local = datetime.fromtimestamp(wall_s, UTC).replace(tzinfo=ZoneInfo(time_zone))
         # When the clocks go back, an hour's times come twice.
         times = (local.replace(fold=fold).timestamp() for fold in (0, 1))

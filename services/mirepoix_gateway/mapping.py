@@ -7,7 +7,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.binding import check_allowed
 from mirepoix.kitchens.index import MappingIndex, is_pattern
-from mirepoix.names import check_name
+from mirepoix.names import MAX_NAME, check_name
 from mirepoix.readings import interpret, unit_of
 from mirepoix.readings.inference import infer, suggests_a_guard
 from mirepoix.readings.quantities import GUARDS_NOTHING, QUANTITIES, UNCLEAR
@@ -79,7 +79,7 @@ class Mapper:
 
     def _map(self, report: DeviceReport, sent: Reading) -> tuple[str, Reading] | None:
         device, allowed = report.observation.source, report.allowed_kitchens
-        if len(sent.sensor) > 128 or len(sent.unit) > 128:
+        if len(sent.sensor) > MAX_NAME or len(sent.unit) > MAX_NAME:
             return None
         claims = self._index().claims(device, sent.sensor, report.default_kitchen, allowed)
         claim = claims[0] if len(claims) == 1 else None

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from mirepoix.access import Caller
+from mirepoix.alerts import RAISING
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError
 from mirepoix.host import Host
@@ -15,7 +16,7 @@ from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.command_pb2 import Acknowledgement, Command, Drill, Forgetting, Snooze
 from mirepoix_gateway.audit import Action, Audit
-from mirepoix_gateway.history import RAISING, AlertHistory
+from mirepoix_gateway.history import AlertHistory
 
 MAX_LISTED = 600
 """Characters. Escaped, they must fit a gRPC status."""

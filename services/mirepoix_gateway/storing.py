@@ -4,12 +4,13 @@ from collections.abc import Iterable
 
 import structlog
 
+from mirepoix.alerts import severity_name
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import UnavailableError
 from mirepoix.host import Host
 from mirepoix.messages import plain_name
 from mirepoix.runner.service import Handler
-from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, Alert, Severity, Transition
+from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, Alert, Transition
 from mirepoix_gateway.audit import Audit
 from mirepoix_gateway.history import AlertHistory
 from mirepoix_gateway.settings import GatewaySettings
@@ -36,7 +37,7 @@ class Storing(Handler[Alert]):
             f"alert {plain_name(Transition.Name(message.transition))}",
             kitchen=message.kitchen,
             kind=message.kind,
-            severity=plain_name(Severity.Name(message.severity)),
+            severity=severity_name(message.severity),
             reason=message.reason,
         )
         # The transition goes last, so that whoever sees it finds the rest.

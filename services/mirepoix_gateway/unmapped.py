@@ -72,10 +72,6 @@ class Unmapped:
         with self._lock:
             return {kitchen for kitchen, _, _ in self._fields if kitchen}
 
-    def listed(self) -> list[UnmappedField]:
-        """Those that could guard something come first."""
-        return [field for part in self.parted() for field in part]
-
     def parted(self) -> tuple[list[UnmappedField], list[UnmappedField]]:
         """Those that could guard something, and the rest."""
         with self._lock:

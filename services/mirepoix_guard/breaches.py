@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from mirepoix.alerts import severity_named
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING, Severity
 from mirepoix.v1.observation_pb2 import Reading
@@ -110,7 +111,7 @@ def _exceeded(track: Track, settings: GuardSettings) -> Iterator[tuple[Limit, fl
 
 
 def _breach(track: Track, limit: Limit, time: float) -> Concern:
-    severity = Severity.Value(f"SEVERITY_{limit.severity.upper()}")
+    severity = severity_named(limit.severity)
     if any(track.allowance):
         limit = limit.model_copy(update={"level": level_of(track, limit)})
     reason = CHECKS[track.check].reason(track.level, limit, track.place)

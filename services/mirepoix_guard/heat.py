@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from mirepoix.messages import seconds
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_guard.pulses import BURST_S, Pulses, is_overtaken, is_periodic, is_repeat
+from mirepoix_guard.pulses import BURST_S, Pulses, is_overtaken, is_periodic
 from mirepoix_guard.settings import Unattended
 from mirepoix_guard.state import Heat, Pulse, sensor_key
 
@@ -51,7 +51,7 @@ def observe(heats: Heats, observation: Observation, now: float) -> tuple[Heats, 
         elif quantity in _POWERS:
             if not is_overtaken(time, last.time):
                 updated[key] = last._replace(value=value, time=time, handled_time=now)
-        elif not is_repeat(time, last.time) and time - last.time >= BURST_S:
+        elif time - last.time >= BURST_S:
             heat = updated[key] = _warmed(last, value, time, now)
             fall = max(PLUNGE_C, PLUNGE_SHARE * last.smoothed, 0.4 * (time - last.time))
             plunged |= is_pan(heat) and last.smoothed - heat.value >= fall

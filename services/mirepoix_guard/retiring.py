@@ -6,7 +6,7 @@ from dataclasses import replace
 from mirepoix.kitchens.index import MappingIndex
 from mirepoix.names import folded
 from mirepoix.readings.quantities import name_of
-from mirepoix_guard.state import KitchenState
+from mirepoix_guard.state import KitchenState, sensor_key
 from mirepoix_guard.wording import sensor_name
 
 IsGone = Callable[[str, str, str, str], bool]
@@ -50,7 +50,7 @@ def retire(state: KitchenState, is_gone: IsGone) -> KitchenState:
         tracks={
             key: each
             for key, each in state.tracks.items()
-            if f"{each.source}\n{each.place}\n{each.sensor}" not in gone
+            if sensor_key(each.source, each) not in gone
         },
         switches={key: each for key, each in state.switches.items() if key not in gone},
         pulses={key: each for key, each in state.pulses.items() if key not in gone},

@@ -241,5 +241,5 @@ class Scene(NamedTuple):
     deserted: bool = False
 
 
-def sensor_key(source: str, reading: Reading) -> str:
+def sensor_key(source: str, reading: Reading | Track) -> str:
     return f"{source}\n{reading.place}\n{reading.sensor}"

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from mirepoix.alerts import severity_name
 from mirepoix.messages import plain_name
 from mirepoix.v1.alert_pb2 import (
     SEVERITY_CRITICAL,
@@ -13,7 +14,6 @@ from mirepoix.v1.alert_pb2 import (
     TRANSITION_RESUMED,
     TRANSITION_SNOOZED,
     Alert,
-    Severity,
     Transition,
 )
 
@@ -67,7 +67,7 @@ class Notification:
             "kind": alert.kind,
             "place": alert.place,
             "transition": plain_name(Transition.Name(alert.transition)),
-            "severity": plain_name(Severity.Name(alert.severity)),
+            "severity": severity_name(alert.severity),
             "title": self.title,
             "reason": alert.reason,
             "open_time": alert.open_time.ToJsonString(),
@@ -86,7 +86,7 @@ class Notification:
     def _news(self) -> str:
         alert = self.alert
         by = f" by {alert.actor}" if alert.actor else ""
-        severity = plain_name(Severity.Name(alert.severity))
+        severity = severity_name(alert.severity)
         if alert.transition == TRANSITION_CLEARED:
             return "Cleared"
         if alert.transition == TRANSITION_ACKNOWLEDGED:

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import structlog
 
+from mirepoix.alerts import RAISING
 from mirepoix.errors import MirepoixError, PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import seconds, timestamp
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, TRANSITION_ESCALATED, TRANSITION_OPENED, Alert
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, Alert
 from mirepoix.v1.command_pb2 import Command, PowerCut
 from mirepoix_notify.actuator import Actuator
 from mirepoix_notify.state import Cut, KitchenState
@@ -50,7 +51,7 @@ class PowerCuts:
 
     def consider(self, state: KitchenState, alert: Alert, now: float) -> None:
         """Note the cuts that a new transition calls for. `advance` makes them."""
-        worse = alert.transition in (TRANSITION_OPENED, TRANSITION_ESCALATED)
+        worse = alert.transition in RAISING
         if not (worse and _is_hob_danger(alert) and alert.kitchen in self._switches):
             return
         alert_time = min(seconds(alert.event_time), now)

@@ -3,8 +3,9 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
+from mirepoix.alerts import severity_named
 from mirepoix.kitchens import Kitchens
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, Alert, Severity
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, Alert
 from mirepoix_notify.notification import needs_answer
 from mirepoix_notify.settings import NotifySettings, RouteSettings
 from mirepoix_notify.state import Incident, KitchenState
@@ -101,11 +102,7 @@ class Routing:
         routes = self._everywhere + self._by_kitchen.get(alert.kitchen, [])
         for group in self._kitchens.get(alert.kitchen).groups:
             routes += self._by_group.get(group, [])
-        return [
-            route
-            for route in routes
-            if alert.severity >= Severity.Value(f"SEVERITY_{route.severity.upper()}")
-        ]
+        return [route for route in routes if alert.severity >= severity_named(route.severity)]
 
 
 def _add(incident: Incident, contacts: Iterable[str], now: float) -> list[str]:

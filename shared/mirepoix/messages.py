@@ -9,6 +9,10 @@ from mirepoix.errors import InvalidInputError
 
 MIB = 1024 * 1024
 MAX_MESSAGE_BYTES = 16 * MIB
+LATE_S = 120
+"""An observation older than this is late."""
+YEAR_9000 = 221_845_392_000
+"""In Unix seconds. A later time is no date."""
 
 MessageT = TypeVar("MessageT", bound=Message)
 

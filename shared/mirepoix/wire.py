@@ -8,10 +8,17 @@ from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
 from mirepoix.errors import InvalidInputError
+from mirepoix.messages import MessageT, check_size, parse
 
 MAX_PARTS = 1_000_000
 _FIXED_BYTES = {1: 8, 5: 4, 3: 0, 4: 0}
 _LENGTH_DELIMITED = 2
+
+
+def parse_within_limits(message: type[MessageT], data: bytes) -> MessageT:
+    check_size(len(data))
+    check_parts(message, data)
+    return parse(message, data)
 
 
 def check_parts(message: type[Message], data: bytes) -> None:

@@ -32,6 +32,10 @@ def report(device, fields, kitchen="home", **more):
     return DeviceReport(observation=observation, default_kitchen=kitchen, **more)
 
 
+def unmapped(door):
+    return [field for part in door.unmapped.parted() for field in part]
+
+
 def admitted(door, sent):
     return [
         (output.key, reading.place, name_of(reading.quantity), reading.value)
@@ -107,7 +111,7 @@ def test_known_names_map_themselves(device, field, value, device_class, quantity
     door = intake()
     found = admitted(door, report(device, {field: value}, field_classes={field: device_class}))
     assert [each[2] for each in found] == ([quantity] if quantity else [])
-    assert len(door.unmapped.listed()) == (quantity is None)
+    assert len(unmapped(door)) == (quantity is None)
 
 
 def test_a_battery_counts_only_if_its_device_guards_something():
@@ -144,7 +148,7 @@ def test_our_own_unclear_readings_are_listed_and_go_on():
     [output] = door.admit(sent, "id", NOW)
     assert len(output.message.readings.readings) == 4
     list(door.admit(client.readings("nameless", {"probe": (400, "°C")}), "id", NOW))
-    named, nameless = door.unmapped.listed()
+    named, nameless = unmapped(door)
     assert named.line == "- {device: hub, field: hob probe, kitchen: home, quantity: QUANTITY}"
     assert (nameless.line, "Send its `quantity`" in nameless.cause) == ("", True)
 
@@ -160,7 +164,7 @@ def test_our_own_unclear_readings_are_listed_and_go_on():
 def test_a_wrong_mapping_is_not_offered_back(quantity, value, offered):
     door = intake({"device": "det", "field": "x", "kitchen": "home", "quantity": quantity})
     assert admitted(door, report("det", {"x": value})) == []
-    assert door.unmapped.listed()[0].line.endswith(f"quantity: {offered}}}")
+    assert unmapped(door)[0].line.endswith(f"quantity: {offered}}}")
 
 
 def test_fields_of_no_use_to_the_guard_are_listed_apart():
@@ -183,7 +187,7 @@ def test_the_listed_line_maps_the_field_whatever_it_is_called(device, field):
     sent = report(f"x{device}", {f"x{field}": (356, "")}, kitchen="")
     door = intake()
     assert admitted(door, sent) == []
-    [listed] = door.unmapped.listed()
+    [listed] = unmapped(door)
     [line] = parse_yaml(listed.line, "the line")
     assert (line["kitchen"], line["unit"], "\n" in listed.line) == ("KITCHEN", "UNIT", False)
     filled = line | {"kitchen": "flat", "quantity": "pan-temperature", "unit": "°F"}
@@ -203,7 +207,7 @@ def test_the_closest_mapping_wins_and_one_device_may_feed_two_kitchens():
         ("one", "hob", "smoke-alarm", 0),
         ("two", "", "oven-power", 1000),
     ]
-    assert door.unmapped.listed() == []
+    assert unmapped(door) == []
 
 
 def test_an_escaped_star_is_no_pattern():
@@ -235,9 +239,9 @@ def test_two_kitchens_may_map_one_name_and_a_tie_is_listed():
     assert reaches("b") == reaches("b", "a", "b") == [("b", "b")]
     [own] = door.admit(client.readings("b", {"t1": (200, "°C")}, source="probe"), "id", NOW)
     assert own.message.readings.readings[0].place == "b"
-    assert door.unmapped.listed() == []
+    assert unmapped(door) == []
     assert reaches("") == reaches("c") == reaches("", "a", "b") == []
-    listed = [(each.kitchen, "several kitchens" in each.cause) for each in door.unmapped.listed()]
+    listed = [(each.kitchen, "several kitchens" in each.cause) for each in unmapped(door)]
     assert listed == [("", True), ("c", True)]
 
 
@@ -259,7 +263,7 @@ def test_a_kitchen_ignores_only_what_would_be_its_own():
     assert admitted(door, report("Kitchen alarm", smoke)) == [("home", "", "smoke-alarm", 1)]
     for device, default in (("Kitchen alarm", "other"), ("Kitchen alarm", ""), ("theirs", "home")):
         assert admitted(door, report(device, smoke, default)) == []
-    assert door.unmapped.listed() == []
+    assert unmapped(door) == []
 
 
 def test_a_bound_topic_reaches_no_other_kitchen():

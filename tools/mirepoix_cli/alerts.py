@@ -1,7 +1,7 @@
 """Prints an alert of a replay or the demo."""
 
-from mirepoix.messages import plain_name
-from mirepoix.v1.alert_pb2 import Alert, Severity
+from mirepoix.alerts import severity_name
+from mirepoix.v1.alert_pb2 import Alert
 from mirepoix_cli.common import emit
 from mirepoix_lab.replay.player import offset_of
 
@@ -14,7 +14,7 @@ def clock(offset_s: float) -> str:
 
 
 def print_alert(alert: Alert, as_json: bool, **more: object) -> None:
-    severity = plain_name(Severity.Name(alert.severity))
+    severity = severity_name(alert.severity)
     fields = {
         "offset_s": offset_of(alert),
         "kind": alert.kind,

@@ -178,14 +178,15 @@ def audit(
 
 
 def alert_fields(alert: "Alert") -> dict[str, Any]:
+    from mirepoix.alerts import severity_name
     from mirepoix.messages import plain_name
-    from mirepoix.v1.alert_pb2 import Severity, Transition
+    from mirepoix.v1.alert_pb2 import Transition
 
     plain = "id sequence kitchen kind place reason late actor acknowledged false_alarm"
     snoozed = alert.HasField("snooze_end_time")
     return {name: getattr(alert, name) for name in plain.split()} | {
         "transition": plain_name(Transition.Name(alert.transition)),
-        "severity": plain_name(Severity.Name(alert.severity)),
+        "severity": severity_name(alert.severity),
         "time": _iso(alert.event_time),
         "open_time": _iso(alert.open_time),
         "snooze_end_time": _iso(alert.snooze_end_time) if snoozed else None,

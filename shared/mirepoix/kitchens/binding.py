@@ -6,6 +6,7 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from mirepoix.errors import InvalidInputError
+from mirepoix.names import MAX_NAME
 from mirepoix.options import Name, Options
 from mirepoix.v1.device_pb2 import DeviceReport
 
@@ -32,4 +33,4 @@ class Binding(Options):
 
 def check_allowed(kitchen: str, allowed: Sequence[str]) -> None:
     if allowed and kitchen not in allowed:
-        raise InvalidInputError(f"its topic is not bound to the kitchen {kitchen[:128]!r}")
+        raise InvalidInputError(f"its topic is not bound to the kitchen {kitchen[:MAX_NAME]!r}")

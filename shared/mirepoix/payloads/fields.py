@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from mirepoix.messages import timestamp
+from mirepoix.messages import YEAR_9000, timestamp
 from mirepoix.names import MAX_NAME
 from mirepoix.payloads.format import Faults
 from mirepoix.payloads.values import iso_time, shown
@@ -12,7 +12,6 @@ from mirepoix.readings import MAX_READINGS
 from mirepoix.v1.device_pb2 import DeviceReport
 
 YEAR_2001 = 1e9
-_YEAR_9000 = 221_845_392_000
 _DAY = 86_400
 # Control characters, and halves of surrogate pairs, which protobuf cannot hold.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
@@ -73,7 +72,7 @@ class Fields:
             unix_s, local = parsed
         if -_DAY < unix_s < YEAR_2001:
             return  # A clock that was never set, which would make a fresh alarm look late.
-        if 0 <= unix_s < _YEAR_9000:
+        if 0 <= unix_s < YEAR_9000:
             self._report.observation.source_time.CopyFrom(timestamp(unix_s))
             self._report.local_time = local
         elif time is not None:

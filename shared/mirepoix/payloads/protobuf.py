@@ -3,22 +3,19 @@
 from collections.abc import Iterator
 
 from mirepoix.errors import InvalidInputError
-from mirepoix.messages import check_size, parse
 from mirepoix.payloads import Payload
 from mirepoix.payloads.format import Faults, Format
 from mirepoix.readings import MAX_READINGS
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix.wire import check_parts
+from mirepoix.wire import parse_within_limits
 
 
 class Protobuf(Format):
     def read(self, payload: Payload, faults: Faults) -> Iterator[DeviceReport]:
         if not payload.data:
             return
-        check_size(len(payload.data))
-        check_parts(Observation, payload.data)
-        observation = parse(Observation, payload.data)
+        observation = parse_within_limits(Observation, payload.data)
         if observation.WhichOneof("content") is None:
             raise InvalidInputError("the observation needs readings, a picture, a sound or text")
         if (count := len(observation.readings.readings)) > MAX_READINGS:

@@ -24,11 +24,11 @@ from mirepoix.access.quotas import Quotas
 from mirepoix.access.tokens import Keyring
 from mirepoix.channels import KEEPALIVE_MS
 from mirepoix.errors import MirepoixError, OverloadedError, PreconditionError, UnavailableError
-from mirepoix.messages import MAX_MESSAGE_BYTES, check_size, parse
+from mirepoix.messages import MAX_MESSAGE_BYTES
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.settings import ServerSettings
-from mirepoix.wire import check_parts
+from mirepoix.wire import parse_within_limits
 
 log = structlog.get_logger()
 
@@ -143,9 +143,7 @@ class RpcServer:
 
         # Parsed here, as gRPC would call bytes that are no protobuf an INTERNAL error.
         def parsed(data: bytes) -> Message:
-            check_size(len(data))
-            check_parts(request_kind, data)
-            return parse(request_kind, data)
+            return parse_within_limits(request_kind, data)
 
         def requests(raw: Iterable[bytes], caller: Caller) -> Iterator[Message]:
             for index, data in enumerate(raw):

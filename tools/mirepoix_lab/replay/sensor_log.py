@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import chain, groupby, repeat
 
 from mirepoix.errors import InvalidInputError
+from mirepoix.names import MAX_NAME
 from mirepoix.options import suggestion
 from mirepoix.readings import MAX_READINGS
 from mirepoix.readings.inference import Words
@@ -236,4 +237,4 @@ class SensorLog:
 def _listed(names: Iterable[str]) -> str:
     distinct = list(dict.fromkeys(names))
     more = f" and {len(distinct) - _NAMES_SHOWN:,} more" if len(distinct) > _NAMES_SHOWN else ""
-    return ", ".join(f"'{name[:128]}'" for name in distinct[:_NAMES_SHOWN]) + more
+    return ", ".join(f"'{name[:MAX_NAME]}'" for name in distinct[:_NAMES_SHOWN]) + more

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mirepoix import client
+from mirepoix.alerts import RAISING
 from mirepoix.bus import Outgoing, Record, topics
 from mirepoix.inference.local import LocalInference
 from mirepoix.readings.units import ON_OFF
 from mirepoix.runner.lockstep import Lockstep
 from mirepoix.settings import SERVICES
-from mirepoix.v1.alert_pb2 import TRANSITION_ESCALATED, TRANSITION_OPENED, Alert, Severity
+from mirepoix.v1.alert_pb2 import Alert, Severity
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
 from mirepoix_lab.replay.player import START
@@ -22,7 +23,6 @@ from mirepoix_lab.simulation.hazards import HAZARDS, Course
 KITCHEN = "simulated"
 TICK_S = 2
 """The longest that the services' clock stands still."""
-_WORSE = (TRANSITION_OPENED, TRANSITION_ESCALATED)
 _UNPLUGGED = f"{FIGURES['glitches.unplugged_c']} °C is not possible"
 
 
@@ -105,7 +105,7 @@ def trial(episode: Episode) -> Trial:
         message = record.topic.message.FromString(record.value)
         if isinstance(message, DeadLetter) and _UNPLUGGED not in message.cause:
             dead_letters.append(message.cause)
-        elif isinstance(message, Alert) and message.transition in _WORSE:
+        elif isinstance(message, Alert) and message.transition in RAISING:
             told = message.id, message.kind, message.severity, message.reason
             raised.append(Raised(at_s, *told, episode.doing(at_s)))
     return Trial(
