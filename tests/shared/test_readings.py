@@ -69,6 +69,7 @@ def test_usual_names_and_units_are_understood(sensor, value, unit, quantity, exp
         ("pan", math.nan, "°C", "nan"),
         ("pan", math.inf, "°C", "inf"),
         ("pan", None, "°C", "value is required"),
+        ("smoke alarm", None, "on/off", "value is required"),
         ("pan", 200, "", "needs a unit"),
         ("left pan", 400, "", "needs a unit"),
         ("room", 70, "", "needs a unit"),

@@ -59,7 +59,7 @@ def _standardise(reading: Reading) -> Reading:
     else:
         given, given_unit = reading.value, reading.unit
     quantity, unit, convert = interpret(reading.sensor, given_unit, reading.quantity)
-    if given_unit != ON_OFF and not reading.HasField("value"):
+    if not reading.HasField("state") and not reading.HasField("value"):
         raise InvalidInputError("value is required")
     value, measure = convert(given), MEASURES[quantity]
     if quantity == pb.QUANTITY_OCCUPANCY and 1 < value < math.inf:
