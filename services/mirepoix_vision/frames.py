@@ -2,10 +2,9 @@
 
 import io
 import math
-import threading
 import warnings
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import av
@@ -29,7 +28,8 @@ _EXPECTED = "a JPEG, PNG, WebP or HEIC photo, or a video"
 _STRIP_PIXELS = 4_000_000
 _LARGE_PIXELS = 9_000_000
 """Over a 4K camera's frame. Larger photos take turns, so that their memory does not add up."""
-_large_photo = threading.Lock()
+# One thread, not a lock: malloc keeps what a thread has freed for that thread's own use.
+_large_photos = ThreadPoolExecutor(1, "large-photos")
 
 
 def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, Image.Image]]:
@@ -46,11 +46,10 @@ def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, I
             copies = ((time, frame.copy()) for time, frame in _animation(image))
             for offset_s, frame in _sampled(copies, interval_s):
                 yield offset_s, _photo(frame, side)
+        elif image.width * image.height > _LARGE_PIXELS:
+            yield 0.0, _large_photos.submit(_large_photo, data, side).result()
         else:
-            with _large_photo if image.width * image.height > _LARGE_PIXELS else nullcontext():
-                # Rebinding frees the decoder's buffers before the next photo has its turn.
-                image = _photo(image, side)
-            yield 0.0, image
+            yield 0.0, _photo(image, side)
         return
     except UnidentifiedImageError:
         pass
@@ -59,6 +58,11 @@ def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, I
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError) as error:
         raise InvalidInputError(f"the photo is damaged or cut off: {error}".strip()) from error
     yield from _video(data, side, interval_s)
+
+
+def _large_photo(data: bytes, side: int) -> Image.Image:
+    """Opens it anew, so that the decoder's buffers are freed before the next photo's turn."""
+    return _photo(Image.open(io.BytesIO(data), formats=_PHOTO_FORMATS), side)
 
 
 def _photo(image: Image.Image, side: int) -> Image.Image:
