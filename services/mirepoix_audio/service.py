@@ -11,12 +11,12 @@ from mirepoix.host import Host
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
+from mirepoix.senses.waves import decode, loudness_db, windows
 from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import Floats
 from mirepoix_audio.transcriber import Transcriber
-from mirepoix_audio.waves import decode, loudness_db, windows
 
 
 class AudioService(EncoderService[Floats]):

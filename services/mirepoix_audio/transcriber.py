@@ -7,7 +7,6 @@ decoder then writes is dropped unless it is confident and does not loop.
 import json
 import zlib
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 import numpy as np
 from tokenizers import Tokenizer
@@ -17,12 +16,12 @@ from mirepoix.inference import Inference
 from mirepoix.inference.catalogue import WHISPER_LISTENER, WHISPER_WRITER
 from mirepoix.linear_head import LinearHead
 from mirepoix.runner.call import Call
+from mirepoix.senses.mel import LogMel
+from mirepoix.senses.waves import RATE, decode, moment_powers
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.vectors import Floats, unpack
-from mirepoix_audio.mel import LogMel
-from mirepoix_audio.waves import RATE, decode, moment_powers
+from mirepoix.weights import SHIPPED
 
-SHIPPED = Path(__file__).parent / "weights"
 MIN_SPEECH_SCORE = 0.5
 PASSAGE = 30 * RATE
 # These four are the defaults of Whisper's authors.

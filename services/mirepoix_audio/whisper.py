@@ -8,8 +8,8 @@ import numpy as np
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import WHISPER_ENCODER, WHISPER_FEATURES
 from mirepoix.options import Options
+from mirepoix.senses.mel import LogMel
 from mirepoix.vectors import Floats
-from mirepoix_audio.mel import LogMel
 
 
 class WhisperEncoder:

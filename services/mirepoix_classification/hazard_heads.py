@@ -4,6 +4,9 @@ Each scales its probabilities by how far its sense can be trusted; the rest is "
 sight can speak against a fire: that nobody mentions one, and no alarm sounds, says nothing.
 """
 
+from dataclasses import replace
+
+from mirepoix.host import Host
 from mirepoix.v1.detection_pb2 import (
     HAZARD_CONTROLLED_FLAME,
     HAZARD_FIRE,
@@ -47,6 +50,9 @@ class FireHeardHead(TrainedHead):
 
     file = "sounds"
     required_labels = ("smoke-alarm", "fire-crackling")
+
+    def __init__(self, settings: TrainedHead.Settings, host: Host) -> None:
+        super().__init__(settings, replace(host, weights=replace(host.weights, folder=None)))
 
     def find(self, embedding: Embedding, max_labels: int) -> Finding:
         scores = self.scores(embedding)

@@ -20,7 +20,7 @@ class _PersonHead(TrainedHead):
         # With no label for nobody, it would report a person for ever.
         if {means_person(label) for label in self.linear.card.labels} != {True, False}:
             raise PreconditionError(
-                f"the {self.file} head in {settings.folder} needs labels for {PERSON} and {NOBODY}"
+                f"the {self.file} head in {self.folder} needs labels for {PERSON} and {NOBODY}"
             )
 
     def find(self, embedding: Embedding, max_labels: int) -> Finding:

@@ -22,6 +22,7 @@ from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, NOVELTY_QUIET, Model
 from mirepoix_classification.api import DECISION_FUSION, HEADS, Head
 from mirepoix_classification.hazard import assess
 from mirepoix_classification.label_heads import LabelHead
+from mirepoix_classification.situations import Situations
 from mirepoix_classification.zero_shot import ZeroShot
 
 log = structlog.get_logger()
@@ -50,6 +51,7 @@ class ClassificationService(Service):
     def __init__(self, settings: Settings, host: Host) -> None:
         choices = {**settings.heads, **_heads_in(settings.model)}
         self._heads = HEADS.create_all(DEFAULT_HEADS, choices, "classification.heads", host)
+        self._situations = Situations(host.weights)
         self._fusion_name = settings.fusion
         self._fusion = DECISION_FUSION.create(settings.fusion, None, "classification.fusion", host)
         self._zero_shot = ZeroShot(host.inference)
@@ -85,7 +87,8 @@ class ClassificationService(Service):
                     finding.input_index = index
                     findings.append(finding)
         hazard = assess(context, findings, self._fusion_name, self._fusion)
-        return Detection(context=context, findings=findings, hazard=hazard)
+        situations = self._situations.of(context, max_labels)
+        return Detection(context=context, findings=findings, hazard=hazard, situations=situations)
 
     def _head_for(self, labels: Sequence[str], call: Call) -> Head:
         if len(labels) > MAX_GIVEN_LABELS:

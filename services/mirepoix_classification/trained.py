@@ -12,23 +12,22 @@ from mirepoix.options import Options
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.vectors import unpack
 
-SHIPPED = Path(__file__).parent / "weights"
-
 
 class TrainedHead:
     class Settings(Options):
-        folder: Path = Field(SHIPPED, description="A folder that `mirepoix train` wrote.")
+        folder: Path | None = Field(None, description="In place of `models.trained`.")
 
     file: ClassVar[str]
     required_labels: ClassVar[tuple[str, ...]] = ()
 
     def __init__(self, settings: Settings, host: Host) -> None:
-        self.linear = LinearHead.load(settings.folder.expanduser(), self.file)
+        self.folder = (settings.folder or host.weights.require(self.file)).expanduser()
+        self.linear = LinearHead.load(self.folder, self.file)
         self.encoder = self.linear.encoder
         self.version = self.linear.version
         if missing := set(self.required_labels) - set(self.linear.card.labels):
             raise PreconditionError(
-                f"the {self.file} head in {settings.folder} lacks the labels {sorted(missing)}"
+                f"the {self.file} head in {self.folder} lacks the labels {sorted(missing)}"
             )
 
     def scores(self, embedding: Embedding) -> dict[str, float]:

@@ -1,12 +1,13 @@
 """Fusion, on gRPC and on the bus."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from pydantic import Field
 
 from mirepoix.access import SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError
+from mirepoix.fused import FUSION
 from mirepoix.host import Host
 from mirepoix.options import Options
 from mirepoix.runner.call import Call
@@ -15,30 +16,51 @@ from mirepoix.v1 import fusion_service_pb2 as rpc
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix_fusion.contexts import KitchenView, context_of
+from mirepoix_fusion.learned import LearnedFusion
 
 
 class FusionService(Service):
     class Settings(Options):
         interval_s: float = Field(0.5, ge=0, le=10, description="Between a kitchen's contexts.")
         max_age_s: float = Field(20, gt=0, le=50, description="How long an input stays in them.")
+        learned: bool = Field(True, description="Whether contexts carry the fused vector.")
 
     contract = rpc.DESCRIPTOR.services_by_name["FusionService"]
 
     def __init__(self, settings: Settings, host: Host) -> None:
-        self.handlers = {"fusion": _Fusing(settings, host)}
+        self._folder = host.weights.find(FUSION) if settings.learned else None
+        self._inference = host.inference
+        self._learned: LearnedFusion | None = None
+        self.handlers = {"fusion": _Fusing(settings, host, self._fill)}
+
+    def load(self) -> None:
+        if self._folder:
+            self._learned = LearnedFusion(self._folder, self._inference)
 
     @needs(SEND)
     def fuse(self, request: rpc.FuseRequest, call: Call) -> rpc.FuseResponse:
         if len({embedding.kitchen for embedding in request.embeddings}) != 1:
             raise InvalidInputError("send at least one embedding, and all of one kitchen")
         call.caller.check_kitchens(request.embeddings[0].kitchen)
-        return rpc.FuseResponse(context=context_of(request.embeddings))
+        context = context_of(request.embeddings)
+        self._fill([context])
+        return rpc.FuseResponse(context=context)
+
+    def _fill(self, contexts: Sequence[Context]) -> None:
+        if self._learned:
+            self._learned.fill(contexts)
 
 
 class _Fusing(Handler[Embedding]):
     subscription = Subscription((topics.EMBEDDINGS,), sheds=True)
 
-    def __init__(self, settings: FusionService.Settings, host: Host) -> None:
+    def __init__(
+        self,
+        settings: FusionService.Settings,
+        host: Host,
+        fill: Callable[[Sequence[Context]], None],
+    ) -> None:
+        self._fill = fill
         self._settings = settings
         self._clock = host.clock
         self._views: dict[str, KitchenView] = {}
@@ -47,7 +69,7 @@ class _Fusing(Handler[Embedding]):
         if message.kitchen not in self._views:
             settings = self._settings
             self._views[message.kitchen] = KitchenView(settings.interval_s, settings.max_age_s)
-        return _outputs(self._views[message.kitchen].add(message, self._clock()))
+        return self._outputs(self._views[message.kitchen].add(message, self._clock()))
 
     def flush(self) -> Iterable[Outgoing]:
         return self.tick(self._clock())
@@ -59,8 +81,8 @@ class _Fusing(Handler[Embedding]):
             for kitchen, view in self._views.items()
             if now - view.last_arrival <= self._settings.max_age_s + self._settings.interval_s
         }
-        return _outputs(contexts)
+        return self._outputs(contexts)
 
-
-def _outputs(contexts: Iterable[Context]) -> list[Outgoing]:
-    return [Outgoing(topics.CONTEXTS, context.kitchen, context) for context in contexts]
+    def _outputs(self, contexts: Sequence[Context]) -> list[Outgoing]:
+        self._fill(contexts)
+        return [Outgoing(topics.CONTEXTS, context.kitchen, context) for context in contexts]

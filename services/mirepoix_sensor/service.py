@@ -53,4 +53,4 @@ class SensorService(EncoderService[Sequence[Series]]):
                 window = self._windows.setdefault(key, window)
             series = window.add(observation.source, seconds(observation.event_time), readings)
         # One embedding covers all of a kitchen's devices.
-        return [Part(Sample(series), source="")]
+        return [Part(Sample(series), source="", traces=[each.trace for each in series])]

@@ -2,9 +2,16 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 
+import numpy as np
+
+from mirepoix.messages import timestamp
 from mirepoix.readings import MAX_READINGS
+from mirepoix.senses.traces import MOMENTS_S
+from mirepoix.v1.embedding_pb2 import SensorTrace
 from mirepoix.v1.observation_pb2 import Quantity, Reading
+from mirepoix.vectors import pack
 
 MAX_SAMPLES = 240
 
@@ -19,6 +26,18 @@ class Series:
     quantity: Quantity.ValueType
     times: tuple[float, ...] = ()
     values: tuple[float, ...] = ()
+
+    @cached_property
+    def trace(self) -> SensorTrace:
+        values = np.interp(self.times[-1] + MOMENTS_S, self.times, self.values)
+        return SensorTrace(
+            source=self.source,
+            sensor=self.sensor,
+            place=self.place,
+            quantity=self.quantity,
+            end_time=timestamp(self.times[-1]),
+            values=pack(values.astype(np.float32)),
+        )
 
 
 class Window:

@@ -14,8 +14,8 @@ from mirepoix.host import Host
 from mirepoix.messages import seconds
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
+from mirepoix.senses.frames import frames
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_vision.frames import frames
 from mirepoix_vision.key_frames import KeyFrames
 
 MAX_CAMERAS = 2000

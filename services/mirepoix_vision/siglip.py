@@ -3,21 +3,14 @@
 from collections.abc import Sequence
 from typing import Literal
 
-import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 from pydantic import Field
 
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import SIGLIP_ENCODER, SIGLIP_IMAGE, SIGLIP_IMAGE_INT8
 from mirepoix.options import Options
+from mirepoix.senses.frames import pixels
 from mirepoix.vectors import Floats
-
-
-def pixels(frames: Sequence[Image.Image]) -> NDArray[np.uint8]:
-    """Frames as the network takes them: squashed square, as in its training."""
-    squares = (frame.resize((224, 224), Image.Resampling.BILINEAR) for frame in frames)
-    return np.stack([np.asarray(square) for square in squares])
 
 
 class SiglipEncoder:

@@ -9,6 +9,7 @@ from mirepoix.bus import Bus
 from mirepoix.connections import HomeAssistantSettings, MqttSettings
 from mirepoix.inference import Inference
 from mirepoix.kitchens import Kitchens
+from mirepoix.weights import Weights
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,4 @@ class Host:
     mqtt: MqttSettings = field(default_factory=MqttSettings)
     home_assistant: HomeAssistantSettings = field(default_factory=HomeAssistantSettings)
     """A replay has neither connection, so it can operate nothing."""
+    weights: Weights = field(default_factory=Weights)

@@ -1,40 +1,25 @@
-"""A trained linear classifier on one encoder's vectors, and its files.
-
-A head named `sounds` is `sounds.safetensors` with its card, `sounds.json`.
-"""
+"""A trained linear classifier on one encoder's vectors, and its files."""
 
 import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError
-from safetensors.numpy import load, save
 
 from mirepoix.errors import PreconditionError
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats
+from mirepoix.weights import About, Tensors, read_card, read_tensors, write
 
 
 def fingerprint(data: bytes) -> int:
     return int.from_bytes(hashlib.sha256(data).digest()[:7])
 
 
-class Card(BaseModel):
-    """What a head is, how it was made, and how far to trust it."""
-
-    format: Literal[1] = 1
+class Card(About):
     encoder: str
     encoder_version: str
-    command: str = ""
-    data: str = ""
-    licence: str = ""
-    scores: dict[str, Any] = {}
-    limits: str = ""
     labels: list[str]
     kinds: list[str]
     """Each label's kind, such as "dish"."""
@@ -52,27 +37,17 @@ class LinearHead:
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "LinearHead":
-        try:
-            card = Card.model_validate_json((folder / f"{name}.json").read_bytes())
-            tensors = load((folder / f"{name}.safetensors").read_bytes())
-            trained_on = frozenset(tensors["trained_on"].tolist())
-            head = cls(name, card, tensors["weight"], tensors["bias"], trained_on)
-        except (OSError, ValidationError, SafetensorError, KeyError) as error:
-            raise PreconditionError(f"cannot read the {name} head in {folder}: {error}") from error
-        if not len(card.labels) == len(card.kinds) == len(head.weight) == len(head.bias):
+        card, tensors = read_card(Card, folder, name), read_tensors(folder, name)
+        weight, bias = tensors.get("weight", ()), tensors.get("bias", ())
+        if not len(card.labels) == len(card.kinds) == len(weight) == len(bias) > 0:
             raise PreconditionError(f"the {name} head in {folder} does not match its card")
-        return head
+        trained_on = frozenset(map(int, tensors.get("trained_on", ())))
+        return cls(name, card, tensors["weight"], tensors["bias"], trained_on)
 
     def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        tensors: dict[str, NDArray[Any]] = {
-            "weight": np.ascontiguousarray(self.weight),
-            "bias": self.bias,
-            "trained_on": np.array(sorted(self.trained_on), np.int64),
-        }
-        (folder / f"{self.name}.safetensors").write_bytes(save(tensors))
-        card = self.card.model_dump_json(indent=1)
-        (folder / f"{self.name}.json").write_text(card + "\n", encoding="utf-8")
+        trained_on = np.array(sorted(self.trained_on), np.int64)
+        tensors: Tensors = {"weight": self.weight, "bias": self.bias, "trained_on": trained_on}
+        write(folder, self.name, self.card, tensors)
 
     @cached_property
     def encoder(self) -> Model:

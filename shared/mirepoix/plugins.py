@@ -33,11 +33,11 @@ class PluginGroup(Generic[PluginT]):
 
     def settings(self, name: str, given: object, path: str) -> Options:
         """Check a plugin's section of the settings, which lies at `path`."""
-        kind: type[Options] = self._load(name).Settings
+        kind: type[Options] = self.load(name).Settings
         return validate(kind, given, path)
 
     def create(self, name: str, given: object, path: str, host: "Host") -> PluginT:
-        return cast(PluginT, self._load(name)(self.settings(name, given, path), host))
+        return cast(PluginT, self.load(name)(self.settings(name, given, path), host))
 
     def create_all(
         self, defaults: Iterable[str], choices: Choices, path: str, host: "Host"
@@ -60,7 +60,8 @@ class PluginGroup(Generic[PluginT]):
             )
         return found[name]
 
-    def _load(self, name: str) -> Any:
+    def load(self, name: str) -> Any:
+        """The plugin's class."""
         entry = self._find(name)
         if entry.dist and entry.dist.name == "mirepoix":
             with needs_extra("models", f"'{name}'"):

@@ -17,6 +17,7 @@ from mirepoix.kitchens.settings import KitchenSettings, MappingSettings
 from mirepoix.options import Name, Options, overlaid, suggestion, validate
 from mirepoix.plugins import PluginGroup
 from mirepoix.runner.service import Service
+from mirepoix.weights import Weights
 from mirepoix.yaml_files import parse_yaml, read_sections
 
 SERVICES = PluginGroup[Service]("mirepoix.services")
@@ -91,6 +92,16 @@ class ModelSettings(Options):
     folders: dict[Literal["siglip2", "whisper", "minilm"], Path] = Field(
         {}, description="Copies of pretrained models to use in place of the model hub."
     )
+    trained: Path | None = Field(None, description="A folder that `mirepoix train` wrote.")
+    non_commercial: bool = Field(True, description="Load weights trained on non-commercial data.")
+
+    def weights(self) -> Weights:
+        folder = self.trained and self.trained.expanduser()
+        if folder and not any(folder.glob("*.json")):
+            raise PreconditionError(
+                f"{folder} holds no head or other weights from `mirepoix train`"
+            )
+        return Weights(folder, self.non_commercial)
 
 
 class LogSettings(Options):

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError
+from mirepoix.senses.waves import RATE, decode, windows
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, NOVELTY_QUIET
-from mirepoix_audio.waves import RATE, decode, windows
 from mirepoix_lab import perception
 from mirepoix_lab.simulation.sounds import as_wav, mix
 from tests.support.media import encoded, quadrants, recoded

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError, PreconditionError
+from mirepoix.senses.waves import decode
 from mirepoix.settings import Settings
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE
-from mirepoix_audio.waves import decode
 from mirepoix_classification.dempster_shafer import combine
 from mirepoix_fusion.contexts import context_of
 from mirepoix_lab.local import LocalModels

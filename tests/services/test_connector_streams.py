@@ -13,7 +13,7 @@ from structlog.testing import capture_logs
 
 from mirepoix.errors import PreconditionError
 from mirepoix.options import validate
-from mirepoix_audio.waves import RATE, decode
+from mirepoix.senses.waves import RATE, decode
 from mirepoix_connector.settings import ConnectorSettings
 from tests.support import eventually
 from tests.support.connector import WatchedBus, connected, connector, counted

@@ -12,8 +12,8 @@ from PIL import Image
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.mp4_header import claimed_frames
-from mirepoix_audio.waves import RATE, decode
-from mirepoix_vision.frames import frames
+from mirepoix.senses.frames import frames
+from mirepoix.senses.waves import RATE, decode
 from tests.support import ROOT, require
 from tests.support import outsized_media as make
 from tests.support.decode_in_child import STATUS

@@ -6,9 +6,9 @@ from PIL import Image
 
 from mirepoix import client
 from mirepoix.errors import PreconditionError
+from mirepoix.senses.waves import RATE, decode
 from mirepoix.settings import Settings
-from mirepoix_audio.waves import RATE, decode
-from mirepoix_classification.trained import SHIPPED
+from mirepoix.weights import SHIPPED
 from mirepoix_fusion.contexts import context_of
 from mirepoix_lab.local import LocalModels
 from mirepoix_lab.simulation.sounds import as_wav, mix

@@ -6,8 +6,8 @@ from PIL import Image, ImageDraw
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError
+from mirepoix.senses.frames import frames
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, NOVELTY_UNCHANGED
-from mirepoix_vision.frames import frames
 from mirepoix_vision.key_frames import KeyFrames
 from tests.support.media import encoded, quadrants, video
 

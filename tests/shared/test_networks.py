@@ -11,8 +11,8 @@ from mirepoix.errors import PreconditionError
 from mirepoix.inference import catalogue
 from mirepoix.inference.exports import backbone_folder
 from mirepoix.networks.whisper import Features
+from mirepoix.senses.waves import decode
 from mirepoix.vectors import unpack
-from mirepoix_audio.waves import decode
 from mirepoix_classification.zero_shot import ZeroShot
 
 

@@ -10,8 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from mirepoix.errors import InvalidInputError
-from mirepoix_audio.waves import decode, windows
-from mirepoix_vision.frames import frames
+from mirepoix.senses.frames import frames
+from mirepoix.senses.waves import decode, windows
 
 STATUS = Path("/proc/self/status")
 

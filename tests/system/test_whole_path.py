@@ -16,6 +16,7 @@ from mirepoix import client
 from mirepoix.bus import Subscription, topics
 from mirepoix.bus.kafka import KafkaBus
 from mirepoix.messages import MAX_MESSAGE_BYTES, plain_name, seconds, timestamp
+from mirepoix.senses.waves import RATE, decode
 from mirepoix.settings import SERVICES
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Severity
 from mirepoix.v1.embedding_pb2 import (
@@ -24,7 +25,6 @@ from mirepoix.v1.embedding_pb2 import (
     MODALITY_TEXT,
     MODALITY_VISION,
 )
-from mirepoix_audio.waves import RATE, decode
 from mirepoix_lab.replay.sensor_log import SensorLog
 from mirepoix_lab.simulation.sounds import as_wav
 from tests.support import eventually

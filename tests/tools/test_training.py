@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mirepoix_classification.trained import SHIPPED
+from mirepoix.weights import SHIPPED
 from mirepoix_lab.fitting import Table, fit, folds
 from mirepoix_lab.scores import f1, share
 from tests.support import ROOT

@@ -100,7 +100,7 @@ def settings_for_command(
 
     if model and server:
         raise InvalidInputError("a server uses its own model, so --model cannot go with --server")
-    settings = load_settings(file, {"classification.model": model, **overrides})
+    settings = load_settings(file, {"models.trained": model, **overrides})
     level = settings.log.level if "level" in settings.log.model_fields_set else "error"
     configure_logging(LogSettings(level=level, format="console"))
     return settings

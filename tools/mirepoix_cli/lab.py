@@ -3,6 +3,7 @@
 import dataclasses
 import pkgutil
 import shlex
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -31,6 +32,10 @@ TRAINERS = {
     "fire-words": "words:train",
     "person": "person_seen:train",
     "person-sounds": "person_heard:train",
+    "calories": "calories:train",
+    "sound-encoder": "sound_encoder:train",
+    "sensors": "sensors:train",
+    "fusion": "fusion:train",
 }
 EVALUATORS = {
     "sounds": "sounds:evaluate",
@@ -39,6 +44,9 @@ EVALUATORS = {
     "fire": "fire:evaluate",
     "person": "person_seen:evaluate",
     "person-sounds": "person_heard:evaluate",
+    "calories": "calories:evaluate",
+    "sound-encoder": "sound_encoder:evaluate",
+    "fusion": "fusion:evaluate",
 }
 
 Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
@@ -56,39 +64,61 @@ def train(
         bool,
         typer.Option("--simulate-alarms", help="For sounds: add simulated smoke alarms and tones."),
     ] = False,
+    encoder: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For a head: the encoder that it reads.")
+    ] = None,
+    method: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For fusion: attention, concat, tensor, graph or late."),
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
     data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
     licence: Annotated[str, typer.Option(help="For the card: the data's licence.")] = "",
+    non_commercial: Annotated[
+        bool, typer.Option("--non-commercial", help="For the card: no commercial use is allowed.")
+    ] = False,
     limits: Annotated[str, typer.Option(help="For the card: where not to trust it.")] = "",
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Train a head, and write it with its card."""
+    """Train a head, an encoder or a fusion, and write it with its card."""
     trainer = _task(TRAINERS, task)
     from mirepoix_lab.job import Training
     from mirepoix_lab.local import LocalModels
 
     if (ordinary and not task.startswith("fire")) or (simulate_alarms and task != "sounds"):
         raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
+    if (method and task != "fusion") or (encoder and task in ("fusion", "sensors")):
+        raise InvalidInputError(f"--method or --encoder does not go with '{task}'")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InvalidInputError(f"cannot write into {out}: {error.strerror}") from error
-    settings = settings_for_command(settings_file)
+    # What is trained into a folder builds on the encoders already there.
+    settings = settings_for_command(settings_file, out if any(out.glob("*.json")) else None)
     models = LocalModels(settings, inference_for(settings))
-    head = trainer(Training(data, models, seed, tuple(ordinary or ()), simulate_alarms))
+    checkpoints = out / ".checkpoints"
+    more = tuple(ordinary or ())
+    result = trainer(
+        Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints)
+    )
     command = ["mirepoix", "train", task, str(data), "--out", str(out), "--seed", str(seed)]
     command += [f"--ordinary={each}" for each in ordinary or ()]
     command += ["--simulate-alarms"] * simulate_alarms
+    command += [f"--encoder={encoder}"] * bool(encoder) + [f"--method={method}"] * bool(method)
     about = {
         "command": shlex.join(command),
         "data": data_note,
         "licence": licence,
+        "non_commercial": non_commercial,
         "limits": limits,
     }
-    dataclasses.replace(head, card=head.card.model_copy(update=about)).save(out)
-    _print_scores(task, head.card.scores, as_json)
-    note(f"Wrote the {head.name} head, with {len(head.card.labels):,} labels, into {out}")
+    given = {key: value for key, value in about.items() if value}
+    for trained in result if isinstance(result, list) else [result]:
+        dataclasses.replace(trained, card=trained.card.model_copy(update=given)).save(out)
+        _print_scores(task, trained.card.scores, as_json)
+        note(f"Wrote {trained.name} into {out}")
+    shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def evaluate(
@@ -119,7 +149,7 @@ def _task(tasks: Mapping[str, str], name: str) -> Any:
 
 def _print_scores(task: str, scores: Mapping[str, Mapping[str, float]], as_json: bool) -> None:
     for metric, score in scores.items():
-        line = "{metric}: {value:.1f}% (95% interval {low:.1f} to {high:.1f}, n = {n:,})"
-        emit(
-            as_json, {"task": task, "metric": metric, **score}, line.format(metric=metric, **score)
-        )
+        shown = {"unit": "%", **score}
+        line = "{metric}: {value:.1f}{gap}{unit} (95% interval {low:.1f} to {high:.1f}, n = {n:,})"
+        text = line.format(metric=metric, gap=" " * (shown["unit"] != "%"), **shown)
+        emit(as_json, {"task": task, "metric": metric, **shown}, text)

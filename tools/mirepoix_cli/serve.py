@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mirepoix.errors import MissingExtraError
-from mirepoix_cli.common import SettingsFile
+from mirepoix_cli.common import Model, SettingsFile
 
 
 def serve(
@@ -20,6 +20,7 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(help="For gRPC. 0 picks one.")] = None,
     metrics_port: Annotated[int | None, typer.Option(help="For Prometheus. 0 picks one.")] = None,
+    model: Model = None,
     settings_file: SettingsFile = None,
 ) -> None:
     """Run services until interrupted."""
@@ -32,7 +33,12 @@ def serve(
 
     settings = load_settings(
         settings_file,
-        {"server.host": host, "server.port": port, "server.metrics_port": metrics_port},
+        {
+            "server.host": host,
+            "server.port": port,
+            "server.metrics_port": metrics_port,
+            "models.trained": model,
+        },
     )
     configure_logging(settings.log)
     if services and not settings.kafka.servers and not {"gateway", "guard"} <= set(services):

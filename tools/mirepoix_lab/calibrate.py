@@ -17,10 +17,9 @@ from mirepoix.inference.catalogue import SIGLIP
 from mirepoix.inference.exports import backbone_folder
 from mirepoix.networks.quantise import Int8Linear
 from mirepoix.networks.siglip import INT8_RANGES, ImageTower
+from mirepoix.senses.frames import frames, pixels
 from mirepoix_lab.media_files import PHOTOS, files_under
 from mirepoix_lab.progress import note, track
-from mirepoix_vision.frames import frames
-from mirepoix_vision.siglip import pixels
 
 PHOTOS_PER_FOLDER = 48
 MAX_ERROR = 0.035

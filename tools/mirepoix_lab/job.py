@@ -8,7 +8,7 @@ import numpy as np
 
 from mirepoix.linear_head import Card, LinearHead, fingerprint
 from mirepoix.v1.embedding_pb2 import Model
-from mirepoix_classification.trained import SHIPPED
+from mirepoix.weights import SHIPPED, About, Tensors, write
 from mirepoix_lab.fitting import Fit, Table
 from mirepoix_lab.local import LocalModels, Models
 from mirepoix_lab.progress import note
@@ -23,6 +23,24 @@ class Training:
     ordinary: tuple[Path, ...] = ()
     """More material in which nothing is wrong."""
     simulate_alarms: bool = False
+    encoder: str | None = None
+    """The plugin whose vectors a head reads. Left out, the modality's default."""
+    method: str | None = None
+    """A fusion plugin."""
+    checkpoints: Path | None = None
+    """A folder in which long training keeps its place, and from which it resumes."""
+
+
+@dataclass(frozen=True)
+class Trained:
+    """Weights that are no `LinearHead`."""
+
+    name: str
+    card: About
+    tensors: Tensors
+
+    def save(self, folder: Path) -> None:
+        write(folder, self.name, self.card, self.tensors)
 
 
 @dataclass(frozen=True)

@@ -32,7 +32,7 @@ class LocalModels:
 
     def __init__(self, settings: Settings, inference: Inference) -> None:
         self.settings = settings
-        self.host = Host(EmbeddedBus(), inference)
+        self.host = Host(EmbeddedBus(), inference, weights=settings.models.weights())
         self._services: dict[str, Any] = {}
 
     def encode(self, observations: Sequence[Observation]) -> list[Encoding]:

@@ -1,7 +1,7 @@
 """Scores in percent, with 95% intervals."""
 
 from collections.abc import Sequence
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,6 +15,8 @@ class Score(TypedDict):
     low: float
     high: float
     n: int
+    unit: NotRequired[str]
+    """Left out, percent."""
 
 
 Scores = dict[str, Score]

@@ -10,8 +10,7 @@ data=$(cd "${MIREPOIX_DATA:-$root/../shared/data}" && pwd)
 cd "$(mktemp -d)"
 trap 'rm -r "$PWD"' EXIT
 ln -s "$data"/* "$root/tools/mirepoix_lab/catalogue" .
-ln -s "$root/services/mirepoix_classification/weights" classification
-ln -s "$root/services/mirepoix_audio/weights" audio
+ln -s "$root/shared/mirepoix/shipped" shipped
 
 mkdir -p sounds/{speech,none-of-these}
 ln -s "$data"/kitchen-sounds/train/* "$data/other-sounds/fire-crackling" sounds
@@ -33,7 +32,7 @@ int8() {
 }
 
 names() {
-  mirepoix train names catalogue/names.csv --out classification \
+  mirepoix train names catalogue/names.csv --out shipped \
     --data-note "Model-written names, through SigLIP 2's text tower. No photos." \
     --licence "SigLIP 2: Apache-2.0." \
     --limits "It picks the nearest name, also for a dish that it has no name for. It says nothing \
@@ -41,7 +40,7 @@ of allergens. Its scores are in docs/results.md."
 }
 
 fire() {
-  mirepoix train fire fire --out classification \
+  mirepoix train fire fire --out shipped \
     --ordinary cooking-clips --ordinary food-states/train --ordinary dishes-western/train \
     --data-note "CONFIRE (Giang et al.), with photos and clips of cooking as more scenes without \
 fire, and model-written descriptions of kitchen scenes" \
@@ -57,7 +56,7 @@ import gzip, json
 for text, _ in json.load(gzip.open("intents/clinc150.json.gz"))["train"][::20]:
     print(text)
 PYTHON
-  mirepoix train fire-words catalogue/fire-sentences.toml --out classification \
+  mirepoix train fire-words catalogue/fire-sentences.toml --out shipped \
     --ordinary everyday.txt \
     --data-note "Model-written and model-labelled sentences, and CLINC150 (Larson et al.)" \
     --licence "CLINC150: CC BY 3.0." \
@@ -65,14 +64,14 @@ PYTHON
 }
 
 sounds() {
-  mirepoix train sounds sounds --out classification --simulate-alarms \
+  mirepoix train sounds sounds --out shipped --simulate-alarms \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Its smoke alarms are all simulated, as horns of 2.3 to 4.2 kHz; a 520 Hz alarm is \
 missed. Its crackling is of campfires. Held-out scores are in docs/results.md."
 }
 
 speech() {
-  mirepoix train speech sounds --out audio \
+  mirepoix train speech sounds --out shipped \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Trained on English. Held-out scores are in docs/results.md."
 }
@@ -83,7 +82,7 @@ person_photos() {
 
 person() {
   person_photos
-  mirepoix train person person --out classification \
+  mirepoix train person person --out shipped \
     --data-note "Model-labelled photos from CONFIRE (Giang et al.), Klasson et al.'s groceries, and \
 uncredited cooking photos and clips; model-written descriptions; simulated blind frames" \
     --licence "Non-commercial (CONFIRE). Groceries: MIT. Clips, food states: none stated." \
@@ -122,7 +121,7 @@ person_clips() {
 
 person_sounds() {
   person_clips
-  mirepoix train person-sounds person-sounds --out classification \
+  mirepoix train person-sounds person-sounds --out shipped \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Clatter on a television, or by a pet, may count as a person. So may knocks that it \
 was not taught: a rattling lid, a door, a neighbour. Work under a loud hob is often missed. \

@@ -12,6 +12,7 @@ from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.embedding_pb2 import Embedding
+from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
@@ -61,6 +62,7 @@ CONTEXTS = Topic("contexts", Context, TEN_MINUTES)
 DETECTIONS = Topic("detections", Detection, DAY)
 COMMANDS = Topic("commands", Command, DAY, vital=True)
 ALERTS = Topic("alerts", Alert, WEEK)
+EXPLANATIONS = Topic("explanations", Explanation, TEN_MINUTES)
 GUARD_STATE = Topic("guard-state", Checkpoint, None)
 NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
 KITCHENS = Topic("kitchens", Kitchen, None, vital=True)

@@ -1,6 +1,6 @@
 """Encodes the parts of many observations together."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -10,7 +10,7 @@ from mirepoix.encoding import Encoder
 from mirepoix.errors import InvalidInputError, MirepoixError
 from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.call import Call
-from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty
+from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty, SensorTrace
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import pack
@@ -40,6 +40,7 @@ class Part(Generic[InputT]):
     offset_s: float = 0
     source: str | None = None
     """In place of the observation's source."""
+    traces: Sequence[SensorTrace] = ()
 
 
 class Batch(Generic[InputT]):
@@ -113,4 +114,5 @@ class Batch(Generic[InputT]):
                 encoder=Model(name=name, version=encoder.version),
                 novelty=part.novelty,
                 vector=vectors.get(name, b""),
+                traces=part.traces,
             )

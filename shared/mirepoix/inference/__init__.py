@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from mirepoix.weights import version_of
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -28,11 +30,17 @@ class Network:
     name: str
     version: str
     """Change it with the definition, or a stale export is used."""
-    backbone: Backbone
+    backbone: Backbone | Path
+    """A path is a folder of trained weights."""
     definition: str
     """`module:function`. Given the backbone's folder, it returns a `networks.export.Export`."""
     full_precision: bool = False
     """Never use 16-bit floats, even on a processor that has them."""
+
+    @classmethod
+    def trained(cls, name: str, folder: Path, definition: str) -> "Network":
+        """The weights called `name` in `folder`. Its version is theirs."""
+        return cls(name, version_of(folder, name), folder, definition, full_precision=True)
 
 
 class Session(Protocol):

@@ -1,5 +1,7 @@
 """The built-in networks, and the encoders that they make."""
 
+from pathlib import Path
+
 from mirepoix.inference import Backbone, Network
 from mirepoix.v1.embedding_pb2 import Model
 
@@ -40,3 +42,11 @@ MINILM_SENTENCES = Network("minilm", "1", MINILM, "mirepoix.networks.minilm:sent
 SIGLIP_ENCODER = Model(name="siglip2", version="1")
 WHISPER_ENCODER = Model(name="whisper", version="1")
 MINILM_ENCODER = Model(name="minilm", version="1")
+
+
+def sensor_graph(folder: Path) -> Network:
+    return Network.trained("sensor-graph", folder, "mirepoix.networks.sensor_graph:export")
+
+
+def fusion(folder: Path) -> Network:
+    return Network.trained("fusion", folder, "mirepoix.networks.fusion:export")

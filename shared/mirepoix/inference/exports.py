@@ -26,7 +26,9 @@ def exported(network: Network, folders: Mapping[Any, Path], report: Report) -> P
     folder = paths.cache() / "networks" / f"{network.name}-{network.version}"
     if folder.exists():
         return folder
-    source = backbone_folder(network.backbone, folders, report)
+    source = network.backbone
+    if isinstance(source, Backbone):
+        source = backbone_folder(source, folders, report)
     folder.parent.mkdir(parents=True, exist_ok=True)
     # One export at a time across processes, as each takes gigabytes of memory.
     with FileLock(folder.parent / "export.lock"):

@@ -5,9 +5,14 @@ import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
+
+from mirepoix.weights import read_tensors
+
+ModuleT = TypeVar("ModuleT", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -18,6 +23,13 @@ class Export:
     dynamic_axes: Mapping[str, Sequence[int]]
     assets: Mapping[str, bytes] = field(default_factory=dict)
     """Files that are needed to run it, by name."""
+
+
+def restored(module: ModuleT, folder: Path, name: str) -> ModuleT:
+    """With the trained weights called `name`, and ready for inference."""
+    tensors = read_tensors(folder, name)
+    module.load_state_dict({key: torch.tensor(tensors[key]) for key in module.state_dict()})
+    return module.eval()
 
 
 def write(export: Export, folder: Path) -> None:

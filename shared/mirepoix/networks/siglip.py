@@ -9,8 +9,9 @@ from transformers import SiglipTextModel, SiglipVisionModel
 
 from mirepoix.networks.export import Export
 from mirepoix.networks.quantise import quantise
+from mirepoix.weights import SHIPPED
 
-INT8_RANGES = Path(__file__).parent / "weights" / "siglip2-int8.safetensors"
+INT8_RANGES = SHIPPED / "siglip2-int8.safetensors"
 
 
 class ImageTower(nn.Module):

@@ -11,17 +11,28 @@ from mirepoix.inference import Inference
 from mirepoix.kitchens import Kitchens
 from mirepoix.runner.service import Service
 from mirepoix.runner.worker import Worker
+from mirepoix.weights import Weights
 
 
 class Lockstep:
     """Each message is followed to its end before the next, so nothing is shed or stored."""
 
     def __init__(
-        self, inference: Inference, watched: Sequence[Topic], kitchens: Kitchens | None = None
+        self,
+        inference: Inference,
+        watched: Sequence[Topic],
+        kitchens: Kitchens | None = None,
+        weights: Weights | None = None,
     ) -> None:
         self.now = 0.0
         bus = EmbeddedBus(clock=lambda: self.now)
-        self.host = Host(bus, inference, clock=lambda: self.now, kitchens=kitchens or Kitchens())
+        self.host = Host(
+            bus,
+            inference,
+            clock=lambda: self.now,
+            kitchens=kitchens or Kitchens(),
+            weights=weights or Weights(),
+        )
         self._watcher = self.host.bus.subscribe("lockstep", Subscription(tuple(watched)))
         self._workers: list[Worker] = []
         # Nothing can come back while this thread waits, so an outage is raised at once.

@@ -20,6 +20,32 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Judgement:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _JudgementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Judgement.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    JUDGEMENT_UNSPECIFIED: _Judgement.ValueType  # 0
+    JUDGEMENT_SENSES: _Judgement.ValueType  # 1
+    """`hazard`, or one of the findings that it combines."""
+    JUDGEMENT_FUSED: _Judgement.ValueType  # 2
+    """The one of `situations` that is surest of a fire."""
+    JUDGEMENT_SMOKE_ALARM: _Judgement.ValueType  # 3
+    """A finding's `smoke_alarm`."""
+
+class Judgement(_Judgement, metaclass=_JudgementEnumTypeWrapper):
+    """A part of a Detection."""
+
+JUDGEMENT_UNSPECIFIED: Judgement.ValueType  # 0
+JUDGEMENT_SENSES: Judgement.ValueType  # 1
+"""`hazard`, or one of the findings that it combines."""
+JUDGEMENT_FUSED: Judgement.ValueType  # 2
+"""The one of `situations` that is surest of a fire."""
+JUDGEMENT_SMOKE_ALARM: Judgement.ValueType  # 3
+"""A finding's `smoke_alarm`."""
+Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
+
 class _Severity:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -102,6 +128,8 @@ class Alert(_message.Message):
     ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
     SNOOZE_END_TIME_FIELD_NUMBER: _builtins.int
     FALSE_ALARM_FIELD_NUMBER: _builtins.int
+    LIMIT_FIELD_NUMBER: _builtins.int
+    JUDGEMENT_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Names the incident. Derived from the kitchen, kind, place, `late` and `open_time`."""
     sequence: _builtins.int
@@ -124,6 +152,12 @@ class Alert(_message.Message):
     """Someone has acknowledged it since it last got worse."""
     false_alarm: _builtins.bool
     """Someone has called it a false alarm since it last got worse."""
+    limit: _builtins.str
+    """The physical limit, timer or detector that last raised it, in plain words with its value and
+    any setting. Empty when a model raised it, and for a drill.
+    """
+    judgement: Global___Judgement.ValueType
+    """Which part of `detection` raised it, when a model did."""
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -158,10 +192,12 @@ class Alert(_message.Message):
         acknowledged: _builtins.bool = ...,
         snooze_end_time: _timestamp_pb2.Timestamp | None = ...,
         false_alarm: _builtins.bool = ...,
+        limit: _builtins.str = ...,
+        judgement: Global___Judgement.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "detection", b"detection", "event_time", b"event_time", "open_time", b"open_time", "reading", b"reading", "snooze_end_time", b"snooze_end_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "actor", b"actor", "cause", b"cause", "detection", b"detection", "event_time", b"event_time", "false_alarm", b"false_alarm", "id", b"id", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "snooze_end_time", b"snooze_end_time", "transition", b"transition"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "actor", b"actor", "cause", b"cause", "detection", b"detection", "event_time", b"event_time", "false_alarm", b"false_alarm", "id", b"id", "judgement", b"judgement", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "limit", b"limit", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "snooze_end_time", b"snooze_end_time", "transition", b"transition"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_cause: _TypeAlias = _typing.Literal["reading", "detection"]  # noqa: Y015
     _WhichOneofArgType_cause: _TypeAlias = _typing.Literal["cause", b"cause"]  # noqa: Y015

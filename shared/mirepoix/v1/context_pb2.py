@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/context.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/embedding.proto\"u\n\x07\x43ontext\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12.\n\nevent_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06inputs\x18\x03 \x03(\x0b\x32\x19.mirepoix.v1.ContextInput\"H\n\x0c\x43ontextInput\x12)\n\tembedding\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Embedding\x12\r\n\x05\x61ge_s\x18\x02 \x01(\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/context.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/embedding.proto\"\x98\x01\n\x07\x43ontext\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12.\n\nevent_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\x06inputs\x18\x03 \x03(\x0b\x32\x19.mirepoix.v1.ContextInput\x12!\n\x05\x66used\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Fused\"R\n\x05\x46used\x12\"\n\x06method\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x0e\n\x06vector\x18\x02 \x01(\x0c\x12\x15\n\rinput_indexes\x18\x03 \x03(\r\"H\n\x0c\x43ontextInput\x12)\n\tembedding\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Embedding\x12\r\n\x05\x61ge_s\x18\x02 \x01(\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,8 +34,10 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.context_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_CONTEXT']._serialized_start=104
-  _globals['_CONTEXT']._serialized_end=221
-  _globals['_CONTEXTINPUT']._serialized_start=223
-  _globals['_CONTEXTINPUT']._serialized_end=295
+  _globals['_CONTEXT']._serialized_start=105
+  _globals['_CONTEXT']._serialized_end=257
+  _globals['_FUSED']._serialized_start=259
+  _globals['_FUSED']._serialized_end=341
+  _globals['_CONTEXTINPUT']._serialized_start=343
+  _globals['_CONTEXTINPUT']._serialized_end=415
 # @@protoc_insertion_point(module_scope)

@@ -29,6 +29,7 @@ class Context(_message.Message):
     KITCHEN_FIELD_NUMBER: _builtins.int
     EVENT_TIME_FIELD_NUMBER: _builtins.int
     INPUTS_FIELD_NUMBER: _builtins.int
+    FUSED_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     @_builtins.property
     def event_time(self) -> _timestamp_pb2.Timestamp: ...
@@ -36,20 +37,61 @@ class Context(_message.Message):
     def inputs(self) -> _containers.RepeatedCompositeFieldContainer[Global___ContextInput]:
         """Any subset of the modalities may be present."""
 
+    @_builtins.property
+    def fused(self) -> _containers.RepeatedCompositeFieldContainer[Global___Fused]:
+        """With learned fusion on. There are as many as the most sources that one modality has, so that
+        each camera is judged with the other senses, and none is averaged away.
+        """
+
     def __init__(
         self,
         *,
         kitchen: _builtins.str = ...,
         event_time: _timestamp_pb2.Timestamp | None = ...,
         inputs: _abc.Iterable[Global___ContextInput] | None = ...,
+        fused: _abc.Iterable[Global___Fused] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["event_time", b"event_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_time", b"event_time", "inputs", b"inputs", "kitchen", b"kitchen"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["event_time", b"event_time", "fused", b"fused", "inputs", b"inputs", "kitchen", b"kitchen"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Context: _TypeAlias = Context  # noqa: Y015
+
+@_typing.final
+class Fused(_message.Message):
+    """One embedding of each modality present, as one vector."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METHOD_FIELD_NUMBER: _builtins.int
+    VECTOR_FIELD_NUMBER: _builtins.int
+    INPUT_INDEXES_FIELD_NUMBER: _builtins.int
+    vector: _builtins.bytes
+    """Little-endian 32-bit floats."""
+    @_builtins.property
+    def method(self) -> _embedding_pb2.Model:
+        """Vectors compare only with those of the same method and version."""
+
+    @_builtins.property
+    def input_indexes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Indexes in `Context.inputs`."""
+
+    def __init__(
+        self,
+        *,
+        method: _embedding_pb2.Model | None = ...,
+        vector: _builtins.bytes = ...,
+        input_indexes: _abc.Iterable[_builtins.int] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["method", b"method"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["input_indexes", b"input_indexes", "method", b"method", "vector", b"vector"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Fused: _TypeAlias = Fused  # noqa: Y015
 
 @_typing.final
 class ContextInput(_message.Message):

@@ -52,6 +52,7 @@ class Detection(_message.Message):
     CONTEXT_FIELD_NUMBER: _builtins.int
     FINDINGS_FIELD_NUMBER: _builtins.int
     HAZARD_FIELD_NUMBER: _builtins.int
+    SITUATIONS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> _context_pb2.Context:
         """The inputs, so that the decision can be explained after its media has expired."""
@@ -62,20 +63,81 @@ class Detection(_message.Message):
     def hazard(self) -> Global___HazardAssessment:
         """Absent when no finding bears on fire."""
 
+    @_builtins.property
+    def situations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Situation]:
+        """One for each of the context's `fused`, if the heads can read it."""
+
     def __init__(
         self,
         *,
         context: _context_pb2.Context | None = ...,
         findings: _abc.Iterable[Global___Finding] | None = ...,
         hazard: Global___HazardAssessment | None = ...,
+        situations: _abc.Iterable[Global___Situation] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "hazard", b"hazard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "findings", b"findings", "hazard", b"hazard"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "findings", b"findings", "hazard", b"hazard", "situations", b"situations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Detection: _TypeAlias = Detection  # noqa: Y015
+
+@_typing.final
+class Situation(_message.Message):
+    """What the heads made of a fused context. Scores are calibrated probabilities, best first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEAD_FIELD_NUMBER: _builtins.int
+    FUSED_INDEX_FIELD_NUMBER: _builtins.int
+    HAZARDS_FIELD_NUMBER: _builtins.int
+    ACTIVITIES_FIELD_NUMBER: _builtins.int
+    DISHES_FIELD_NUMBER: _builtins.int
+    INGREDIENTS_FIELD_NUMBER: _builtins.int
+    KCAL_FIELD_NUMBER: _builtins.int
+    fused_index: _builtins.int
+    """The index in `Detection.context.fused`."""
+    kcal: _builtins.float
+    """Of the meal in view. Absent when there is none."""
+    @_builtins.property
+    def head(self) -> _embedding_pb2.Model: ...
+    @_builtins.property
+    def hazards(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]:
+        """Of "none", "controlled-flame", "overheating", "smoke" and "fire", all that it was taught."""
+
+    @_builtins.property
+    def activities(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]:
+        """Such as "frying" or "idle"."""
+
+    @_builtins.property
+    def dishes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]:
+        """"none" is no food, and "other" a dish that it has no name for."""
+
+    @_builtins.property
+    def ingredients(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]:
+        """Each score stands alone, as several may be present."""
+
+    def __init__(
+        self,
+        *,
+        head: _embedding_pb2.Model | None = ...,
+        fused_index: _builtins.int = ...,
+        hazards: _abc.Iterable[Global___Label] | None = ...,
+        activities: _abc.Iterable[Global___Label] | None = ...,
+        dishes: _abc.Iterable[Global___Label] | None = ...,
+        ingredients: _abc.Iterable[Global___Label] | None = ...,
+        kcal: _builtins.float | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "head", b"head", "kcal", b"kcal"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "activities", b"activities", "dishes", b"dishes", "fused_index", b"fused_index", "hazards", b"hazards", "head", b"head", "ingredients", b"ingredients", "kcal", b"kcal"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__kcal: _TypeAlias = _typing.Literal["kcal"]  # noqa: Y015
+    _WhichOneofArgType__kcal: _TypeAlias = _typing.Literal["_kcal", b"_kcal"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kcal) -> _WhichOneofReturnType__kcal | None: ...
+
+Global___Situation: _TypeAlias = Situation  # noqa: Y015
 
 @_typing.final
 class Finding(_message.Message):
@@ -89,6 +151,7 @@ class Finding(_message.Message):
     MASSES_FIELD_NUMBER: _builtins.int
     SMOKE_ALARM_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
+    KCAL_FIELD_NUMBER: _builtins.int
     input_index: _builtins.int
     """The index of the input in `Detection.context.inputs`."""
     smoke_alarm: _builtins.float
@@ -97,6 +160,8 @@ class Finding(_message.Message):
     """The probability that someone is in the kitchen: in view, or heard at work. A voice does not
     count, as it may be a television's.
     """
+    kcal: _builtins.float
+    """The energy of the food in view. Absent when the picture shows no food."""
     @_builtins.property
     def head(self) -> _embedding_pb2.Model: ...
     @_builtins.property
@@ -116,15 +181,20 @@ class Finding(_message.Message):
         masses: _abc.Iterable[Global___Mass] | None = ...,
         smoke_alarm: _builtins.float | None = ...,
         person: _builtins.float | None = ...,
+        kcal: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "kcal", b"kcal", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "input_index", b"input_index", "labels", b"labels", "masses", b"masses", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "input_index", b"input_index", "kcal", b"kcal", "labels", b"labels", "masses", b"masses", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__kcal: _TypeAlias = _typing.Literal["kcal"]  # noqa: Y015
+    _WhichOneofArgType__kcal: _TypeAlias = _typing.Literal["_kcal", b"_kcal"]  # noqa: Y015
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015
     _WhichOneofReturnType__smoke_alarm: _TypeAlias = _typing.Literal["smoke_alarm"]  # noqa: Y015
     _WhichOneofArgType__smoke_alarm: _TypeAlias = _typing.Literal["_smoke_alarm", b"_smoke_alarm"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__kcal) -> _WhichOneofReturnType__kcal | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__person) -> _WhichOneofReturnType__person | None: ...
     @_typing.overload

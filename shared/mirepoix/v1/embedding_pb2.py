@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmirepoix/v1/embedding.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xac\x02\n\tEmbedding\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x16\n\x0eobservation_id\x18\x03 \x01(\t\x12.\n\nevent_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08offset_s\x18\x05 \x01(\x01\x12\x0c\n\x04late\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\x12\'\n\x08modality\x18\x08 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12#\n\x07\x65ncoder\x18\t \x01(\x0b\x32\x12.mirepoix.v1.Model\x12%\n\x07novelty\x18\n \x01(\x0e\x32\x14.mirepoix.v1.Novelty\x12\x0e\n\x06vector\x18\x0b \x01(\x0c\"&\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t*u\n\x08Modality\x12\x18\n\x14MODALITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fMODALITY_VISION\x10\x01\x12\x12\n\x0eMODALITY_AUDIO\x10\x02\x12\x11\n\rMODALITY_TEXT\x10\x03\x12\x13\n\x0fMODALITY_SENSOR\x10\x04*_\n\x07Novelty\x12\x17\n\x13NOVELTY_UNSPECIFIED\x10\x00\x12\x11\n\rNOVELTY_FRESH\x10\x01\x12\x15\n\x11NOVELTY_UNCHANGED\x10\x02\x12\x11\n\rNOVELTY_QUIET\x10\x03\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmirepoix/v1/embedding.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1dmirepoix/v1/observation.proto\"\xd6\x02\n\tEmbedding\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x16\n\x0eobservation_id\x18\x03 \x01(\t\x12.\n\nevent_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08offset_s\x18\x05 \x01(\x01\x12\x0c\n\x04late\x18\x06 \x01(\x08\x12\x11\n\tparent_id\x18\x07 \x01(\t\x12\'\n\x08modality\x18\x08 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12#\n\x07\x65ncoder\x18\t \x01(\x0b\x32\x12.mirepoix.v1.Model\x12%\n\x07novelty\x18\n \x01(\x0e\x32\x14.mirepoix.v1.Novelty\x12\x0e\n\x06vector\x18\x0b \x01(\x0c\x12(\n\x06traces\x18\x0c \x03(\x0b\x32\x18.mirepoix.v1.SensorTrace\"\xa3\x01\n\x0bSensorTrace\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sensor\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12,\n\x08\x65nd_time\x18\x05 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0e\n\x06values\x18\x06 \x01(\x0c\"&\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0f\n\x07version\x18\x02 \x01(\t*u\n\x08Modality\x12\x18\n\x14MODALITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fMODALITY_VISION\x10\x01\x12\x12\n\x0eMODALITY_AUDIO\x10\x02\x12\x11\n\rMODALITY_TEXT\x10\x03\x12\x13\n\x0fMODALITY_SENSOR\x10\x04*_\n\x07Novelty\x12\x17\n\x13NOVELTY_UNSPECIFIED\x10\x00\x12\x11\n\rNOVELTY_FRESH\x10\x01\x12\x15\n\x11NOVELTY_UNCHANGED\x10\x02\x12\x11\n\rNOVELTY_QUIET\x10\x03\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,12 +34,14 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.embedding_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_MODALITY']._serialized_start=420
-  _globals['_MODALITY']._serialized_end=537
-  _globals['_NOVELTY']._serialized_start=539
-  _globals['_NOVELTY']._serialized_end=634
-  _globals['_EMBEDDING']._serialized_start=78
-  _globals['_EMBEDDING']._serialized_end=378
-  _globals['_MODEL']._serialized_start=380
-  _globals['_MODEL']._serialized_end=418
+  _globals['_MODALITY']._serialized_start=659
+  _globals['_MODALITY']._serialized_end=776
+  _globals['_NOVELTY']._serialized_start=778
+  _globals['_NOVELTY']._serialized_end=873
+  _globals['_EMBEDDING']._serialized_start=109
+  _globals['_EMBEDDING']._serialized_end=451
+  _globals['_SENSORTRACE']._serialized_start=454
+  _globals['_SENSORTRACE']._serialized_end=617
+  _globals['_MODEL']._serialized_start=619
+  _globals['_MODEL']._serialized_end=657
 # @@protoc_insertion_point(module_scope)

@@ -3,10 +3,13 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from mirepoix.v1 import observation_pb2 as _observation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -83,6 +86,7 @@ class Embedding(_message.Message):
     ENCODER_FIELD_NUMBER: _builtins.int
     NOVELTY_FIELD_NUMBER: _builtins.int
     VECTOR_FIELD_NUMBER: _builtins.int
+    TRACES_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     source: _builtins.str
     observation_id: _builtins.str
@@ -103,6 +107,10 @@ class Embedding(_message.Message):
     def encoder(self) -> Global___Model:
         """Vectors compare only with those of the same encoder and version."""
 
+    @_builtins.property
+    def traces(self) -> _containers.RepeatedCompositeFieldContainer[Global___SensorTrace]:
+        """For sensors, the readings behind it, so that a decision can be traced to one of them."""
+
     def __init__(
         self,
         *,
@@ -117,14 +125,57 @@ class Embedding(_message.Message):
         encoder: Global___Model | None = ...,
         novelty: Global___Novelty.ValueType = ...,
         vector: _builtins.bytes = ...,
+        traces: _abc.Iterable[Global___SensorTrace] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "event_time", b"event_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "event_time", b"event_time", "kitchen", b"kitchen", "late", b"late", "modality", b"modality", "novelty", b"novelty", "observation_id", b"observation_id", "offset_s", b"offset_s", "parent_id", b"parent_id", "source", b"source", "vector", b"vector"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "event_time", b"event_time", "kitchen", b"kitchen", "late", b"late", "modality", b"modality", "novelty", b"novelty", "observation_id", b"observation_id", "offset_s", b"offset_s", "parent_id", b"parent_id", "source", b"source", "traces", b"traces", "vector", b"vector"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Embedding: _TypeAlias = Embedding  # noqa: Y015
+
+@_typing.final
+class SensorTrace(_message.Message):
+    """One sensor's last two minutes."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    SENSOR_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    END_TIME_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    sensor: _builtins.str
+    place: _builtins.str
+    quantity: _observation_pb2.Quantity.ValueType
+    values: _builtins.bytes
+    """13 little-endian 32-bit floats in the quantity's standard unit, 10 s apart, up to `end_time`.
+    They are interpolated, and repeat the first reading for the time before it.
+    """
+    @_builtins.property
+    def end_time(self) -> _timestamp_pb2.Timestamp:
+        """The time of its last reading."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        sensor: _builtins.str = ...,
+        place: _builtins.str = ...,
+        quantity: _observation_pb2.Quantity.ValueType = ...,
+        end_time: _timestamp_pb2.Timestamp | None = ...,
+        values: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_time", b"end_time", "place", b"place", "quantity", b"quantity", "sensor", b"sensor", "source", b"source", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SensorTrace: _TypeAlias = SensorTrace  # noqa: Y015
 
 @_typing.final
 class Model(_message.Message):

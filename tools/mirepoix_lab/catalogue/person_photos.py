@@ -13,7 +13,7 @@ from pathlib import Path
 
 from PIL import Image
 
-from mirepoix_vision.frames import frames
+from mirepoix.senses.frames import frames
 
 PARTS = {
     "": None,

@@ -6,8 +6,8 @@ import wave as wave_file
 import numpy as np
 from numpy.random import Generator
 
+from mirepoix.senses.waves import RATE, WINDOW_S
 from mirepoix.vectors import Floats
-from mirepoix_audio.waves import RATE, WINDOW_S
 
 _TIMES = np.arange(WINDOW_S * RATE) / RATE
 

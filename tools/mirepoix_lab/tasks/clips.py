@@ -11,9 +11,9 @@ from mirepoix import client
 from mirepoix.errors import InvalidInputError
 from mirepoix.linear_head import fingerprint
 from mirepoix.options import Options
+from mirepoix.senses.waves import decode, loudness_db, windows
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.vectors import Floats
-from mirepoix_audio.waves import decode, loudness_db, windows
 from mirepoix_audio.whisper import WhisperEncoder
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, readable, thinned

@@ -14,6 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.linear_head import LinearHead, fingerprint
+from mirepoix.senses.frames import frames
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE
 from mirepoix_classification.hazard import verdict
 from mirepoix_classification.hazard_heads import SEEN, TRUST_SIGHT
@@ -27,7 +28,6 @@ from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores, f1, mean, share
 from mirepoix_lab.simulation.views import further, nearer
 from mirepoix_lab.tasks import pictures
-from mirepoix_vision.frames import frames
 from mirepoix_vision.siglip import SiglipEncoder
 
 DANGEROUS, CONTROLLED, NONE = SEEN

@@ -7,7 +7,7 @@ import numpy as np
 from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import WHISPER_ENCODER
 from mirepoix.linear_head import LinearHead
-from mirepoix_audio.waves import RATE, WINDOW_S
+from mirepoix.senses.waves import RATE, WINDOW_S
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import class_folders
 from mirepoix_lab.fitting import fit

@@ -3,19 +3,21 @@
 import io
 import math
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import av
+import numpy as np
 import pillow_heif
 from av.container import InputContainer
+from numpy.typing import NDArray
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 from PIL.ExifTags import Base
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.media import check_length, open_clip
-from mirepoix_vision import limits
+from mirepoix.senses import picture_limits as limits
 
 pillow_heif.register_heif_opener()
 # Our own limit applies. Pillow's warning would come first for a 108-megapixel phone.
@@ -58,6 +60,12 @@ def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, I
     except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError) as error:
         raise InvalidInputError(f"the photo is damaged or cut off: {error}".strip()) from error
     yield from _video(data, side, interval_s)
+
+
+def pixels(frames: Sequence[Image.Image]) -> NDArray[np.uint8]:
+    """Frames as SigLIP takes them: squashed square, as in its training."""
+    squares = (frame.resize((224, 224), Image.Resampling.BILINEAR) for frame in frames)
+    return np.stack([np.asarray(square) for square in squares])
 
 
 def _large_photo(data: bytes, side: int) -> Image.Image:

@@ -1,0 +1,1 @@
+"""Recorded and composed episodes of a kitchen, with their labels."""
