@@ -40,8 +40,9 @@ class EncoderService(Service, ABC, Generic[InputT]):
     def __init__(self, encoders: Choices, host: Host) -> None:
         plugins = PluginGroup[Encoder[InputT]](f"mirepoix.encoders.{self.name}")
         path = f"{self.name}.encoders"
-        self._encoders = plugins.create_all([self.default_encoder], encoders, path, host)
-        if not self._encoders:
+        self.encoders = plugins.create_all([self.default_encoder], encoders, path, host)
+        """By name: the default first, and added ones last."""
+        if not self.encoders:
             raise PreconditionError(f"setting {path}: choose at least one")
         self._clock = host.clock
         self.handlers = {self.name: _Encoding(self)}
@@ -61,7 +62,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
         """Add to an encoding once its embeddings are there."""
 
     def load(self) -> None:
-        for encoder in self._encoders.values():
+        for encoder in self.encoders.values():
             encoder.load()
 
     @needs(SEND)
@@ -88,7 +89,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
 
     def _new_batch(self, call: Call) -> Batch[InputT]:
         modality = Modality.Value(f"MODALITY_{self.name.upper()}")
-        return Batch(modality, self._encoders, self.batch_size, call)
+        return Batch(modality, self.encoders, self.batch_size, call)
 
     def _add(self, batch: Batch[InputT], observation: Observation, lane: Hashable | None) -> None:
         if observation.WhichOneof("content") != self.content:
