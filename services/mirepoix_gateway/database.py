@@ -50,6 +50,20 @@ FALSE_ALARMS = sql.Table(
     sql.Index("false_alarms_by_kitchen", "kitchen", "cursor"),
     sqlite_autoincrement=True,
 )
+EXPLANATIONS = sql.Table(
+    "explanations",
+    METADATA,
+    sql.Column("cursor", _CURSOR, primary_key=True),
+    sql.Column("incident_id", sql.String, nullable=False),
+    sql.Column("sequence", sql.Integer, nullable=False),
+    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("create_time", sql.Double, nullable=False),
+    sql.Column("message", sql.LargeBinary, nullable=False),
+    sql.UniqueConstraint("incident_id", "sequence", name="explanations_transition"),
+    sql.Index("explanations_by_kitchen", "kitchen", "cursor"),
+    sql.Index("explanations_by_time", "create_time", "incident_id"),
+    sqlite_autoincrement=True,
+)
 AUDIT = sql.Table(
     "audit",
     METADATA,

@@ -32,6 +32,7 @@ class GatewayService(Service):
         # Imported here, as a replay needs no database.
         from mirepoix_gateway.audit import Audit
         from mirepoix_gateway.database import Database
+        from mirepoix_gateway.explanations import Explanations, StoringExplanations
         from mirepoix_gateway.history import AlertHistory
         from mirepoix_gateway.kitchens import KitchenManager
         from mirepoix_gateway.responding import Responses
@@ -42,11 +43,13 @@ class GatewayService(Service):
         self._database = Database(host.storage)
         self._history = history = AlertHistory(self._database)
         self._audit = audit = Audit(self._database, host.clock)
+        self._explanations = explanations = Explanations(self._database)
         self._status = Status(host, history, self._intake.unmapped)
         self._responses = Responses(host, history, audit, settings.max_snooze_s)
         self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
         self._tokens = TokenManager(host, audit)
-        self.handlers["gateway.alerts"] = Storing(settings, host, history, audit)
+        self.handlers["gateway.alerts"] = Storing(settings, host, history, explanations, audit)
+        self.handlers["gateway.explanations"] = StoringExplanations(explanations)
 
     def load(self) -> None:
         if self._host.storage:
@@ -102,6 +105,16 @@ class GatewayService(Service):
         read = partial(self._history.newest, call.caller.scope(request.kitchen))
         alerts, token = paging.newest_first(request, read)
         return rpc.ListAlertsResponse(alerts=alerts, next_page_token=token)
+
+    @needs(READ)
+    def list_explanations(
+        self, request: rpc.ListExplanationsRequest, call: Call
+    ) -> rpc.ListExplanationsResponse:
+        read = partial(
+            self._explanations.newest, call.caller.scope(request.kitchen), request.alert_id
+        )
+        explanations, token = paging.newest_first(request, read)
+        return rpc.ListExplanationsResponse(explanations=explanations, next_page_token=token)
 
     @needs(READ)
     def get_status(self, request: rpc.GetStatusRequest, call: Call) -> rpc.GetStatusResponse:

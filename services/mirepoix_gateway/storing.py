@@ -12,6 +12,7 @@ from mirepoix.messages import plain_name
 from mirepoix.runner.service import Handler
 from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, Alert, Transition
 from mirepoix_gateway.audit import Audit
+from mirepoix_gateway.explanations import Explanations
 from mirepoix_gateway.history import AlertHistory
 from mirepoix_gateway.settings import GatewaySettings
 
@@ -24,11 +25,17 @@ class Storing(Handler[Alert]):
     subscription = Subscription((topics.ALERTS,))
 
     def __init__(
-        self, settings: GatewaySettings, host: Host, history: AlertHistory, audit: Audit
+        self,
+        settings: GatewaySettings,
+        host: Host,
+        history: AlertHistory,
+        explanations: Explanations,
+        audit: Audit,
     ) -> None:
         self._settings = settings
         self._clock = host.clock
         self._history = history
+        self._explanations = explanations
         self._audit = audit
         self._pruned_time = 0.0
 
@@ -60,6 +67,7 @@ class Storing(Handler[Alert]):
                 # What was stored when history lasted for ever goes only when someone asks.
                 asked = "history_days" in settings.model_fields_set
                 more |= self._history.prune(now - days * topics.DAY, inherited=asked)
+                more |= self._explanations.prune(now - days * topics.DAY)
             if days := settings.audit_days:
                 more |= self._audit.prune(now - days * topics.DAY)
         except UnavailableError as error:

@@ -38,6 +38,9 @@ from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, EncodeStreamRequest, Encoding
+from mirepoix.v1.explain_service_pb2 import ExplainRequest
+from mirepoix.v1.explain_service_pb2_grpc import ExplainServiceStub
+from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.fusion_service_pb2 import FuseRequest
 from mirepoix.v1.fusion_service_pb2_grpc import FusionServiceStub
 from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
@@ -119,6 +122,7 @@ class Client:
         self._encoders = {content: stub(self._channel) for content, stub in _ENCODER_STUBS.items()}
         self._fusion = FusionServiceStub(self._channel)
         self._classification = ClassificationServiceStub(self._channel)
+        self._explain = ExplainServiceStub(self._channel)
 
     def __enter__(self) -> Self:
         return self
@@ -180,6 +184,12 @@ class Client:
         """Every stored transition, newest first."""
         for page in self._pages(self._gateway.ListAlerts, rpc.ListAlertsRequest(kitchen=kitchen)):
             yield from page.alerts
+
+    def explanations(self, kitchen: str = "", alert_id: str = "") -> Iterator[Explanation]:
+        """The stored ones, newest first: at most one for each transition of an alert."""
+        request = rpc.ListExplanationsRequest(kitchen=kitchen, alert_id=alert_id)
+        for page in self._pages(self._gateway.ListExplanations, request):
+            yield from page.explanations
 
     def status(self, kitchen: str = "") -> rpc.GetStatusResponse:
         """Each kitchen's protection, the open alerts and the unmapped fields."""
@@ -301,6 +311,10 @@ class Client:
     ) -> Detection:
         request = ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
         return self._ask(self._classification.Classify, request).detection
+
+    def explain(self, request: ExplainRequest) -> Explanation:
+        """Explain one decision. Nothing is stored."""
+        return self._ask(self._explain.Explain, request).explanation
 
     def _ask(self, method: Callable[..., _ResponseT], request: Message) -> _ResponseT:
         check_size(request.ByteSize())

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import alert_pb2 as _alert_pb2
 from mirepoix.v1 import audit_pb2 as _audit_pb2
+from mirepoix.v1 import explanation_pb2 as _explanation_pb2
 from mirepoix.v1 import kitchen_pb2 as _kitchen_pb2
 from mirepoix.v1 import observation_pb2 as _observation_pb2
 from mirepoix.v1 import status_pb2 as _status_pb2
@@ -186,6 +187,65 @@ class ListAlertsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListAlertsResponse: _TypeAlias = ListAlertsResponse  # noqa: Y015
+
+@_typing.final
+class ListExplanationsRequest(_message.Message):
+    """The request of ListExplanations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ALERT_ID_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Empty for every kitchen."""
+    page_size: _builtins.int
+    """As in ListAlertsRequest."""
+    page_token: _builtins.str
+    alert_id: _builtins.str
+    """Empty for every incident."""
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        alert_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "kitchen", b"kitchen", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListExplanationsRequest: _TypeAlias = ListExplanationsRequest  # noqa: Y015
+
+@_typing.final
+class ListExplanationsResponse(_message.Message):
+    """The response of ListExplanations."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EXPLANATIONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def explanations(self) -> _containers.RepeatedCompositeFieldContainer[_explanation_pb2.Explanation]: ...
+    def __init__(
+        self,
+        *,
+        explanations: _abc.Iterable[_explanation_pb2.Explanation] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explanations", b"explanations", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListExplanationsResponse: _TypeAlias = ListExplanationsResponse  # noqa: Y015
 
 @_typing.final
 class GetStatusRequest(_message.Message):

@@ -54,6 +54,11 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.FromString,
                 _registered_method=True)
+        self.ListExplanations = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListExplanations',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsResponse.FromString,
+                _registered_method=True)
         self.GetStatus = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/GetStatus',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.SerializeToString,
@@ -149,6 +154,13 @@ class GatewayServiceServicer:
 
     def ListAlerts(self, request, context):
         """Lists stored alert transitions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListExplanations(self, request, context):
+        """Lists the stored explanations of alerts, newest first: the fullest one of each transition.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -268,6 +280,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.ListAlerts,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.SerializeToString,
+            ),
+            'ListExplanations': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListExplanations,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsResponse.SerializeToString,
             ),
             'GetStatus': grpc.unary_unary_rpc_method_handler(
                     servicer.GetStatus,
@@ -421,6 +438,33 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/ListAlerts',
             mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListExplanations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListExplanations',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListExplanationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -49,6 +49,8 @@ class GatewayServiceStub:
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]
     """Lists stored alert transitions, newest first."""
+    ListExplanations: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]
+    """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
     GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]
@@ -105,6 +107,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
     ListAlerts: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]  # type: ignore[assignment]
     """Lists stored alert transitions, newest first."""
+    ListExplanations: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]  # type: ignore[assignment]
+    """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
     Acknowledge: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]  # type: ignore[assignment]
@@ -176,6 +180,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.ListAlertsResponse, _abc.Awaitable[_gateway_service_pb2.ListAlertsResponse]]:
         """Lists stored alert transitions, newest first."""
+
+    @_abc_1.abstractmethod
+    def ListExplanations(
+        self,
+        request: _gateway_service_pb2.ListExplanationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListExplanationsResponse, _abc.Awaitable[_gateway_service_pb2.ListExplanationsResponse]]:
+        """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
 
     @_abc_1.abstractmethod
     def GetStatus(
