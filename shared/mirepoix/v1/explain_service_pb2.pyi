@@ -3,9 +3,14 @@
 isort:skip_file
 """
 
+from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf.internal import containers as _containers
+from mirepoix.v1 import alert_pb2 as _alert_pb2
+from mirepoix.v1 import detection_pb2 as _detection_pb2
 from mirepoix.v1 import explanation_pb2 as _explanation_pb2
+from mirepoix.v1 import observation_pb2 as _observation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -23,14 +28,64 @@ class ExplainRequest(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    ALERT_FIELD_NUMBER: _builtins.int
+    DETECTION_FIELD_NUMBER: _builtins.int
+    OUTPUT_FIELD_NUMBER: _builtins.int
+    OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    METHOD_FIELD_NUMBER: _builtins.int
+    QUICK_FIELD_NUMBER: _builtins.int
+    HIDE_MEDIA_FIELD_NUMBER: _builtins.int
+    UNSEEN_S_FIELD_NUMBER: _builtins.int
+    output: _builtins.str
+    """Which of the detection's outputs. By default what raised the alert, or else the likeliest hazard.
+
+    Of its situations: "hazard", "activity", "dish", "ingredient" or "kcal". Of its findings:
+    "fire", "smoke-alarm" or "label". A name may follow, as in "dish:pizza"; else it is the best.
+    """
+    method: _explanation_pb2.AttributionMethod.ValueType
+    """By default, the setting `explain.method`."""
+    quick: _builtins.bool
+    """Answer at once, with the modalities' Shapley values and no breakdowns."""
+    hide_media: _builtins.bool
+    """Leave the frame, the spectrogram and the words out of the explanation."""
+    unseen_s: _builtins.float
+    """As in Explanation, if the caller knows it."""
+    @_builtins.property
+    def alert(self) -> _alert_pb2.Alert: ...
+    @_builtins.property
+    def detection(self) -> _detection_pb2.Detection:
+        """As Classify gave it."""
+
+    @_builtins.property
+    def observations(self) -> _containers.RepeatedCompositeFieldContainer[_observation_pb2.Observation]:
+        """The pictures, sounds and texts behind the detection, by the ids that they were encoded with.
+        Up to 64. A modality whose observation is not here gets no breakdown. Sensors need none.
+        """
+
     def __init__(
         self,
+        *,
+        alert: _alert_pb2.Alert | None = ...,
+        detection: _detection_pb2.Detection | None = ...,
+        output: _builtins.str = ...,
+        observations: _abc.Iterable[_observation_pb2.Observation] | None = ...,
+        method: _explanation_pb2.AttributionMethod.ValueType = ...,
+        quick: _builtins.bool = ...,
+        hide_media: _builtins.bool = ...,
+        unseen_s: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "unseen_s", b"unseen_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "hide_media", b"hide_media", "method", b"method", "observations", b"observations", "output", b"output", "quick", b"quick", "unseen_s", b"unseen_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__unseen_s: _TypeAlias = _typing.Literal["unseen_s"]  # noqa: Y015
+    _WhichOneofArgType__unseen_s: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s"]  # noqa: Y015
+    _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["alert", "detection"]  # noqa: Y015
+    _WhichOneofArgType_decision: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unseen_s) -> _WhichOneofReturnType__unseen_s | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_decision) -> _WhichOneofReturnType_decision | None: ...
 
 Global___ExplainRequest: _TypeAlias = ExplainRequest  # noqa: Y015
 

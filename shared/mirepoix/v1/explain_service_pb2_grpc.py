@@ -48,6 +48,8 @@ class ExplainServiceServicer:
 
     def Explain(self, request, context):
         """Explains one decision. Stores nothing.
+
+        A picture can take a minute. RESOURCE_EXHAUSTED means that too many calls are waiting.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -34,7 +34,10 @@ class ExplainServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ExplainServiceAsyncStub: ...
     Explain: _grpc.UnaryUnaryMultiCallable[_explain_service_pb2.ExplainRequest, _explain_service_pb2.ExplainResponse]
-    """Explains one decision. Stores nothing."""
+    """Explains one decision. Stores nothing.
+
+    A picture can take a minute. RESOURCE_EXHAUSTED means that too many calls are waiting.
+    """
 
 @_typing.type_check_only
 class ExplainServiceAsyncStub(ExplainServiceStub):
@@ -42,7 +45,10 @@ class ExplainServiceAsyncStub(ExplainServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Explain: _aio.UnaryUnaryMultiCallable[_explain_service_pb2.ExplainRequest, _explain_service_pb2.ExplainResponse]  # type: ignore[assignment]
-    """Explains one decision. Stores nothing."""
+    """Explains one decision. Stores nothing.
+
+    A picture can take a minute. RESOURCE_EXHAUSTED means that too many calls are waiting.
+    """
 
 class ExplainServiceServicer(metaclass=_abc_1.ABCMeta):
     """Says why."""
@@ -53,6 +59,9 @@ class ExplainServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _explain_service_pb2.ExplainRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_explain_service_pb2.ExplainResponse, _abc.Awaitable[_explain_service_pb2.ExplainResponse]]:
-        """Explains one decision. Stores nothing."""
+        """Explains one decision. Stores nothing.
+
+        A picture can take a minute. RESOURCE_EXHAUSTED means that too many calls are waiting.
+        """
 
 def add_ExplainServiceServicer_to_server(servicer: ExplainServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -8,7 +8,9 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from mirepoix.v1 import embedding_pb2 as _embedding_pb2
+from mirepoix.v1 import observation_pb2 as _observation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -19,6 +21,26 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _AttributionMethod:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _AttributionMethodEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_AttributionMethod.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    ATTRIBUTION_METHOD_UNSPECIFIED: _AttributionMethod.ValueType  # 0
+    ATTRIBUTION_METHOD_INTEGRATED_GRADIENTS: _AttributionMethod.ValueType  # 1
+    ATTRIBUTION_METHOD_SHAP: _AttributionMethod.ValueType  # 2
+    """Shapley values of the parts, from sampled orders."""
+
+class AttributionMethod(_AttributionMethod, metaclass=_AttributionMethodEnumTypeWrapper):
+    """How a Breakdown is worked out."""
+
+ATTRIBUTION_METHOD_UNSPECIFIED: AttributionMethod.ValueType  # 0
+ATTRIBUTION_METHOD_INTEGRATED_GRADIENTS: AttributionMethod.ValueType  # 1
+ATTRIBUTION_METHOD_SHAP: AttributionMethod.ValueType  # 2
+"""Shapley values of the parts, from sampled orders."""
+Global___AttributionMethod: _TypeAlias = AttributionMethod  # noqa: Y015
 
 @_typing.final
 class Explanation(_message.Message):
@@ -38,23 +60,31 @@ class Explanation(_message.Message):
     VALUE_FIELD_NUMBER: _builtins.int
     BASELINE_VALUE_FIELD_NUMBER: _builtins.int
     MODALITIES_FIELD_NUMBER: _builtins.int
+    MISSING_FIELD_NUMBER: _builtins.int
+    PROVISIONAL_FIELD_NUMBER: _builtins.int
+    UNSEEN_S_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     alert_id: _builtins.str
-    """The alert's transition that it explains. Empty for a decision that was handed to Explain.
+    """The alert's transition that it explains. Empty for a detection that was handed to Explain.
     A later explanation of one transition has more detail, and replaces the earlier.
     """
     alert_sequence: _builtins.int
     sentence: _builtins.str
     """In plain words."""
     picture: _builtins.bytes
-    """A PNG."""
+    """A PNG. In a storm of alerts it may be left out, as `missing` then says."""
     limit: _builtins.str
     """The alert's `limit`. When it is set, no model decided, and nothing is attributed."""
     output: _builtins.str
-    """What is attributed, such as "hazard: fire"."""
+    """What is attributed, in the form of `ExplainRequest.output`, such as "hazard:fire"."""
     value: _builtins.float
+    """From 0 to 1, apart from "kcal"."""
     baseline_value: _builtins.float
     """The output with no modality present."""
+    provisional: _builtins.bool
+    """A more detailed one is on its way."""
+    unseen_s: _builtins.float
+    """How long the kitchen had been watched with no sign of anyone. A fact, and not an attribution."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -63,7 +93,11 @@ class Explanation(_message.Message):
 
     @_builtins.property
     def modalities(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModalityShare]:
-        """Their Shapley values add up to `value` less `baseline_value`."""
+        """Their Shapley values add up to `value` less `baseline_value`. The largest comes first."""
+
+    @_builtins.property
+    def missing(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What could not be worked out, and why, in plain words."""
 
     def __init__(
         self,
@@ -80,12 +114,17 @@ class Explanation(_message.Message):
         value: _builtins.float = ...,
         baseline_value: _builtins.float = ...,
         modalities: _abc.Iterable[Global___ModalityShare] | None = ...,
+        missing: _abc.Iterable[_builtins.str] | None = ...,
+        provisional: _builtins.bool = ...,
+        unseen_s: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "model", b"model"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "create_time", b"create_time", "model", b"model", "unseen_s", b"unseen_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "alert_sequence", b"alert_sequence", "baseline_value", b"baseline_value", "create_time", b"create_time", "kitchen", b"kitchen", "limit", b"limit", "modalities", b"modalities", "model", b"model", "output", b"output", "picture", b"picture", "sentence", b"sentence", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert_id", b"alert_id", "alert_sequence", b"alert_sequence", "baseline_value", b"baseline_value", "create_time", b"create_time", "kitchen", b"kitchen", "limit", b"limit", "missing", b"missing", "modalities", b"modalities", "model", b"model", "output", b"output", "picture", b"picture", "provisional", b"provisional", "sentence", b"sentence", "unseen_s", b"unseen_s", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__unseen_s: _TypeAlias = _typing.Literal["unseen_s"]  # noqa: Y015
+    _WhichOneofArgType__unseen_s: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__unseen_s) -> _WhichOneofReturnType__unseen_s | None: ...
 
 Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
 
@@ -98,20 +137,245 @@ class ModalityShare(_message.Message):
     MODALITY_FIELD_NUMBER: _builtins.int
     SOURCE_FIELD_NUMBER: _builtins.int
     SHAPLEY_VALUE_FIELD_NUMBER: _builtins.int
+    OBSERVATION_ID_FIELD_NUMBER: _builtins.int
+    OFFSET_S_FIELD_NUMBER: _builtins.int
+    BREAKDOWN_FIELD_NUMBER: _builtins.int
     modality: _embedding_pb2.Modality.ValueType
     source: _builtins.str
     shapley_value: _builtins.float
+    """Exact. Absent when the model that decided is not at hand."""
+    observation_id: _builtins.str
+    """The observation, and how far into a video or a long sound its frame or window starts."""
+    offset_s: _builtins.float
+    @_builtins.property
+    def breakdown(self) -> Global___Breakdown: ...
     def __init__(
         self,
         *,
         modality: _embedding_pb2.Modality.ValueType = ...,
         source: _builtins.str = ...,
-        shapley_value: _builtins.float = ...,
+        shapley_value: _builtins.float | None = ...,
+        observation_id: _builtins.str = ...,
+        offset_s: _builtins.float = ...,
+        breakdown: Global___Breakdown | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_shapley_value", b"_shapley_value", "breakdown", b"breakdown", "shapley_value", b"shapley_value"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_shapley_value", b"_shapley_value", "breakdown", b"breakdown", "modality", b"modality", "observation_id", b"observation_id", "offset_s", b"offset_s", "shapley_value", b"shapley_value", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__shapley_value: _TypeAlias = _typing.Literal["shapley_value"]  # noqa: Y015
+    _WhichOneofArgType__shapley_value: _TypeAlias = _typing.Literal["_shapley_value", b"_shapley_value"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__shapley_value) -> _WhichOneofReturnType__shapley_value | None: ...
+
+Global___ModalityShare: _TypeAlias = ModalityShare  # noqa: Y015
+
+@_typing.final
+class Breakdown(_message.Message):
+    """A modality's Shapley value, shared among the parts of its input."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    METHOD_FIELD_NUMBER: _builtins.int
+    BLANK_VALUE_FIELD_NUMBER: _builtins.int
+    ATTRIBUTIONS_FIELD_NUMBER: _builtins.int
+    COMPLETENESS_ERROR_FIELD_NUMBER: _builtins.int
+    method: Global___AttributionMethod.ValueType
+    blank_value: _builtins.float
+    """The Shapley value that it would have with every part removed: a blank picture, silence, no
+    words, or sensors at rest.
+    """
+    completeness_error: _builtins.float
+    """By how much they miss, as a share of what they should add up to."""
+    @_builtins.property
+    def attributions(self) -> _containers.RepeatedCompositeFieldContainer[Global___Attribution]:
+        """They should add up to the Shapley value less `blank_value`. They are never scaled to do so."""
+
+    def __init__(
+        self,
+        *,
+        method: Global___AttributionMethod.ValueType = ...,
+        blank_value: _builtins.float = ...,
+        attributions: _abc.Iterable[Global___Attribution] | None = ...,
+        completeness_error: _builtins.float = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["modality", b"modality", "shapley_value", b"shapley_value", "source", b"source"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["attributions", b"attributions", "blank_value", b"blank_value", "completeness_error", b"completeness_error", "method", b"method"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
-Global___ModalityShare: _TypeAlias = ModalityShare  # noqa: Y015
+Global___Breakdown: _TypeAlias = Breakdown  # noqa: Y015
+
+@_typing.final
+class Attribution(_message.Message):
+    """What one part of an input added to the output."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    VALUE_FIELD_NUMBER: _builtins.int
+    REGION_FIELD_NUMBER: _builtins.int
+    STRETCH_FIELD_NUMBER: _builtins.int
+    PHRASE_FIELD_NUMBER: _builtins.int
+    MOMENT_FIELD_NUMBER: _builtins.int
+    value: _builtins.float
+    @_builtins.property
+    def region(self) -> Global___Region: ...
+    @_builtins.property
+    def stretch(self) -> Global___Stretch: ...
+    @_builtins.property
+    def phrase(self) -> Global___Phrase: ...
+    @_builtins.property
+    def moment(self) -> Global___Moment: ...
+    def __init__(
+        self,
+        *,
+        value: _builtins.float = ...,
+        region: Global___Region | None = ...,
+        stretch: Global___Stretch | None = ...,
+        phrase: Global___Phrase | None = ...,
+        moment: Global___Moment | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["moment", b"moment", "part", b"part", "phrase", b"phrase", "region", b"region", "stretch", b"stretch"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["moment", b"moment", "part", b"part", "phrase", b"phrase", "region", b"region", "stretch", b"stretch", "value", b"value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_part: _TypeAlias = _typing.Literal["region", "stretch", "phrase", "moment"]  # noqa: Y015
+    _WhichOneofArgType_part: _TypeAlias = _typing.Literal["part", b"part"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_part) -> _WhichOneofReturnType_part | None: ...
+
+Global___Attribution: _TypeAlias = Attribution  # noqa: Y015
+
+@_typing.final
+class Region(_message.Message):
+    """A part of the upright picture, from 0 to 1 across and down."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LEFT_FIELD_NUMBER: _builtins.int
+    TOP_FIELD_NUMBER: _builtins.int
+    RIGHT_FIELD_NUMBER: _builtins.int
+    BOTTOM_FIELD_NUMBER: _builtins.int
+    left: _builtins.float
+    top: _builtins.float
+    right: _builtins.float
+    bottom: _builtins.float
+    def __init__(
+        self,
+        *,
+        left: _builtins.float = ...,
+        top: _builtins.float = ...,
+        right: _builtins.float = ...,
+        bottom: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bottom", b"bottom", "left", b"left", "right", b"right", "top", b"top"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Region: _TypeAlias = Region  # noqa: Y015
+
+@_typing.final
+class Stretch(_message.Message):
+    """A stretch of sound in one band of pitch. Times are from the start of the observation."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    LOW_HZ_FIELD_NUMBER: _builtins.int
+    HIGH_HZ_FIELD_NUMBER: _builtins.int
+    start_s: _builtins.float
+    end_s: _builtins.float
+    low_hz: _builtins.float
+    high_hz: _builtins.float
+    def __init__(
+        self,
+        *,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+        low_hz: _builtins.float = ...,
+        high_hz: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "high_hz", b"high_hz", "low_hz", b"low_hz", "start_s", b"start_s"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Stretch: _TypeAlias = Stretch  # noqa: Y015
+
+@_typing.final
+class Phrase(_message.Message):
+    """A word or a mark, or several in a long text."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    START_FIELD_NUMBER: _builtins.int
+    END_FIELD_NUMBER: _builtins.int
+    TEXT_FIELD_NUMBER: _builtins.int
+    start: _builtins.int
+    """In Unicode code points from the start of the text."""
+    end: _builtins.int
+    text: _builtins.str
+    """Empty when media is hidden."""
+    def __init__(
+        self,
+        *,
+        start: _builtins.int = ...,
+        end: _builtins.int = ...,
+        text: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end", b"end", "start", b"start", "text", b"text"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Phrase: _TypeAlias = Phrase  # noqa: Y015
+
+@_typing.final
+class Moment(_message.Message):
+    """One sensor's change between two times, which are from its last reading, so 0 or less.
+
+    Where the times are equal, it is the level at which its trace began, as a change from rest.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    SENSOR_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    START_S_FIELD_NUMBER: _builtins.int
+    END_S_FIELD_NUMBER: _builtins.int
+    START_VALUE_FIELD_NUMBER: _builtins.int
+    END_VALUE_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    sensor: _builtins.str
+    place: _builtins.str
+    quantity: _observation_pb2.Quantity.ValueType
+    start_s: _builtins.float
+    end_s: _builtins.float
+    start_value: _builtins.float
+    """In the quantity's standard unit."""
+    end_value: _builtins.float
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        sensor: _builtins.str = ...,
+        place: _builtins.str = ...,
+        quantity: _observation_pb2.Quantity.ValueType = ...,
+        start_s: _builtins.float = ...,
+        end_s: _builtins.float = ...,
+        start_value: _builtins.float = ...,
+        end_value: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["end_s", b"end_s", "end_value", b"end_value", "place", b"place", "quantity", b"quantity", "sensor", b"sensor", "source", b"source", "start_s", b"start_s", "start_value", b"start_value"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Moment: _TypeAlias = Moment  # noqa: Y015
