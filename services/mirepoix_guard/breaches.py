@@ -11,6 +11,7 @@ from mirepoix_guard import dose, trends
 from mirepoix_guard.checks import CHECKS
 from mirepoix_guard.settings import PAN_CEILING_C, GuardSettings, Limit
 from mirepoix_guard.state import Concern, Subject, Track
+from mirepoix_guard.unattended import DESERTED_AFTER_S
 from mirepoix_guard.wording import duration
 
 MAX_WAIT_S, SLOWEST_S = 90, 600
@@ -18,6 +19,9 @@ SOON_S = 60
 """A leap raises nothing if the reading that will settle it is due within this."""
 
 _CEILING = Limit(level=PAN_CEILING_C, severity="critical")
+_LEAP = f"a pan's reading that leaps to {PAN_CEILING_C} °C or more, and is not yet confirmed"
+_SILENT = ", going by the last reading of a sensor that then fell silent"
+_LONE = ", suspected from one reading that nothing has followed"
 
 
 def subject(track: Track) -> Subject:
@@ -54,7 +58,7 @@ def found(track: Track, settings: GuardSettings) -> Iterator[Concern]:
         # Critical as soon as the next reading agrees, or fails to come.
         if track.leaps.bit_count() > 1 or patience(track.interval_s) > SOON_S:
             reason = f"The pan's sensor leapt to {track.value:.0f} °C. Check the pan now."
-            yield _concern(track, SEVERITY_WARNING, reason, track.time)
+            yield _concern(track, SEVERITY_WARNING, reason, _LEAP, track.time)
         return
     for limit, due in _exceeded(track, settings):
         if track.time >= due:
@@ -73,7 +77,12 @@ def projected(track: Track, deserted: bool) -> Iterator[Concern]:
             f"{', with nobody there' * deserted}: it will reach {PAN_CEILING_C} in about "
             f"{duration(max(10, round(left_s, -1)))}. {CHECKS['pan'].warning}"
         )
-        yield _concern(track, SEVERITY_WARNING, reason, track.time)
+        alone = f", with nobody there for {duration(DESERTED_AFTER_S)}" if deserted else ""
+        rule = (
+            f"a pan past {from_c} °C whose trend reaches {PAN_CEILING_C} °C within "
+            f"{duration(trends.CREEP_HORIZON_S)}{alone}"
+        )
+        yield _concern(track, SEVERITY_WARNING, reason, rule, track.time)
 
 
 def believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator[Concern]:
@@ -82,10 +91,11 @@ def believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator
     uneasy_s = min(max(2.5 * (track.interval_s or MAX_WAIT_S), 35), MAX_WAIT_S, sure_s)
     if silent_s < uneasy_s:
         return
-    concerns = [_breach(track, limit, due) for limit, due in _exceeded(track, settings)]
+    basis = _SILENT if silent_s >= sure_s else _LONE
+    concerns = [_breach(track, limit, due, basis) for limit, due in _exceeded(track, settings)]
     if track.check == "monoxide":
         left_s = (1 - track.dose) * dose.seconds_to_alarm(track.value)
-        concerns.append(_overdose(track, track.time + left_s))
+        concerns.append(_overdose(track, track.time + left_s, basis))
     for concern in concerns:
         if track.time + silent_s < concern.time:
             continue
@@ -95,7 +105,7 @@ def believed(track: Track, silent_s: float, settings: GuardSettings) -> Iterator
             stated = CHECKS[track.check].stated(track.level, track.place)
             reason = f"{stated}, by one reading that nothing has followed. Go and look."
             time = max(concern.time, track.time + uneasy_s)
-            yield _concern(track, SEVERITY_WARNING, reason, time)
+            yield _concern(track, SEVERITY_WARNING, reason, concern.limit, time)
 
 
 def is_breathed(track: Track) -> bool:
@@ -110,22 +120,28 @@ def _exceeded(track: Track, settings: GuardSettings) -> Iterator[tuple[Limit, fl
             yield limit, since + limit.hold_s
 
 
-def _breach(track: Track, limit: Limit, time: float) -> Concern:
-    severity = severity_named(limit.severity)
-    if any(track.allowance):
+def _breach(track: Track, limit: Limit, time: float, basis: str = "") -> Concern:
+    check, severity = CHECKS[track.check], severity_named(limit.severity)
+    setting = "" if limit is _CEILING else f" ({check.setting})"
+    if allowance := track.allowance[limit.severity == "critical"]:
         limit = limit.model_copy(update={"level": level_of(track, limit)})
-    reason = CHECKS[track.check].reason(track.level, limit, track.place)
-    return _concern(track, severity, reason, time)
+        setting += f", of which {allowance:g} allows for frying (guard.smoke.frying_allowance)"
+    reason = check.reason(track.level, limit, track.place)
+    return _concern(track, severity, reason, f"{check.rule(limit)}{setting}{basis}", time)
 
 
-def _overdose(track: Track, time: float) -> Concern:
+def _overdose(track: Track, time: float, basis: str = "") -> Concern:
     check = CHECKS[track.check]
     stated = check.stated(track.value, track.place)
     reason = f"{stated}, and has been high for long enough to do harm. {check.critical}"
-    return _concern(track, SEVERITY_CRITICAL, reason, time)
+    length = duration(dose.seconds_to_alarm(track.value))
+    rule = f"the dose that {check.watches} {track.value:.0f} {check.unit} gives in {length}{basis}"
+    return _concern(track, SEVERITY_CRITICAL, reason, rule, time)
 
 
-def _concern(track: Track, severity: Severity.ValueType, reason: str, time: float) -> Concern:
+def _concern(
+    track: Track, severity: Severity.ValueType, reason: str, rule: str, time: float
+) -> Concern:
     quantity = CHECKS[track.check].quantity
     reading = Reading(
         sensor=track.sensor,
@@ -134,6 +150,5 @@ def _concern(track: Track, severity: Severity.ValueType, reason: str, time: floa
         quantity=quantity,
         place=track.place,
     )
-    return Concern(
-        subject(track), severity, reason, time, f"{track.source}\n{track.sensor}", reading
-    )
+    witness = f"{track.source}\n{track.sensor}"
+    return Concern(subject(track), severity, reason, time, witness, reading, limit=rule)

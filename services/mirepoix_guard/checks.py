@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix_guard.settings import GuardSettings, Limit, Limits
-from mirepoix_guard.wording import GAS_ADVICE, LEAVE, MONOXIDE_ADVICE, duration, where
+from mirepoix_guard.wording import (
+    GAS_ADVICE,
+    LEAVE,
+    MONOXIDE_ADVICE,
+    duration,
+    exact_duration,
+    where,
+)
 
 
 @dataclass(frozen=True)
@@ -13,6 +20,8 @@ class Check:
     kind: str
     quantity: pb.Quantity.ValueType
     limits: Callable[[GuardSettings], Limits | None]
+    setting: str
+    watches: str
     statement: str
     unit: str
     decimals: int
@@ -21,6 +30,10 @@ class Check:
 
     def stated(self, level: float, place: str) -> str:
         return f"{self.statement.format(where=where(place))} {level:.{self.decimals}f} {self.unit}"
+
+    def rule(self, limit: Limit) -> str:
+        held = f" for {exact_duration(limit.hold_s)}" if limit.hold_s else ""
+        return f"{self.watches} {limit.level:g} {self.unit} or more{held}"
 
     def reason(self, level: float, limit: Limit, place: str) -> str:
         reason = self.stated(level, place)
@@ -36,6 +49,8 @@ CHECKS = {
         "pan-overheating",
         pb.QUANTITY_PAN_TEMPERATURE,
         lambda settings: settings.pan,
+        "guard.pan.limits",
+        "a pan at",
         "The pan{where} is at",
         "°C",
         0,
@@ -46,6 +61,8 @@ CHECKS = {
         "smoke",
         pb.QUANTITY_SMOKE,
         lambda settings: settings.smoke,
+        "guard.smoke.limits",
+        "smoke at",
         "Smoke{where} is at",
         "per metre",
         2,
@@ -56,6 +73,8 @@ CHECKS = {
         "air-temperature",
         pb.QUANTITY_AIR_TEMPERATURE,
         lambda settings: settings.air,
+        "guard.air.limits",
+        "air at",
         "The air{where} is at",
         "°C",
         0,
@@ -66,6 +85,8 @@ CHECKS = {
         "air-temperature",
         pb.QUANTITY_AIR_TEMPERATURE,
         lambda settings: settings.air_rise,
+        "guard.air_rise.limits",
+        "air heating by",
         "The air{where} is heating by",
         "°C a minute",
         1,
@@ -76,6 +97,8 @@ CHECKS = {
         "fuel-gas",
         pb.QUANTITY_FUEL_GAS,
         lambda settings: settings.gas,
+        "guard.gas.limits",
+        "fuel gas at",
         "Fuel gas{where} is at",
         "% of its explosive limit",
         1,
@@ -86,6 +109,8 @@ CHECKS = {
         "carbon-monoxide",
         pb.QUANTITY_CARBON_MONOXIDE,
         lambda settings: None,  # It is judged by its dose.
+        "",
+        "carbon monoxide at",
         "Carbon monoxide{where} is at",
         "ppm",
         0,

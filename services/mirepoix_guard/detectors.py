@@ -39,6 +39,15 @@ ALARMS = {
 }
 KINDS = {kind for kind, _ in ALARMS.values()} - {"smoke-alarm"}
 """Those that no model raises."""
+_RULES = {
+    pb.QUANTITY_SMOKE_ALARM: "a smoke detector's own alarm",
+    pb.QUANTITY_HEAT_ALARM: "a heat detector's own alarm",
+    pb.QUANTITY_CARBON_MONOXIDE_ALARM: "a carbon monoxide detector's own alarm",
+    pb.QUANTITY_GAS_ALARM: "a gas detector's own alarm",
+    pb.QUANTITY_WATER_LEAK: "a leak detector's own alarm",
+    pb.QUANTITY_BATTERY_LOW: "a device's own warning of a low battery",
+    pb.QUANTITY_BATTERY: "a battery at {low:g}% or less (guard.low_battery)",
+}
 
 Switches = Mapping[str, Switch]
 
@@ -81,9 +90,9 @@ def observe(
         name = f"'{name}'{where(reading.place)}"
         severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
         witness = f"{key}\n{episode}" if kind != LOW_BATTERY else observation.source
-        concerns.append(
-            Concern(subject, severity, statement.format(name=name), time, witness, reading)
-        )
+        reason = statement.format(name=name)
+        rule = _RULES[reading.quantity].format(low=settings.low_battery)
+        concerns.append(Concern(subject, severity, reason, time, witness, reading, limit=rule))
     return switches, concerns
 
 

@@ -28,6 +28,8 @@ FORGET_S = 7 * 24 * HOUR
 SETTLE_S = 5 * MINUTE
 """A notice outlasts its fault by this, so that a flaky sensor makes one."""
 CHANCE_OF_REPEATS = 1e-7
+IMPOSSIBLE_READINGS, IMPOSSIBLE_FOR_S = 3, 30
+FROZEN_FOR_S = 10 * MINUTE
 HOT_C = 115
 """Past boiling."""
 COLDEST_C, POWER_ON_C = -50, 85
@@ -63,6 +65,7 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
     pulses, held = {}, set()
     concerns: list[Concern] = []
     faulty: dict[tuple[str, str], list[Pulse]] = {}
+    rules: dict[tuple[str, str], str] = {}
     for key, pulse in state.pulses.items():
         if now - pulse.handled_time > (FORGET_S if is_installed(pulse) else HOUR):
             continue
@@ -76,14 +79,17 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
             pulse = pulse._replace(fault=fault, fault_time=now)
         pulses[key] = pulse
         if fault and pan and now - _since(pulse) < PAN_LOST_FOR_S:
-            concerns += _pan_lost(pulse, pan, state, now)
+            concerns += _pan_lost(pulse, pan, _rule(pulse, kitchen, hot=True), state, now)
         elif fault:
-            faulty.setdefault((pulse.source, pulse.place), []).append(pulse)
+            device = pulse.source, pulse.place
+            faulty.setdefault(device, []).append(pulse)
+            if device not in rules:
+                rules[device] = _rule(pulse, kitchen, hot=pan is not None)
         elif pulse.fault_time and now - pulse.fault_time < SETTLE_S:
             held.add(Subject(SENSOR_FAULT, pulse.place, False))
             if now - pulse.fault_time < MINUTE:
                 held.add(Subject(PAN_LOST, pulse.place, False))
-    concerns += (_notice(group, now) for group in faulty.values())
+    concerns += (_notice(group, rules[device], now) for device, group in faulty.items())
     return pulses, concerns, held
 
 
@@ -121,21 +127,44 @@ def silence_limit(pulse: Pulse, hot: bool = False) -> float:
 
 def _fault(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> str:
     silent_s = kitchen.now - pulse.handled_time
-    if pulse.impossible >= 3 and silent_s >= 30:
+    if _reads_impossibly(pulse, silent_s):
         return IMPOSSIBLE
     if silent_s >= MINUTE and is_installed(pulse):
-        limit_s = silence_limit(pulse, hot)
-        # A room's thermometer is only a backstop: an idle kitchen's logger may rest.
-        idle = not kitchen.cooking_s and kitchen.heard_time - pulse.handled_time < MINUTE
-        if silent_s >= (max(limit_s, 2 * HOUR) if idle and _is_air(pulse) else limit_s):
+        if silent_s >= _allowed_silence_s(pulse, kitchen, hot):
             return IMPOSSIBLE if pulse.impossible else SILENT
         if pulse.fault == SILENT and kitchen.now - pulse.fault_time < silent_s:
             return SILENT
     return STUCK if pulse.repeats >= 6 and _is_stuck(pulse, kitchen, hot) else ""
 
 
-def _is_air(pulse: Pulse) -> bool:
-    return pulse.kind == "air-temperature"
+def _rule(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> str:
+    """The one by which `_fault` found its fault."""
+    if _reads_impossibly(pulse, kitchen.now - pulse.handled_time):
+        return (
+            f"{IMPOSSIBLE_READINGS} impossible readings, "
+            f"with no sound one for {duration(IMPOSSIBLE_FOR_S)}"
+        )
+    if pulse.fault != STUCK:
+        length = duration(_allowed_silence_s(pulse, kitchen, hot))
+        lack = "no possible reading" if pulse.fault == IMPOSSIBLE else "silence"
+        return f"{lack} for {length}, which is too long for this {_thing(pulse)}'s rhythm"
+    if pulse.kind == CAMERA:
+        return f"the same picture through {duration(FROZEN_FOR_S)} of cooking"
+    if is_media(pulse):
+        return f"no new sound through {duration(FROZEN_FOR_S)} of frying"
+    length = duration(_allowed_rest_s(pulse, hot))
+    return f"one value for {length} or more, from a sensor that used to waver"
+
+
+def _reads_impossibly(pulse: Pulse, silent_s: float) -> bool:
+    return pulse.impossible >= IMPOSSIBLE_READINGS and silent_s >= IMPOSSIBLE_FOR_S
+
+
+def _allowed_silence_s(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> float:
+    limit_s = silence_limit(pulse, hot)
+    # A room's thermometer is only a backstop: an idle kitchen's logger may rest.
+    idle = not kitchen.cooking_s and kitchen.heard_time - pulse.handled_time < MINUTE
+    return max(limit_s, 2 * HOUR) if idle and pulse.kind == "air-temperature" else limit_s
 
 
 def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
@@ -145,21 +174,29 @@ def _is_stuck(pulse: Pulse, kitchen: _Kitchen, hot: bool) -> bool:
     if is_media(pulse):
         # A dark, quiet kitchen is the same all night, but not while food is on.
         busy_s = kitchen.cooking_s if pulse.kind == CAMERA else kitchen.frying_s
-        return is_installed(pulse) and min(still_s, busy_s) >= 10 * MINUTE
+        return is_installed(pulse) and min(still_s, busy_s) >= FROZEN_FOR_S
     if pulse.kind not in GAUGES or not pulse.value:
         return False
-    # A sensor that counts in whole degrees may rest on one. A finer one on a hot pan cannot.
-    fine = all(abs(each - round(each)) > 0.01 for each in (2 * pulse.value, 1.8 * pulse.value))
-    if pulse.jitter < 0.2 and not (hot and fine):
+    if pulse.jitter < 0.2 and not (hot and _is_fine(pulse)):
         return False
     if (
         pulse.liveliness < 0.3
         or (1 - min(pulse.liveliness, 0.9)) ** pulse.repeats > CHANCE_OF_REPEATS
     ):
         return False
-    # The less it used to move, the longer it may rest.
-    minutes = min((3 if fine else 6) / pulse.liveliness**2, 8) if hot else 25 / pulse.liveliness**2
-    return still_s >= minutes * MINUTE
+    return still_s >= _allowed_rest_s(pulse, hot)
+
+
+def _is_fine(pulse: Pulse) -> bool:
+    """A sensor that counts in whole degrees may rest on one. A finer one on a hot pan cannot."""
+    return all(abs(each - round(each)) > 0.01 for each in (2 * pulse.value, 1.8 * pulse.value))
+
+
+def _allowed_rest_s(pulse: Pulse, hot: bool) -> float:
+    """The less it used to move, the longer it may rest."""
+    if hot:
+        return min((3 if _is_fine(pulse) else 6) / pulse.liveliness**2, 8) * MINUTE
+    return 25 / pulse.liveliness**2 * MINUTE
 
 
 def _is_alarmed(pulse: Pulse, state: KitchenState) -> bool:
@@ -173,11 +210,14 @@ def _since(pulse: Pulse) -> float:
     return pulse.change_time if pulse.fault == STUCK else pulse.handled_time
 
 
-def _pan_lost(pulse: Pulse, pan: Heat, state: KitchenState, now: float) -> Iterator[Concern]:
+def _pan_lost(
+    pulse: Pulse, pan: Heat, rule: str, state: KitchenState, now: float
+) -> Iterator[Concern]:
     subject = Subject(PAN_LOST, pulse.place, False)
     lost = f"The pan{where(pan.place)} was at {pan.value:.0f} °C, and {_described(pulse, now)}."
     witness = f"{pulse.source}\n{pulse.sensor}"
-    yield Concern(subject, SEVERITY_WARNING, f"{lost} Go and look.", now, witness)
+    rule = f"a pan at {HOT_C} °C or more, and then {rule}"
+    yield Concern(subject, SEVERITY_WARNING, f"{lost} Go and look.", now, witness, limit=rule)
     incident = next((each for each in state.incidents if each.subject == subject), None)
     # Being stuck is only a suspicion, so people get the whole time to answer.
     since = (incident.open_time if incident else now) if pulse.fault == STUCK else _since(pulse)
@@ -190,17 +230,21 @@ def _pan_lost(pulse: Pulse, pan: Heat, state: KitchenState, now: float) -> Itera
         return  # A suspicion alone must not cut the power.
     if could_burn and not (answered or watched or hob_off):
         reason = f"{lost} It may be overheating by now. Turn the heat off."
-        yield Concern(subject, SEVERITY_CRITICAL, reason, now, witness)
+        rule = (
+            f"a pan whose sensor is lost for long enough to reach {PAN_CEILING_C} °C, "
+            f"at {FULL_HEAT_C_PER_S} °C a second"
+        )
+        yield Concern(subject, SEVERITY_CRITICAL, reason, now, witness, limit=rule)
 
 
-def _notice(group: Sequence[Pulse], now: float) -> Concern:
+def _notice(group: Sequence[Pulse], rule: str, now: float) -> Concern:
     """One for each device, however many of its sensors failed."""
     first = group[0]
     described = _described(first, now)
     others = _others(group[1:])
     reason = f"{described[0].upper()}{described[1:]}{others}. Until it is fixed, it guards nothing."
     subject = Subject(SENSOR_FAULT, first.place, False)
-    return Concern(subject, SEVERITY_NOTICE, reason, now, first.source or first.sensor)
+    return Concern(subject, SEVERITY_NOTICE, reason, now, first.source or first.sensor, limit=rule)
 
 
 def _others(pulses: Collection[Pulse]) -> str:
@@ -208,9 +252,12 @@ def _others(pulses: Collection[Pulse]) -> str:
     return names and f"; {names} of the same device failed too"
 
 
+def _thing(pulse: Pulse) -> str:
+    return pulse.kind if is_media(pulse) else "detector" if pulse.kind in STATES else "sensor"
+
+
 def _described(pulse: Pulse, now: float) -> str:
-    thing = pulse.kind if is_media(pulse) else "detector" if pulse.kind in STATES else "sensor"
-    name = f"the {thing} '{sensor_name(pulse.source, pulse.sensor)}'"
+    name = f"the {_thing(pulse)} '{sensor_name(pulse.source, pulse.sensor)}'"
     length = duration(now - _since(pulse))
     if pulse.fault == IMPOSSIBLE:
         return f"{name} gives impossible readings"

@@ -64,7 +64,7 @@ def raise_concerns(
             witnesses,
             raised_sequence=sequence + 1,
         )
-        alert = Alert(reason=concern.reason)
+        alert = Alert(reason=concern.reason, limit=concern.limit, judgement=concern.judgement)
         if isinstance(concern.cause, Reading):
             alert.reading.CopyFrom(concern.cause)
         elif concern.cause is not None:
@@ -130,7 +130,8 @@ def clear_others(
         if incident.subject not in held:
             reason = _SENSOR_LOST if incident.subject in lost else _ENDINGS[incident.subject.kind]
             ended = replace(incident, snooze_end_time=None)
-            alert = Alert(reason=reason)
+            last = Alert.FromString(incident.last_alert)
+            alert = Alert(reason=reason, limit=last.limit, judgement=last.judgement)
             alerts.append(_stamp(kitchen, ended, alert, pb.TRANSITION_CLEARED, time, "")[1])
     return tuple(each for each in incidents if each.subject in held), alerts
 
@@ -173,6 +174,8 @@ def _stamp(
         acknowledged=incident.acknowledged,
         snooze_end_time=None if snoozed is None else timestamp(snoozed),
         false_alarm=incident.false_alarm,
+        limit=alert.limit,
+        judgement=alert.judgement,
     )
     last_alert = stamped.SerializeToString()
     return replace(incident, sequence=stamped.sequence, last_alert=last_alert), stamped

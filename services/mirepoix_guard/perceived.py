@@ -3,7 +3,12 @@
 from collections.abc import Iterable
 
 from mirepoix.messages import seconds
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_WARNING
+from mirepoix.v1.alert_pb2 import (
+    JUDGEMENT_SENSES,
+    JUDGEMENT_SMOKE_ALARM,
+    SEVERITY_CRITICAL,
+    SEVERITY_WARNING,
+)
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Finding
 from mirepoix.v1.embedding_pb2 import (
     MODALITY_AUDIO,
@@ -87,7 +92,12 @@ def perceive(
         else:
             reason = _alarm_reason(critical)
         severity = SEVERITY_CRITICAL if critical else SEVERITY_WARNING
-        concerns.append(Concern(Subject(kind, "", late), severity, reason, time, "", detection))
+        judgement = JUDGEMENT_SENSES if kind == FIRE else JUDGEMENT_SMOKE_ALARM
+        concerns.append(
+            Concern(
+                Subject(kind, "", late), severity, reason, time, "", detection, judgement=judgement
+            )
+        )
     return sightings[-MAX_SIGHTINGS:], concerns
 
 
@@ -99,7 +109,16 @@ def confirm(sightings: Sightings, time: float) -> list[Concern]:
     ):
         return []
     reason = _fire_reason([MODALITY_VISION], True, _HOT_PAN)
-    return [Concern(Subject(FIRE, "", False), SEVERITY_CRITICAL, reason, time, "")]
+    return [
+        Concern(
+            Subject(FIRE, "", False),
+            SEVERITY_CRITICAL,
+            reason,
+            time,
+            "",
+            judgement=JUDGEMENT_SENSES,
+        )
+    ]
 
 
 def forget(sightings: Sightings, now: float, settings: GuardSettings) -> Sightings:

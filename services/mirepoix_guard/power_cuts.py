@@ -6,7 +6,7 @@ from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE
 from mirepoix_guard.heat import hobs_at
 from mirepoix_guard.incidents import incident_id
 from mirepoix_guard.state import Concern, Cut, KitchenState, Subject
-from mirepoix_guard.wording import where
+from mirepoix_guard.wording import exact_duration, where
 
 CUT, FAILED = "power-cut", "power-cut-failed"
 OFF_W = 30
@@ -40,7 +40,10 @@ def judge(state: KitchenState, now: float) -> tuple[tuple[Cut, ...], list[Concer
             reason = f"The power to {hob} was cut, and its meter reads {draw_w:.0f} W."
             if not cut.outcome:
                 subject = Subject(CUT, cut.place, False)
-                concerns.append(Concern(subject, SEVERITY_NOTICE, reason, now, cut.alert_id))
+                rule = f"a hob's meter under {OFF_W} W after a power cut"
+                concerns.append(
+                    Concern(subject, SEVERITY_NOTICE, reason, now, cut.alert_id, limit=rule)
+                )
                 cut = replace(cut, outcome="off")
         elif draw_w >= OFF_W and (cut.outcome == "off" or (overdue and measured)):
             failure = f"it is drawing {draw_w:.0f} W"
@@ -49,10 +52,25 @@ def judge(state: KitchenState, now: float) -> tuple[tuple[Cut, ...], list[Concer
         if failure and cut.outcome != "failed":
             reason = f"The power to {hob} may still be on: {failure}. Turn it off by hand, now."
             subject = Subject(FAILED, cut.place, False)
-            concerns.append(Concern(subject, SEVERITY_CRITICAL, reason, now, cut.alert_id))
+            rule = _broken_rule(cut)
+            concerns.append(
+                Concern(subject, SEVERITY_CRITICAL, reason, now, cut.alert_id, limit=rule)
+            )
             cut = replace(cut, outcome="failed", time=now)
         cuts.append(cut)
     return tuple(cuts), concerns
+
+
+def _broken_rule(cut: Cut) -> str:
+    if cut.error:
+        return "a power cut that could not be sent to its switch"
+    if cut.outcome == "off":
+        return f"a hob's meter back at {OFF_W} W or more within {exact_duration(WATCH_S)} of a cut"
+    within = exact_duration(round(cut.deadline - cut.time, 3))
+    return (
+        f"a power cut that no meter shows under {OFF_W} W within {within} "
+        "(notify.power_cuts.confirm_within_s)"
+    )
 
 
 def held(cuts: tuple[Cut, ...]) -> set[Subject]:

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import ConfigDict, with_config
 
-from mirepoix.v1.alert_pb2 import Severity
+from mirepoix.v1.alert_pb2 import JUDGEMENT_UNSPECIFIED, Judgement, Severity
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.observation_pb2 import Reading
 
@@ -230,6 +230,9 @@ class Concern:
     """The sensor, or nothing for the models."""
     cause: Reading | Detection | None = None
     actor: str = ""
+    limit: str = ""
+    """The rule that fired. A model's concern has a `judgement` instead."""
+    judgement: Judgement.ValueType = JUDGEMENT_UNSPECIFIED
 
 
 class Scene(NamedTuple):

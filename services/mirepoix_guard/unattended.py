@@ -3,18 +3,18 @@
 from collections.abc import Collection
 from dataclasses import replace
 
+from mirepoix.alerts import severity_named
 from mirepoix.messages import seconds
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1 import observation_pb2 as pb
-from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION
 from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
 from mirepoix_guard import heat as heating
 from mirepoix_guard.pulses import Pulses, is_overtaken, is_periodic, is_quick_camera
-from mirepoix_guard.settings import Timer, Unattended, WatchedTimers
+from mirepoix_guard.settings import Timer, Unattended
 from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Scene, Subject, sensor_key
-from mirepoix_guard.wording import duration, where
+from mirepoix_guard.wording import duration, exact_duration, where
 
 UNATTENDED = "unattended-cooking"
 WARMING_C = 45
@@ -24,6 +24,14 @@ DESERTED_AFTER_S = 180
 SMOKE_LINGERS_S = 300
 OCCUPIED_FOR_S = 1800
 """How long one "on" is believed from a sensor that speaks only when it changes."""
+
+_TIMED = {
+    "frying": f"a pan at frying heat, from {heating.FRYING_C} °C,",
+    "simmering": "a pan on the heat",
+    "oven": "an oven on",
+    "hob_full": f"a hob drawing {heating.FULL_W} W or more without a break",
+    "hob_cycling": "a hob on",
+}
 
 
 def observe(presence: Presence, pulses: Pulses, observation: Observation, now: float) -> Presence:
@@ -120,29 +128,28 @@ def judge(
             continue
         watched = is_watched(state.presence, state.pulses)
         timers = settings.watched if watched else settings.unwatched
-        for since, timer, doing in _timers(heat, state, timers):
+        for since, name, doing in _timers(heat, state):
+            timer: Timer = getattr(timers, name)
             alone_s = now - max(attended_time, since)
             if alone_s >= min(timer.notice_s or timer.warning_s, timer.warning_s):
-                concerns.append(_concern(heat, doing, alone_s, timer, watched, now))
+                concerns.append(_concern(heat, doing, alone_s, name, timer, watched, now))
     return concerns, held
 
 
-def _timers(
-    heat: Heat, state: KitchenState, timers: WatchedTimers
-) -> list[tuple[float, Timer, str]]:
-    """Since when each runs, and what is going on."""
+def _timers(heat: Heat, state: KitchenState) -> list[tuple[float, str, str]]:
+    """Since when each runs, its name in the settings, and what is going on."""
     since, place = heat.on_since or 0, where(heat.place)
     if heat.quantity in (pb.QUANTITY_OVEN_POWER, pb.QUANTITY_OVEN_TEMPERATURE):
-        return [(since, timers.oven, f"The oven{place} has been on")]
+        return [(since, "oven", f"The oven{place} has been on")]
     if heating.is_pan(heat):
-        gentle = since, timers.simmering, f"The pan{place} has been on the heat"
-        hard = timers.frying, f"The pan{place} has been at frying heat"
+        gentle = since, "simmering", f"The pan{place} has been on the heat"
+        hard = "frying", f"The pan{place} has been at frying heat"
     elif any(_is_on_hob(each, heat, state) for each in state.heats.items()):
         # The pan's own sensor says whether it is frying.
-        return [(since, timers.simmering, f"The hob{place} has been on")]
+        return [(since, "simmering", f"The hob{place} has been on")]
     else:
-        gentle = since, timers.hob_cycling, f"The hob{place} has been on"
-        hard = timers.hob_full, f"The hob{place} has been at full power"
+        gentle = since, "hob_cycling", f"The hob{place} has been on"
+        hard = "hob_full", f"The hob{place} has been at full power"
     return [gentle] if heat.hard_since is None else [(heat.hard_since, *hard), gentle]
 
 
@@ -154,16 +161,19 @@ def _is_on_hob(other: tuple[str, Heat], hob: Heat, state: KitchenState) -> bool:
 
 
 def _concern(
-    heat: Heat, doing: str, alone_s: float, timer: Timer, watched: bool, now: float
+    heat: Heat, doing: str, alone_s: float, name: str, timer: Timer, watched: bool, now: float
 ) -> Concern:
     critical = alone_s >= timer.critical_s
-    lesser = SEVERITY_WARNING if alone_s >= timer.warning_s else SEVERITY_NOTICE
+    lesser = "warning" if alone_s >= timer.warning_s else "notice"
+    severity = "critical" if critical else lesser
+    length = exact_duration(getattr(timer, f"{severity}_s"))
+    setting = f"guard.unattended.{'watched' if watched else 'unwatched'}.{name}.{severity}_s"
     nobody = "with no sign of anyone" if watched else "and nothing here can tell if anyone is by it"
     advice = "Turn it off." if critical else "Go and look, or acknowledge this to carry on."
     quantity = Quantity.ValueType(heat.quantity)
     return Concern(
         Subject(UNATTENDED, heat.place, False),
-        SEVERITY_CRITICAL if critical else lesser,
+        severity_named(severity),
         f"{doing} for {duration(alone_s)}, {nobody}. {advice}",
         now,
         "",
@@ -174,4 +184,5 @@ def _concern(
             quantity=quantity,
             place=heat.place,
         ),
+        limit=f"{_TIMED[name]} for {length} with no sign of anyone ({setting})",
     )

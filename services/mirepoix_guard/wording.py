@@ -17,6 +17,13 @@ def duration(length_s: float) -> str:
     return f"{length_s / 60:.0f} minutes" if length_s < 10_800 else f"{length_s / 3600:.0f} hours"
 
 
+def exact_duration(length_s: float) -> str:
+    """For a setting, which rounding would misquote."""
+    if length_s >= 120 and not length_s % 60:
+        return f"{length_s / 60:g} minutes"
+    return f"{length_s:g} second{'s' * (length_s != 1)}"
+
+
 def listed(clauses: Sequence[str]) -> str:
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
 
