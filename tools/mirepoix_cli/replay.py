@@ -1,11 +1,10 @@
 """`mirepoix replay`"""
 
-import heapq
 import time
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -23,11 +22,14 @@ from mirepoix_cli.common import (
 from mirepoix_lab.progress import NOTE_EVERY_S, note
 from mirepoix_lab.replay.times import DateOrder
 
+if TYPE_CHECKING:
+    from mirepoix_lab.replay.player import Cue
+
 MAX_FAULTS_SHOWN = 10
 
 
 def replay(
-    path: Annotated[Path, typer.Argument(help="A sensor log, or a folder with media.")],
+    path: Annotated[Path, typer.Argument(help="A sensor log, an episode, or a folder with media.")],
     column: Annotated[
         list[str] | None,
         typer.Option(metavar="OLD=NEW", help="Read a column or a sensor under another heading."),
@@ -48,71 +50,44 @@ def replay(
 ) -> None:
     """Print the alerts that a recording would have raised. Nothing is stored or sent."""
     from mirepoix.client import Client
-    from mirepoix.kitchens.settings import kitchens_in
     from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
     from mirepoix_cli.alerts import clock, print_alert
-    from mirepoix_lab.media_files import read
-    from mirepoix_lab.replay.folder import Recording
-    from mirepoix_lab.replay.player import Fault, Outcome, Player, is_about_silence
-    from mirepoix_lab.replay.sensor_log import SensorLog, chosen_kitchen
+    from mirepoix_lab.episodes.false_alarms import covers
+    from mirepoix_lab.replay.player import Fault, offset_of
+    from mirepoix_lab.replay.session import Replay
 
     settings = settings_for_command(settings_file, model, server)
-    renames = _renames(column or [])
-    with _about(path):
-        recording = Recording.at(path)
-    kitchens = kitchens_in(settings.kitchens, settings.mappings)
-    cues, log = recording.cues(), None
-    length_s = recording.media[-1][0] if recording.media else 0
-    if recording.log:
-        with _about(recording.log):
-            names = [name.strip() for name in header.split(",")] if header else []
-            data = read(recording.log)
-            log = SensorLog(data, renames, dates, header=names, kitchens=kitchens, kitchen=kitchen)
-        note(log.summary())
-        cues = heapq.merge(log.cues(not recording.media), cues, key=lambda cue: cue.offset_s)
-        length_s = max(length_s, log.length_s)
-    chosen = log.kitchen if log else chosen_kitchen(kitchen, [each.name for each in kitchens])
-    if chosen:
-        note(f"Using the mappings and limits of the kitchen '{chosen}'.")
-    elif kitchens:
-        note("No kitchen's mappings or limits apply. --kitchen chooses among the settings' own.")
-
-    player = Player(settings, inference_for(settings), chosen)
-    faults: list[str] = []
+    session = Replay(
+        path,
+        settings,
+        inference_for(settings),
+        kitchen=kitchen,
+        always_models=model is not None,
+        renames=_renames(column or []),
+        header=[name.strip() for name in header.split(",")] if header else [],
+        dates=dates,
+    )
+    episode, length_s = session.recording.episode, session.length_s
+    if episode and (column or header or dates):
+        raise InvalidInputError("--column, --header and --dates are for a log, not an episode")
+    labels = episode.manifest.false_alarms if episode else ()
+    refused: list[str] = []
     alerts = 0
-
-    def show(outcomes: Iterable[Outcome]) -> None:
-        nonlocal alerts
-        for outcome in outcomes:
+    with ExitStack() as cleanup:
+        if session.uses_models:
+            client = Client(server, timeout_s=SERVER_TIMEOUT_S) if server else None
+            session.add_models(client and cleanup.enter_context(client))
+        for outcome in session.play(_with_progress(session.cues(), length_s)):
             if isinstance(outcome, Fault):
-                faults.append(outcome.text)
+                refused.append(outcome.text)
             elif isinstance(outcome, Alert) and outcome.transition != TRANSITION_CLEARED:
-                print_alert(outcome, as_json)
+                false = any(covers(each, outcome, offset_of(outcome)) for each in labels)
+                if false and not as_json:
+                    outcome.reason += " (It was called a false alarm.)"
+                print_alert(outcome, as_json, false_alarm=false)
                 alerts += 1
 
-    with ExitStack() as cleanup:
-        if recording.media and server:
-            from mirepoix_lab.replay.remote import RemoteClassification, RemoteEncoders
-
-            client = cleanup.enter_context(Client(server, timeout_s=SERVER_TIMEOUT_S))
-            player.add(
-                [RemoteEncoders(client), player.load("fusion"), RemoteClassification(client)]
-            )
-        elif recording.media:
-            player.add(map(player.load, [*recording.services(), "fusion", "classification"]))
-        noted = time.monotonic()
-        for cue in cues:
-            log_ended = log is not None and cue.offset_s > log.length_s
-            show(each for each in player.play(cue) if not (log_ended and is_about_silence(each)))
-            if time.monotonic() > noted + NOTE_EVERY_S:
-                note(f"Replaying: {clock(cue.offset_s)} of {clock(length_s)}")
-                noted = time.monotonic()
-        if log:
-            # Its rows may go on after a guarded sensor has stopped.
-            show(player.wait(log.length_s))
-        show(player.finish())
-
-    faults = [*(log.faults if log else ()), *recording.faults, *faults]
+    faults = [*session.faults, *refused]
     for fault in faults[:MAX_FAULTS_SHOWN]:
         complain(f"{path}: {fault}")
     skipped = f" Faults in the input: {len(faults):,}." if faults else ""
@@ -127,9 +102,12 @@ def _renames(options: list[str]) -> dict[str, str]:
     return {old: new.strip() for old, _, new in (option.rpartition("=") for option in options)}
 
 
-@contextmanager
-def _about(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InvalidInputError as error:
-        raise InvalidInputError(f"{path}: {error}") from error
+def _with_progress(cues: Iterable["Cue"], length_s: float) -> Iterator["Cue"]:
+    from mirepoix_cli.alerts import clock
+
+    noted = time.monotonic()
+    for cue in cues:
+        yield cue
+        if time.monotonic() > noted + NOTE_EVERY_S:
+            note(f"Replaying: {clock(cue.offset_s)} of {clock(length_s)}")
+            noted = time.monotonic()

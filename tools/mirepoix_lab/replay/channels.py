@@ -1,8 +1,8 @@
-"""Chooses the sensors of a log that are guarded, and reads their cells."""
+"""Chooses the sensors of a log that are played, and reads their cells."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 from mirepoix.errors import InvalidInputError
@@ -16,7 +16,7 @@ from mirepoix.v1.observation_pb2 import Reading
 from mirepoix_lab.replay.headings import Heading
 from mirepoix_lab.replay.numbers import MISSING, Numbers
 from mirepoix_lab.replay.renames import Renames
-from mirepoix_lab.replay.roles import GUARDED, Role, Roles
+from mirepoix_lab.replay.roles import Role, Roles
 from mirepoix_lab.replay.sheet import Sensor, Series, Sheet
 from mirepoix_lab.replay.states import DIGITS, STATES, WORDS
 
@@ -31,7 +31,7 @@ _NUMERIC = re.compile(r"[-+−]?[.,]?\d")
 
 @dataclass(eq=False)
 class Channel:
-    """A guarded sensor."""
+    """A sensor that is played."""
 
     sensor: Sensor
     series: Series
@@ -73,14 +73,16 @@ class Channel:
         return ""
 
 
-def guarded_channels(sheet: Sheet, roles: Roles, renames: Renames, kitchen: str) -> list[Channel]:
+def channels_of(
+    sheet: Sheet, roles: Roles, renames: Renames, kitchen: str, quantities: Collection[int]
+) -> list[Channel]:
     """In the order of the log. With `kitchen`, sensors that name another are left out."""
     found = {}
     for given in sorted(sheet.series, key=lambda each: "batt" in each.title.lower()):
         sensor, series = _renamed(given, renames), sheet.series[given]
         if sensor and sensor.kitchen in ("", kitchen):
             possible = _roles(sensor, series, roles)
-            if role := next((each for each in possible if each.quantity in GUARDED), None):
+            if role := next((each for each in possible if each.quantity in quantities), None):
                 found[given] = Channel(sensor, series, role)
     channels = [found[each] for each in sheet.series if each in found]
     _tell_apart(channels)

@@ -76,11 +76,12 @@ class Player:
         self._gap_s = self._skipped_s = 0.0
         self.add(self.load(name) for name in ("gateway", "guard"))
 
-    def load(self, name: str) -> Service:
-        """Safe to call from another thread while the player plays."""
-        service = SERVICES.create(
-            name, self._settings.services.get(name), name, self._lockstep.host
-        )
+    def load(self, name: str, **changes: object) -> Service:
+        """`changes` are to its settings. Safe to call from another thread during play."""
+        given = self._settings.services.get(name)
+        if changes:
+            given = SERVICES.settings(name, given, name).model_dump(exclude_unset=True) | changes
+        service = SERVICES.create(name, given, name, self._lockstep.host)
         service.load()
         return service
 

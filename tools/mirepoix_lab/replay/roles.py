@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mirepoix.kitchens import Kitchens
 from mirepoix.readings.inference import infer
-from mirepoix.readings.quantities import GUARDS_NOTHING, MEASURES
+from mirepoix.readings.quantities import GUARDS_NOTHING, MEASURES, UNCLEAR
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.kitchen_pb2 import Kitchen
@@ -15,6 +15,8 @@ from mirepoix_gateway.unmapped import Unmapped
 from mirepoix_lab.replay.sheet import Sensor
 
 GUARDED = MEASURES.keys() - GUARDS_NOTHING
+AMBIENT = GUARDS_NOTHING - UNCLEAR
+"""No limit applies to these, but the sensor encoder reads them."""
 
 
 class Role(NamedTuple):

@@ -16,12 +16,12 @@ from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
 from mirepoix_lab.replay import history, missing_units
-from mirepoix_lab.replay.channels import POWERS, Channel, guarded_channels
+from mirepoix_lab.replay.channels import POWERS, Channel, channels_of
 from mirepoix_lab.replay.log_files import read_sheet
 from mirepoix_lab.replay.numbers import Numbers
 from mirepoix_lab.replay.player import Cue
 from mirepoix_lab.replay.renames import Renames
-from mirepoix_lab.replay.roles import Roles
+from mirepoix_lab.replay.roles import AMBIENT, GUARDED, Roles
 from mirepoix_lab.replay.sheet import Series
 from mirepoix_lab.replay.times import DateOrder, read_times
 
@@ -59,16 +59,27 @@ class SensorLog:
         header: Sequence[str] = (),
         kitchens: Sequence[Kitchen] = (),
         kitchen: str | None = None,
+        ambient: bool = False,
     ) -> None:
-        """`kitchen` chooses among `kitchens`, whose mappings apply."""
+        """`kitchen` chooses among `kitchens`, whose mappings apply.
+
+        With `ambient`, humidity and the air's quality are played too, for the models.
+        """
         new_names = Renames(renames)
         self._sheet = sheet = read_sheet(data, new_names, header)
         self.faults = sheet.faults
         self.kitchen, only = self._choose([each.name for each in kitchens], kitchen)
-        self._channels = guarded_channels(sheet, Roles(kitchens, self.kitchen), new_names, only)
+        roles, wanted = Roles(kitchens, self.kitchen), GUARDED | AMBIENT if ambient else GUARDED
+        self._channels = [
+            each
+            for each in channels_of(sheet, roles, new_names, only, wanted)
+            # Only a guarded sensor is worth stopping for.
+            if each.role.quantity in GUARDED or not each.problem()
+        ]
+        self._guarded = [each for each in self._channels if each.role.quantity in GUARDED]
         new_names.check_all_used()
         titles = [each.title for each in sheet.series]
-        if not self._channels and not (
+        if not self._guarded and not (
             titles and all(Words(each).has(_HARMLESS) for each in titles)
         ):
             watts = any(spelled(each.unit) in ("W", "kW") for each in sheet.series)
@@ -95,9 +106,9 @@ class SensorLog:
         read = dict.fromkeys(
             f"'{each.sensor.title}' as {describe(each.role.quantity)}"
             + (f" ({'; '.join(each.remarks)})" if each.remarks else "")
-            for each in self._channels
+            for each in self._guarded
         )
-        guarded = {each.sensor.title for each in self._channels}
+        guarded = {each.sensor.title for each in self._guarded}
         others = [each.title for each in self._sheet.series if each.title not in guarded]
         return f"Guarding {', '.join(read) or 'nothing'}." + (
             f" No limit applies to {_listed(others)}." if others else ""
