@@ -37,7 +37,7 @@ def see(
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Name the dish or ingredient in each picture, and say whether it shows a fire."""
+    """Name the food in each picture, estimate its calories, and say whether it shows a fire."""
     from mirepoix import client
     from mirepoix_lab import perception
 
@@ -51,10 +51,13 @@ def see(
             fields = {
                 "labels": _listed(seen.labels[:top]),
                 "hazard": seen.hazard,
-                "fire_belief": round(seen.fire_belief, 4),
-                "kcal": None,
+                "fire_belief": None if seen.fire_belief is None else round(seen.fire_belief, 4),
+                "kcal": None if seen.kcal is None else round(seen.kcal),
             }
-            return fields, f"{_spoken(seen.labels[:top])}\n  hazard: {seen.hazard}"
+            lines = [_spoken(seen.labels[:top]), f"hazard: {seen.hazard or 'not checked'}"]
+            if seen.kcal is not None:
+                lines.append(f"about {seen.kcal:,.0f} kcal (a rough estimate)")
+            return fields, "\n  ".join(lines)
 
         _answer_each(files, answer, as_json)
 

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from statistics import median_low
 
 from mirepoix.messages import plain_name
 from mirepoix.v1.context_pb2 import Context, ContextInput
-from mirepoix.v1.detection_pb2 import HAZARD_NONE, Detection, Hazard
+from mirepoix.v1.detection_pb2 import Detection, Hazard
 from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix_lab.local import Models
@@ -27,16 +28,24 @@ class Label:
 @dataclass(frozen=True)
 class Seen:
     labels: list[Label]
-    hazard: str
-    """The worst in any frame."""
-    fire_belief: float
+    hazard: str | None
+    """The worst in any frame. None when no head looked for one."""
+    fire_belief: float | None
+    kcal: float | None
+    """The median over the frames that show food."""
 
 
 def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
     detections = list(_detections(models, encoding, labels))
-    worst = max(HAZARD_NONE, *(detection.hazard.hazard for detection in detections))
-    belief = max(detection.hazard.fire_belief for detection in detections)
-    return Seen(_averaged(detections), plain_name(Hazard.Name(worst)), belief)
+    checked = [detection.hazard for detection in detections if detection.HasField("hazard")]
+    findings = (finding for detection in detections for finding in detection.findings)
+    figures = [finding.kcal for finding in findings if finding.HasField("kcal")]
+    return Seen(
+        _averaged(detections),
+        plain_name(Hazard.Name(max(each.hazard for each in checked))) if checked else None,
+        max((each.fire_belief for each in checked), default=None),
+        median_low(figures) if figures else None,
+    )
 
 
 def hear(models: Models, encoding: Encoding) -> list[Label]:

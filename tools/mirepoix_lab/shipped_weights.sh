@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
-# With none, it makes all of them. `held_out` scores the two person heads, and writes nothing.
+#   [food] [calories] [sound_encoder]
+# With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
+# the calories head; they write nothing.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 data=$(cd "${MIREPOIX_DATA:-$root/../shared/data}" && pwd)
@@ -40,7 +42,7 @@ of allergens. Its scores are in docs/results.md."
 }
 
 fire() {
-  mirepoix train fire fire --out shipped \
+  mirepoix train fire fire --out shipped --non-commercial \
     --ordinary cooking-clips --ordinary food-states/train --ordinary dishes-western/train \
     --data-note "CONFIRE (Giang et al.), with photos and clips of cooking as more scenes without \
 fire, and model-written descriptions of kitchen scenes" \
@@ -64,14 +66,14 @@ PYTHON
 }
 
 sounds() {
-  mirepoix train sounds sounds --out shipped --simulate-alarms \
+  mirepoix train sounds sounds --out shipped --non-commercial --simulate-alarms \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Its smoke alarms are all simulated, as horns of 2.3 to 4.2 kHz; a 520 Hz alarm is \
 missed. Its crackling is of campfires. Held-out scores are in docs/results.md."
 }
 
 speech() {
-  mirepoix train speech sounds --out shipped \
+  mirepoix train speech sounds --out shipped --non-commercial \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Trained on English. Held-out scores are in docs/results.md."
 }
@@ -82,7 +84,7 @@ person_photos() {
 
 person() {
   person_photos
-  mirepoix train person person --out shipped \
+  mirepoix train person person --out shipped --non-commercial \
     --data-note "Model-labelled photos from CONFIRE (Giang et al.), Klasson et al.'s groceries, and \
 uncredited cooking photos and clips; model-written descriptions; simulated blind frames" \
     --licence "Non-commercial (CONFIRE). Groceries: MIT. Clips, food states: none stated." \
@@ -121,13 +123,42 @@ person_clips() {
 
 person_sounds() {
   person_clips
-  mirepoix train person-sounds person-sounds --out shipped \
+  mirepoix train person-sounds person-sounds --out shipped --non-commercial \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Clatter on a television, or by a pet, may count as a person. So may knocks that it \
 was not taught: a rattling lid, a door, a neighbour. Work under a loud hob is often missed. \
 Clips under a second are less safe. \
 The recipe was chosen among 10, and the bar set, on these folds, so the scores run high. Held-out \
 scores are in docs/training.md."
+}
+
+food() {
+  mirepoix train names catalogue/food.csv --out food \
+    --data-note "Model-written names of food and of other things, through SigLIP 2's text tower. \
+No photos." \
+    --licence "SigLIP 2: Apache-2.0." \
+    --limits "It only decides whether a picture gets a calorie figure. Food that is small in the \
+frame is missed. Its scores are in docs/calories.md."
+  for suffix in json safetensors; do mv food/dishes.$suffix shipped/food.$suffix; done
+}
+
+calories() {
+  mirepoix train calories meals --out shipped --non-commercial \
+    --data-note "Menu-Match (Beijbom et al.): photos of meals, with the calories of their menu \
+items, not weighed. The weights hold the photos' embeddings." \
+    --licence "Non-commercial, as Menu-Match states no licence." \
+    --limits "A rough estimate. It knows 41 items from three restaurants' menus (Asian, Italian \
+and soup), in their portions, and answers with the calories of one of those meals. It is wrong for \
+raw ingredients, drinks and other portions, and unmeasured on any other cooking. Do not dose \
+insulin or plan a medical diet by it. Held-out scores are in docs/calories.md."
+}
+
+sound_encoder() {
+  mirepoix train sound-encoder sounds --out shipped --non-commercial \
+    --data-note "${sound_data%, and simulated*}" --licence "$sound_licence" \
+    --limits "Trained from nothing on about an hour of sound, so it is weaker than Whisper's \
+encoder. It has heard no smoke alarm. It tells speech from other sounds, but not what is said. \
+Held-out scores are in docs/results.md."
 }
 
 held_out() {
@@ -137,4 +168,34 @@ held_out() {
   mirepoix evaluate person-sounds person-sounds
 }
 
-for part in ${@:-int8 names fire words sounds speech person person_sounds}; do "$part"; done
+count_figures() {
+  echo "$1: $(mirepoix see "${@:2}" --model meals-head --json | grep -c '"kcal": [0-9]') of $(($# - 1))"
+}
+
+held_out_calories() {
+  local split
+  for split in train val; do
+    mkdir meals-$split
+    ln -s "$data"/meals/*.jpg meals-$split
+  done
+  # A fifth of the photos, with their near-duplicates, which took no part in choosing the method.
+  grep -vwFf catalogue/held-out-meals.txt meals/labels.csv >meals-train/labels.csv
+  { head -1 meals/labels.csv && grep -wFf catalogue/held-out-meals.txt meals/labels.csv; } \
+    >meals-val/labels.csv
+  mirepoix train calories meals-train --out meals-head
+  mirepoix evaluate calories meals-val --model meals-head
+  python - <<'PYTHON'
+import numpy as np
+from mirepoix_lab.tasks.person_seen import blind_frame
+for seed in range(100, 140):
+    blind_frame(np.random.default_rng(seed)).save(f"blind-{seed}.png")
+PYTHON
+  # The other fire photos, and the training splits, set the bar for food.
+  count_figures "Rooms and flames" fire/*/*[1356789].jpg
+  count_figures "Faces" $(find -L faces/val -type f | sort | awk 'NR % 12 == 0')
+  count_figures "Simulated blind frames" blind-*.png
+  count_figures "Dishes" $(find -L dishes-*/val -type f | sort | awk 'NR % 3 == 0')
+}
+
+every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
+for part in ${@:-$every}; do "$part"; done
