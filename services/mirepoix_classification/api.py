@@ -1,14 +1,13 @@
 """The plugin APIs of heads and of fusion methods that combine heads' decisions."""
 
-from collections.abc import Mapping, Sequence
 from typing import Protocol
 
+from mirepoix.evidence import DECISION_FUSION, DecisionFusion, Masses
 from mirepoix.plugins import PluginGroup
-from mirepoix.v1.detection_pb2 import Finding, Hazard
+from mirepoix.v1.detection_pb2 import Finding
 from mirepoix.v1.embedding_pb2 import Embedding, Model
 
-Masses = Mapping[frozenset[Hazard.ValueType], float]
-"""Belief in each set of hazards. It adds up to 1; the whole set holds "don't know"."""
+__all__ = ["DECISION_FUSION", "HEADS", "DecisionFusion", "Head", "Masses"]
 
 
 class Head(Protocol):
@@ -23,13 +22,4 @@ class Head(Protocol):
         """Fill in labels, masses or both. May be called from several threads at once."""
 
 
-class DecisionFusion(Protocol):
-    @property
-    def version(self) -> str: ...
-
-    def combine(self, evidence: Sequence[Masses]) -> tuple[Masses, float]:
-        """Combine one mass function for each modality. Returns it, and their conflict."""
-
-
 HEADS = PluginGroup[Head]("mirepoix.heads")
-DECISION_FUSION = PluginGroup[DecisionFusion]("mirepoix.decision_fusion")

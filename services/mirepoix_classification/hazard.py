@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from mirepoix.evidence import DecisionFusion, belief, masses_of
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import (
     HAZARD_CONTROLLED_FLAME,
@@ -12,31 +13,28 @@ from mirepoix.v1.detection_pb2 import (
     HazardAssessment,
 )
 from mirepoix.v1.embedding_pb2 import Model
-from mirepoix_classification.api import DecisionFusion, Masses
-
-EVERY_HAZARD = frozenset({HAZARD_NONE, HAZARD_CONTROLLED_FLAME, HAZARD_FIRE})
 
 
 def assess(
     context: Context, findings: Sequence[Finding], name: str, method: DecisionFusion
 ) -> HazardAssessment | None:
-    masses = {index: _masses(each) for index, each in enumerate(findings) if each.masses}
+    masses = {index: masses_of(each) for index, each in enumerate(findings) if each.masses}
     # One witness for each modality, the most alarmed: a camera that faces away from a fire is
     # no evidence against the one that sees it.
     witnesses = {
         context.inputs[findings[index].input_index].embedding.modality: index
-        for index in sorted(masses, key=lambda index: _belief(masses[index], HAZARD_FIRE))
+        for index in sorted(masses, key=lambda index: belief(masses[index], HAZARD_FIRE))
     }
     if not witnesses:
         return None
     combined, conflict = method.combine([masses[index] for index in witnesses.values()])
-    fire, flame = _belief(combined, HAZARD_FIRE), _belief(combined, HAZARD_CONTROLLED_FLAME)
+    fire, flame = belief(combined, HAZARD_FIRE), belief(combined, HAZARD_CONTROLLED_FLAME)
     return HazardAssessment(
         method=Model(name=name, version=method.version),
         hazard=verdict(fire, flame),
         fire_belief=fire,
         controlled_flame_belief=flame,
-        none_belief=_belief(combined, HAZARD_NONE),
+        none_belief=belief(combined, HAZARD_NONE),
         conflict=conflict,
         finding_indexes=sorted(witnesses.values()),
     )
@@ -46,13 +44,3 @@ def verdict(fire_belief: float, flame_belief: float) -> Hazard.ValueType:
     if fire_belief >= 0.5:
         return HAZARD_FIRE
     return HAZARD_CONTROLLED_FLAME if flame_belief > 1 - fire_belief - flame_belief else HAZARD_NONE
-
-
-def _masses(finding: Finding) -> Masses:
-    masses = {frozenset(each.hazards): each.mass for each in finding.masses}
-    unassigned = max(0.0, 1 - sum(masses.values()))
-    return masses | {EVERY_HAZARD: masses.get(EVERY_HAZARD, 0) + unassigned}
-
-
-def _belief(masses: Masses, hazard: Hazard.ValueType) -> float:
-    return masses.get(frozenset({hazard}), 0.0)
