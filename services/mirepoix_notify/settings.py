@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from mirepoix.options import Name, Options, suggestion
 from mirepoix_notify.switches import SwitchSettings
@@ -19,9 +19,6 @@ Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
 
 
 class RouteSettings(Options):
-    # People call a flat 12.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     kitchens: Names = Field((), description="With no groups either, every kitchen.")
     groups: Names = Field((), description="Adds the kitchens that are in any of these.")
     severity: Literal["notice", "warning", "critical"] = Field("notice", description="The least.")
@@ -47,8 +44,6 @@ class BoardSettings(Options):
 
 
 class NotifySettings(Options):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     contacts: dict[Name, dict[str, Any]] = Field(
         {}, description="By name, each with one notifier and its settings."
     )

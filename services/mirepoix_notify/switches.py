@@ -2,11 +2,11 @@
 
 import json
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from mirepoix.options import Name, Options
+from mirepoix.options import AS_WRITTEN, Name, Options
 from mirepoix_notify.layout import Topic
 
 _SHAPES = {
@@ -19,13 +19,12 @@ _SHAPES = {
 
 
 class SwitchSettings(Options):
-    # People call a flat 12.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     kitchen: Name
     place: Name | None = Field(None, description="The hob's. Left out, the whole kitchen's.")
     via: Literal["zigbee2mqtt", "tasmota", "esphome", "shelly", "home-assistant"]
-    switch: Topic = Field(description="The stem of its MQTT topics, or its entity's id.")
+    switch: Annotated[Topic, AS_WRITTEN] = Field(
+        description="The stem of its MQTT topics, or its entity's id."
+    )
     relay: int | None = Field(None, ge=0, le=32, description="On a device that has several.")
     confirm_within_s: float = Field(30, ge=1, le=600, description="For the meter to show the cut.")
 

@@ -9,7 +9,7 @@ from urllib.parse import SplitResult, urlsplit
 from pydantic import Field, SecretStr, StringConstraints, field_validator, model_validator
 
 from mirepoix.errors import PreconditionError
-from mirepoix.options import Options
+from mirepoix.options import AS_WRITTEN, Options
 
 EntityId = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]+\.[a-z0-9_]+$", max_length=255)]
 """A Home Assistant entity's, such as `switch.hob`."""
@@ -49,12 +49,12 @@ def tls_context(
 
 class MqttSettings(Options):
     address: str = Field("", description="mqtt://host:port, or mqtts:// for TLS. Empty for none.")
-    username: str = Field("", description="Empty to log in as nobody.")
-    password: SecretStr = Field(SecretStr(""), description="The user's.")
+    username: Annotated[str, AS_WRITTEN] = Field("", description="Empty to log in as nobody.")
+    password: Annotated[SecretStr, AS_WRITTEN] = Field(SecretStr(""), description="The user's.")
     ca_file: Path | None = Field(None, description="Who to trust. Left out, the system's list.")
     certificate_file: Path | None = Field(None, description="Ours, if the broker asks for one.")
     key_file: Path | None = Field(None, description="Its key, unless that is in the same file.")
-    client_id: str = Field(
+    client_id: Annotated[str, AS_WRITTEN] = Field(
         "mirepoix",
         pattern=r"^[\w.-]{1,64}$",
         description="Starts our clients' ids. Each installation on one broker needs its own.",

@@ -4,12 +4,29 @@ import difflib
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, StringConstraints, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    StringConstraints,
+    ValidationError,
+    model_validator,
+)
 
 from mirepoix.errors import PreconditionError
 from mirepoix.names import MAX_NAME
 
-Name = Annotated[str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^\P{Cc}*$")]
+
+def _as_written(given: object) -> object:
+    return str(given) if isinstance(given, int | float) and not isinstance(given, bool) else given
+
+
+AS_WRITTEN = BeforeValidator(_as_written)
+"""For text that may look like a number: people call a flat 12. `yaml_files` keeps its spelling."""
+
+Name = Annotated[
+    str, StringConstraints(min_length=1, max_length=MAX_NAME, pattern=r"^\P{Cc}*$"), AS_WRITTEN
+]
 """A kitchen's, a device's or the like."""
 
 

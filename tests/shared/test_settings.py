@@ -2,7 +2,9 @@ import pytest
 
 from mirepoix.errors import PreconditionError
 from mirepoix.settings import Settings, load_settings
+from mirepoix_connector.settings import ConnectorSettings
 from mirepoix_guard.settings import GuardSettings
+from mirepoix_notify.settings import NotifySettings
 
 
 @pytest.fixture
@@ -47,6 +49,8 @@ def test_the_environment_overrides_the_file_and_options_override_both(load, monk
         ("server: {port: 99999}", "server.port: .*65535"),
         ("guard: {fire_belief: .nan}", "guard.fire_belief"),
         ("guard: {pan: {clear_below: 300}}", "clear_below must not be above"),
+        ("guard: {fusion: on}", "guard.fusion: .*'adds', 'decides' or 'off'"),
+        ("kitchens: {home: {groups: [true]}}", "kitchens.home.groups.0: .*string"),
         ("log: {level: info}\nlog: {level: error}", "duplicate key"),
         ("just words", "must hold 'key: value' lines"),
         ("a: [", "not valid YAML"),
@@ -55,6 +59,41 @@ def test_the_environment_overrides_the_file_and_options_override_both(load, monk
 def test_a_mistake_names_its_key(load, text, message):
     with pytest.raises(PreconditionError, match=message):
         load(text)
+
+
+@pytest.mark.parametrize("name", ["12", "0", "-1", "007", "1.10", "2.", "1.0e3", "0x1F", "9" * 30])
+def test_a_name_that_looks_like_a_number_is_kept_as_written(load, name):
+    text = """
+        kitchens: {N: {groups: [N]}}
+        mappings: [{device: N, kitchen: N, place: N}]
+        mqtt: {username: N, password: N}
+        server: {tokens: {ann: {rights: [read], kitchens: [N], secret: SECRET}}}
+        connector:
+          mqtt: [{topic: a, format: zigbee2mqtt, kitchen: N, only_kitchens: [N]}]
+          cameras: {N: {kitchen: N, entity: camera.hob}}
+        notify:
+          contacts: {N: {webhook: {url: "http://localhost/"}}}
+          routes: [{groups: N, contacts: N}]
+          power_cuts: [{kitchen: N, via: shelly, switch: N}]
+    """
+    settings = load(text.replace("N", name).replace("SECRET", "s" * 32))
+    connector = ConnectorSettings(**settings.services["connector"])
+    notify = NotifySettings(**settings.services["notify"])
+    assert {
+        *settings.kitchens[name].groups,
+        settings.mappings[0].device,
+        settings.mappings[0].place,
+        settings.mqtt.username,
+        settings.mqtt.password.get_secret_value(),
+        *settings.server.tokens["ann"].kitchens,
+        connector.mqtt[0].kitchen,
+        *connector.mqtt[0].only_kitchens,
+        connector.cameras[name].kitchen,
+        *notify.routes[0].groups,
+        *notify.routes[0].contacts[0],
+        notify.power_cuts[0].kitchen,
+        notify.power_cuts[0].switch,
+    } == {name}
 
 
 def test_an_unknown_key_in_the_environment_is_an_error(monkeypatch):

@@ -5,7 +5,7 @@ import re
 import secrets
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import ConfigDict, Field, SecretStr, StringConstraints, field_validator
+from pydantic import Field, SecretStr, StringConstraints, field_validator
 
 from mirepoix.access import RIGHTS, Caller
 from mirepoix.bus import Table
@@ -25,9 +25,6 @@ TokenName = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 
 
 class TokenScope(Options):
-    # People call a flat 12.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     rights: tuple[Literal["read", "send", "administer"], ...] = Field(min_length=1)
     kitchens: tuple[Name, ...] = Field((), min_length=1, description="Left out, all.")
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from zoneinfo import ZoneInfo
 
 from google.protobuf.json_format import MessageToDict
-from pydantic import ConfigDict, Field, JsonValue, field_validator, model_validator
+from pydantic import Field, JsonValue, field_validator, model_validator
 
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.kitchens.index import LITERAL_STAR, key_of
@@ -37,9 +37,6 @@ class KitchenSettings(Options):
 
 
 class MappingSettings(Options):
-    # People call a flat 12.
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
     device: Name = Field(description="A `*` at the end matches any ending.")
     field: Name | None = Field(None, description="Left out, all of the device's fields.")
     kitchen: Name
