@@ -46,13 +46,14 @@ def raise_concerns(
     by_subject = {incident.subject: incident for incident in incidents}
     alerts = []
     for concern in sorted(concerns, key=lambda each: (each.time, -each.severity)):
-        witnesses: tuple[str, ...] = (concern.witness,)
+        witnesses: tuple[str, ...] = () if concern.witness is None else (concern.witness,)
         known = by_subject.get(concern.subject)
         if known and concern.severity < known.severity:
             continue
         if known and concern.severity == known.severity:
             # A new witness may be a second pan, which the first one's alert must not hide.
-            if concern.witness in known.witnesses and not _has_relapsed(known, concern.time):
+            is_new = bool(witnesses) and concern.witness not in known.witnesses
+            if not is_new and not _has_relapsed(known, concern.time):
                 continue
             witnesses = tuple(dict.fromkeys(witnesses + known.witnesses))[:MAX_WITNESSES]
         open_time, sequence = (known.open_time, known.sequence) if known else (concern.time, 0)

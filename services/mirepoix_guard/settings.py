@@ -152,5 +152,9 @@ class GuardSettings(Options):
     unattended: Unattended = Unattended()
     low_battery: float = Field(15, ge=0, le=80, description="In %.")
     fire_belief: float = Field(0.5, gt=0, lt=1, description="Combined belief that counts as fire.")
+    fusion: Literal["adds", "decides", "off"] = Field(
+        "adds", description="Whether learned fusion adds to the senses' fire beliefs, or decides."
+    )
+    fused_fire_score: float = Field(0.9, gt=0, lt=1, description="Fused score that counts as fire.")
     smoke_alarm_score: float = Field(0.6, gt=0, lt=1, description="Score that counts as an alarm.")
     clear_after_s: float = Field(60, ge=0, le=3600, description="Calm needed to clear an alert.")

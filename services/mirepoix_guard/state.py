@@ -172,6 +172,12 @@ class Sighting:
     late: bool
     words: bool
     seen: bool = False
+    """The camera's own head saw flames in it."""
+    fused: bool = False
+    """The learned fusion reported it, and not its own sense."""
+    counts: bool = True
+    """Towards a critical. Otherwise it only holds an incident open."""
+    witness: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -226,8 +232,8 @@ class Concern:
     severity: Severity.ValueType
     reason: str
     time: float
-    witness: str
-    """The sensor, or nothing for the models."""
+    witness: str | None
+    """The sensor, or usually "" for the senses. None adds nothing to an incident that is as bad."""
     cause: Reading | Detection | None = None
     actor: str = ""
     limit: str = ""

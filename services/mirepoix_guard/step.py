@@ -20,6 +20,7 @@ from mirepoix_guard import (
     power_cuts,
     pulses,
     retiring,
+    sightings,
     unattended,
 )
 from mirepoix_guard.incidents import (
@@ -102,7 +103,9 @@ def _observe(
     if plunged and not unattended.is_watched(presence, beats):
         presence = replace(presence, attended_time=now)
     if state.sightings and heat.has_smoking_pan(heats, now):
-        concerns += perceived.confirm(state.sightings, seconds(observation.event_time))
+        concerns += perceived.confirm(
+            state.sightings, state.incidents, seconds(observation.event_time)
+        )
     return replace(
         state,
         tracks=tracks,
@@ -127,10 +130,10 @@ def _perceive(
         map(detectors.shows_fire, state.switches.values())
     )
     hot_pan = heat.has_smoking_pan(state.heats, now)
-    sightings, concerns = perceived.perceive(
+    sighted, concerns = perceived.perceive(
         state.sightings, detection, now, limit_passed, hot_pan, settings
     )
-    return replace(state, sightings=sightings, pulses=beats, presence=presence, time=now), concerns
+    return replace(state, sightings=sighted, pulses=beats, presence=presence, time=now), concerns
 
 
 def _wait(
@@ -141,7 +144,7 @@ def _wait(
     state = replace(
         state,
         tracks=tracks,
-        sightings=state.sightings and perceived.forget(state.sightings, now, settings),
+        sightings=state.sightings and sightings.forget(state.sightings, now, settings),
         switches=state.switches and detectors.forget(state.switches, now, settings),
         heats=heat.review(state.heats, state.pulses, now, settings.unattended),
         presence=unattended.review(state.presence, state.pulses, now),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 LEAVE = "Treat it as a fire: get everyone out and call for help."
 GAS_ADVICE = "Touch no switch and light nothing. Turn the gas off, open the windows and get out."
 MONOXIDE_ADVICE = "Get everyone into fresh air now, and call for help."
+PAST_LIMIT = "a sensor is past its limit"
 
 
 def where(place: str) -> str:
@@ -26,6 +27,12 @@ def exact_duration(length_s: float) -> str:
 
 def listed(clauses: Sequence[str]) -> str:
     return ", and ".join(filter(None, [", ".join(clauses[:-1]), clauses[-1]]))
+
+
+def fire_reason(clauses: Sequence[str], critical: bool) -> str:
+    if critical:
+        return f"Fire: {listed(clauses)}. Get everyone out, and put no water on burning oil."
+    return f"There may be a fire: {listed(clauses)}. Go and look."
 
 
 def sensor_name(source: str, sensor: str) -> str:

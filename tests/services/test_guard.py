@@ -273,6 +273,7 @@ def test_state_that_the_first_release_stored_carries_on():
     _, hotter = reading(1_800_009_000, "pan", 330)
     [output] = handler.handle(hotter, Record(topics.OBSERVATIONS_SENSOR, "home", b"", 0))
     assert (output.message.id, output.message.sequence) == (pan.id, 2)
+    assert output.message.limit == "a pan at 320 °C or more"
 
 
 @pytest.mark.parametrize("every", [1, 10, 30])

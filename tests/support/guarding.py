@@ -6,8 +6,8 @@ from mirepoix.messages import plain_name, seconds, timestamp
 from mirepoix.readings import standardise
 from mirepoix.v1.alert_pb2 import TRANSITION_ESCALATED, TRANSITION_OPENED, Severity, Transition
 from mirepoix.v1.command_pb2 import Command
-from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Mass
-from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Embedding
+from mirepoix.v1.detection_pb2 import HAZARD_FIRE, HAZARD_NONE, Detection, Mass
+from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, MODALITY_VISION, NOVELTY_FRESH, Embedding
 from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import KitchenState
@@ -67,6 +67,32 @@ def detection(time, *witnesses, hazard=HAZARD_FIRE, alarm=None):
     return time, made
 
 
+def part(modality, time, fire=0.0, alarm=None, **fields):
+    """An input, with its own head's mass on fire and score for a smoke alarm."""
+    name = fields.pop("observation_id", f"{modality} at {time}")
+    made = Embedding(modality=modality, observation_id=name, event_time=timestamp(time), **fields)
+    return made, fire, alarm
+
+
+def fused(time, score, *parts, rows=None):
+    """A detection with a situation of all its parts, or one for each of `rows` and its score."""
+    made = Detection()
+    for index, (embedding, fire, alarm) in enumerate(parts):
+        made.context.inputs.add(embedding=embedding)
+        if embedding.modality != MODALITY_SENSOR:
+            masses = [Mass(hazards=[HAZARD_FIRE], mass=fire)]
+            if embedding.modality == MODALITY_VISION:
+                masses.append(Mass(hazards=[HAZARD_NONE], mass=0.95 - fire))
+            made.hazard.finding_indexes.append(len(made.findings))
+            made.findings.add(input_index=index, masses=masses, smoke_alarm=alarm)
+            made.hazard.fire_belief = max(made.hazard.fire_belief, fire)
+    for index, (row, fire) in enumerate((rows or {tuple(range(len(parts))): score}).items()):
+        made.context.fused.add(input_indexes=row)
+        hazards = [{"name": "none", "score": 1 - fire}, {"name": "fire", "score": fire}]
+        made.situations.add(fused_index=index, hazards=hazards)
+    return time, made
+
+
 def perceived(time, modality, person, vector=None, novelty=NOVELTY_FRESH):
     """A frame or a sound, which differs from the others unless `vector` is given."""
     embedding = Embedding(
@@ -101,6 +127,8 @@ def run(events, **settings):
     for now, event in events:
         state, new = step(state, event, now, limits)
         alerts += new
+    for alert in alerts:
+        assert bool(alert.limit) + bool(alert.judgement) == (alert.kind != "drill"), alert
     return alerts
 
 

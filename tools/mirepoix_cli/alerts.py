@@ -1,7 +1,8 @@
 """Prints an alert of a replay or the demo."""
 
 from mirepoix.alerts import severity_name
-from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.messages import plain_name
+from mirepoix.v1.alert_pb2 import Alert, Judgement
 from mirepoix_cli.common import emit
 from mirepoix_lab.replay.player import offset_of
 
@@ -21,6 +22,8 @@ def print_alert(alert: Alert, as_json: bool, **more: object) -> None:
         "severity": severity,
         "reason": alert.reason,
         "place": alert.place,
+        "limit": alert.limit,
+        "judgement": plain_name(Judgement.Name(alert.judgement)) if alert.judgement else "",
         **more,
     }
     line = f"{clock(offset_of(alert))}  {severity.upper():8}  {alert.kind}: {alert.reason}"

@@ -30,7 +30,7 @@ class _JudgementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Judgement.V
     JUDGEMENT_SENSES: _Judgement.ValueType  # 1
     """`hazard`, or one of the findings that it combines."""
     JUDGEMENT_FUSED: _Judgement.ValueType  # 2
-    """The one of `situations` that is surest of a fire."""
+    """One of `situations`. The alert's detection keeps only that one."""
     JUDGEMENT_SMOKE_ALARM: _Judgement.ValueType  # 3
     """A finding's `smoke_alarm`."""
 
@@ -41,7 +41,7 @@ JUDGEMENT_UNSPECIFIED: Judgement.ValueType  # 0
 JUDGEMENT_SENSES: Judgement.ValueType  # 1
 """`hazard`, or one of the findings that it combines."""
 JUDGEMENT_FUSED: Judgement.ValueType  # 2
-"""The one of `situations` that is surest of a fire."""
+"""One of `situations`. The alert's detection keeps only that one."""
 JUDGEMENT_SMOKE_ALARM: Judgement.ValueType  # 3
 """A finding's `smoke_alarm`."""
 Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
@@ -157,7 +157,9 @@ class Alert(_message.Message):
     any setting. Empty when a model raised it, and for a drill.
     """
     judgement: Global___Judgement.ValueType
-    """Which part of `detection` raised it, when a model did."""
+    """Which part of a detection last raised it, when a model did. `cause` is empty if that detection
+    is no longer known, and once it has cleared.
+    """
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
