@@ -51,9 +51,9 @@ def observe(heats: Heats, observation: Observation, now: float) -> tuple[Heats, 
         elif quantity in _POWERS:
             if not is_overtaken(time, last.time):
                 updated[key] = last._replace(value=value, time=time, handled_time=now)
-        elif time - last.time >= BURST_S:
+        elif abs(time - last.time) >= BURST_S and not is_overtaken(time, last.time):
             heat = updated[key] = _warmed(last, value, time, now)
-            fall = max(PLUNGE_C, PLUNGE_SHARE * last.smoothed, 0.4 * (time - last.time))
+            fall = max(PLUNGE_C, PLUNGE_SHARE * last.smoothed, 0.4 * abs(time - last.time))
             plunged |= is_pan(heat) and last.smoothed - heat.value >= fall
     return updated, plunged
 
@@ -128,7 +128,7 @@ def _is_hard(heat: Heat) -> bool:
 
 
 def _warmed(last: Heat, reading: float, time: float, now: float) -> Heat:
-    gap_s = time - last.time
+    gap_s = abs(time - last.time)
     # The median drops a glitch. After a long gap, the old readings say nothing of now.
     recent = (*last.recent[-2:], reading) if gap_s <= 120 else (reading,)
     value = sorted(recent)[(len(recent) - 1) // 2]

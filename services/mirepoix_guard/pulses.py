@@ -114,7 +114,7 @@ def is_quick_camera(pulse: Pulse) -> bool:
 
 
 def _beat(last: Pulse, time: float, received: float, now: float, value: float) -> Pulse:
-    if is_repeat(time, last.time) or (value == last.value and time - last.time < BURST_S):
+    if is_repeat(time, last.time) or (value == last.value and abs(time - last.time) < BURST_S):
         return last._replace(handled_time=now)
     liveliness, jitter, rising = last.liveliness, last.jitter, last.rising
     repeats, change_time = last.repeats + 1, last.change_time
@@ -128,6 +128,8 @@ def _beat(last: Pulse, time: float, received: float, now: float, value: float) -
     rhythm, receive_time = last.rhythm, last.receive_time
     if gap_s >= BURST_S:
         rhythm, receive_time = _learn(rhythm, gap_s), received
+    elif gap_s < 0:
+        receive_time = received  # The gateway's clock was set back.
     return Pulse(
         *last[:4],
         time,

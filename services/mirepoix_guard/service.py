@@ -19,7 +19,7 @@ from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix_guard import cover
-from mirepoix_guard.pausing import resume
+from mirepoix_guard.pausing import follow_clock, resume
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import KitchenState
 from mirepoix_guard.step import Event, is_busy, step
@@ -139,7 +139,8 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
         return self._kitchens.get(kitchen) or KitchenState(kitchen)
 
     def _step(self, kitchen: str, event: Event, now: float) -> list[Outgoing]:
-        state, alerts = step(self._state(kitchen), event, now, self._limits.of(kitchen))
+        state = follow_clock(self._state(kitchen), now)
+        state, alerts = step(state, event, now, self._limits.of(kitchen))
         self._kitchens[kitchen] = state
         return [Outgoing(topics.ALERTS, kitchen, alert) for alert in alerts]
 

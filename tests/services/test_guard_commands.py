@@ -1,16 +1,31 @@
 """Acknowledging, snoozing, drills, power cuts, a kitchen's own limits, and restarts."""
 
+import copy
+
 import pytest
 
 from mirepoix.bus import Record, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.host import Host
 from mirepoix.kitchens import Kitchens
-from mirepoix.messages import seconds
+from mirepoix.messages import seconds, timestamp
+from mirepoix.v1.command_pb2 import Command
+from mirepoix.v1.embedding_pb2 import MODALITY_VISION
 from mirepoix.v1.kitchen_pb2 import Kitchen
+from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard.service import GuardService
 from mirepoix_guard.settings import GuardSettings
-from tests.support.guarding import command, reading, run, series, steady, told, with_ticks
+from tests.support.guarding import (
+    command,
+    detection,
+    reading,
+    run,
+    series,
+    steady,
+    tick,
+    told,
+    with_ticks,
+)
 
 WARNED = series("pan", [296] * 4)
 ID = run(WARNED)[0].id
@@ -125,6 +140,49 @@ def test_doses_and_timers_carry_on_after_a_restart_and_the_outage_is_no_silence(
     ]
 
 
+@pytest.mark.parametrize("by_s", [100, 3600])
+@pytest.mark.parametrize(
+    "streams",
+    [
+        [series("pan", [20] * 40 + [180] * 80), steady("occupancy", False, 1200)],
+        [steady("hob", 1800, 1400)],
+        [steady("smoke", 0, 290)],
+        [series("air", [21] * 29 + [70])],
+        [series("leak", [True] * 29 + [False] * 9)],
+        [[reading(0, "leak", True)], [command(5, snooze={"duration_s": 600})]],
+        [[command(0, drill={})], [detection(280, (MODALITY_VISION, "a"))]],
+        [steady("hob", 1800, 600), [command(290, power_cut={"confirm_within_s": 30})]],
+    ],
+    ids=["frying", "hob", "silence", "last word", "detector", "snooze", "models", "power cut"],
+)
+def test_a_server_clock_that_is_set_back_delays_nothing(streams, by_s):
+    def alerts(by_s):
+        guard, played = Guard(), []
+        for time, event in copy.deepcopy(with_ticks(*streams, [tick(0)], until=2000)):
+            now = 10_000 + time - by_s * (time > 300)
+            if isinstance(event, Observation):
+                event.event_time.CopyFrom(timestamp(now))
+                event.receive_time.CopyFrom(timestamp(now))
+            elif isinstance(event, Command) and event.HasField("snooze"):
+                event.snooze.alert_id = guard.sent(topics.ALERTS)[0].id
+            guard.play([(now, event)])
+            played += [(time, each) for each in guard.sent(topics.ALERTS)[len(played) :]]
+        return [(each.kind, each.transition) for _, each in played], [each[0] for each in played]
+
+    (expected, due), (actual, times) = alerts(0), alerts(by_s)
+    assert actual == expected != []
+    assert times == pytest.approx(due, abs=20)
+
+
+def test_temperatures_are_followed_after_the_gateways_clock_alone_is_set_back():
+    def pan(time, value):
+        return 10_000 + time, reading(10_000 + time - 3600 * (time >= 100), "pan", value)[1]
+
+    frying = [pan(time, 20 if time < 200 else 180) for time in range(0, 1000, 10)]
+    alerts = run(with_ticks(frying, [reading(10_000, "occupancy", False)]))
+    assert [each.kind for each in alerts] == ["unattended-cooking"]
+
+
 def test_a_kitchens_own_limits_apply_to_it_alone():
     strict = Kitchen(name="strict")
     limit = {"level": 200, "severity": "warning"}
@@ -132,7 +190,9 @@ def test_a_kitchens_own_limits_apply_to_it_alone():
     guard = Guard([strict])
     for kitchen in ("strict", "home"):
         guard.play([reading(0, "pan", 210)], kitchen)
-    assert [each.kitchen for each in guard.sent(topics.ALERTS)] == ["strict"]
+    assert [(each.kitchen, each.limit) for each in guard.sent(topics.ALERTS)] == [
+        ("strict", "a pan at 200 °C or more (guard.pan.limits)")
+    ]
 
 
 def test_status_follows_the_sensors_that_work():
