@@ -48,6 +48,12 @@ class Audit:
         with self._database.transaction() as connection:
             connection.execute(AUDIT.update().where(AUDIT.c.key == key).values(applied=True))
 
+    def note(self, actor: str, action: Action) -> None:
+        """Record an action that nothing else has to carry out."""
+        row = self._row(str(uuid.uuid4()), actor, action, applied=True)
+        with self._database.transaction() as connection:
+            connection.execute(AUDIT.insert(), row)
+
     def witness(self, alert: Alert) -> None:
         """Note that the guard has obeyed someone, whether they asked here or by another way."""
         if not (action := _action_in(alert)):

@@ -35,6 +35,7 @@ class GatewayService(Service):
         from mirepoix_gateway.explanations import Explanations, StoringExplanations
         from mirepoix_gateway.history import AlertHistory
         from mirepoix_gateway.kitchens import KitchenManager
+        from mirepoix_gateway.recording import Recordings
         from mirepoix_gateway.responding import Responses
         from mirepoix_gateway.status import Status
         from mirepoix_gateway.storing import Storing
@@ -46,6 +47,7 @@ class GatewayService(Service):
         self._explanations = explanations = Explanations(self._database)
         self._status = Status(host, history, self._intake.unmapped)
         self._responses = Responses(host, history, audit, settings.max_snooze_s)
+        self._recordings = Recordings(host, audit)
         self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
         self._tokens = TokenManager(host, audit)
         self.handlers["gateway.alerts"] = Storing(settings, host, history, explanations, audit)
@@ -99,6 +101,11 @@ class GatewayService(Service):
                 yield rpc.WatchResponse(alert=alert, cursor=cursor)
             if not stored:
                 self._history.wait_for_write(writes, timeout_s=0.5)
+
+    # It taps a home's camera and microphone.
+    @needs(ADMINISTER)
+    def record(self, request: rpc.RecordRequest, call: Call) -> Iterator[rpc.RecordResponse]:
+        return self._recordings.stream(request, call)
 
     @needs(READ)
     def list_alerts(self, request: rpc.ListAlertsRequest, call: Call) -> rpc.ListAlertsResponse:

@@ -9,7 +9,7 @@ Every call has a deadline, apart from streams. Failures are the errors of `mirep
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self, TypeVar
@@ -36,7 +36,7 @@ from mirepoix.v1.classification_service_pb2 import ClassifyRequest
 from mirepoix.v1.classification_service_pb2_grpc import ClassificationServiceStub
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
-from mirepoix.v1.embedding_pb2 import Embedding
+from mirepoix.v1.embedding_pb2 import Embedding, Modality
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, EncodeStreamRequest, Encoding
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explain_service_pb2_grpc import ExplainServiceStub
@@ -179,6 +179,13 @@ class Client:
         if reconnect:
             return self._watch_on(request, timeout_s)
         return self._stream(self._gateway.Watch(request, timeout=timeout_s))
+
+    def record(
+        self, kitchen: str, modalities: Iterable[Modality.ValueType] = (), *, actor: str = ""
+    ) -> Generator[rpc.RecordResponse, None, None]:
+        """A copy of a kitchen's observations from now on, by default of every modality."""
+        request = rpc.RecordRequest(kitchen=kitchen, modalities=modalities, actor=actor)
+        yield from self._stream(self._gateway.Record(request))
 
     def alerts(self, kitchen: str = "") -> Iterator[Alert]:
         """Every stored transition, newest first."""

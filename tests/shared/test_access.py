@@ -38,11 +38,11 @@ from tests.support.servers import ROOT, ROOT_SECRET, certificates, serving, toke
 
 SERVICES = "gateway", "guard", "sensor", "fusion", "classification"
 NEEDS = {
-    "read": "Watch ListAlerts GetStatus ListFalseAlarms ListKitchens",
+    "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens",
     "send": "Ingest Encode EncodeStream Fuse Classify",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "
-    "CreateTokens ListTokens RevokeTokens",
+    "CreateTokens ListTokens RevokeTokens Record",
 }
 
 

@@ -1,6 +1,6 @@
 """The bus: topics keyed by kitchen, delivered at least once to each consumer group."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -72,6 +72,19 @@ class Table(Protocol):
         """Wait until `rows` includes all that has been published so far."""
 
 
+class Tap(Protocol):
+    """A copy of one key's messages, in no group. Nothing waits for it. Use it from one thread."""
+
+    @property
+    def missed(self) -> int:
+        """How many were gone before it read them. On Kafka, some may have been of other keys."""
+
+    def drain(self, timeout_s: float) -> Iterator[Record]:
+        """At least all that was published before the call. With none, it waits `timeout_s`."""
+
+    def close(self) -> None: ...
+
+
 class Bus(Protocol):
     """Safe to share between threads. An outage raises `UnavailableError`."""
 
@@ -82,6 +95,9 @@ class Bus(Protocol):
         """
 
     def subscribe(self, group: str, subscription: Subscription) -> Consumer: ...
+
+    def tap(self, topics: Sequence[Topic], key: str) -> Tap:
+        """It gets what is published once this has returned, and nothing from before the call."""
 
     def table(self, topic: Topic) -> Table:
         """The first call for a topic returns once it has been read to its end."""

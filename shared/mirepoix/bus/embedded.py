@@ -4,7 +4,7 @@ import itertools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -45,6 +45,7 @@ class EmbeddedBus:
         # Past every offset in an earlier process's checkpoints, whatever the clock says.
         self._offsets = itertools.count(self._journal.count_start() << 40 if storage else 0)
         self._queues: dict[str, list[_Queue]] = {}
+        self._taps: list[_Tap] = []
         self._tables: dict[Topic, Rows] = {}
         self._ordering = threading.Lock()
         self._failed_time = -float("inf")
@@ -64,6 +65,8 @@ class EmbeddedBus:
             for record in records:
                 for queue in self._queues.get(record.topic.name, ()):
                     queue.put(record)
+                for tap in self._taps:
+                    tap.put(record)
                 if record.topic.retention_s is None and record.topic in self._tables:
                     self._tables[record.topic].put(record.key, record.value)
 
@@ -73,6 +76,12 @@ class EmbeddedBus:
             for topic in subscription.topics:
                 self._queues[topic.name] = [*self._queues.get(topic.name, ()), queue]
         return queue
+
+    def tap(self, topics: Sequence[Topic], key: str) -> "_Tap":
+        tap = _Tap(tuple(topics), key, self._journal)
+        with self._ordering:
+            self._taps = [*(each for each in self._taps if not each.closed), tap]
+        return tap
 
     def table(self, topic: Topic) -> Rows:
         with self._ordering:
@@ -115,6 +124,7 @@ class _Queue:
     ) -> None:
         self.group = group
         self.redelivers = stores and not subscription.sheds
+        self.missed = 0
         self._sheds = subscription.sheds
         self._journal = journal
         left = journal.queued(group, subscription.topics) if self.redelivers else []
@@ -124,7 +134,7 @@ class _Queue:
         self._polled_offset = -1
         self._failed_time = -float("inf")
         self._new = True
-        self._closed = False
+        self.closed = False
 
     def wait_for_room(self, timeout_s: float) -> None:
         if self._sheds or self._has_room():
@@ -137,8 +147,9 @@ class _Queue:
         with self._changed:
             while self._sheds and not self._has_room():
                 self._take()
+                self.missed += 1
                 metrics.SHED.labels(self.group).inc()
-            if not self._closed:
+            if not self.closed:
                 self._records.append(record)
                 self._bytes += len(record.value)
                 self._changed.notify_all()
@@ -173,7 +184,7 @@ class _Queue:
 
     def close(self) -> None:
         with self._changed:
-            self._closed = True
+            self.closed = True
             self._records.clear()
             self._bytes = 0
             self._changed.notify_all()
@@ -185,3 +196,20 @@ class _Queue:
         record = self._records.popleft()
         self._bytes -= len(record.value)
         return record
+
+
+class _Tap(_Queue):
+    def __init__(self, topics: tuple[Topic, ...], key: str, journal: Journal) -> None:
+        super().__init__("tap", Subscription(topics, sheds=True), journal, stores=False)
+        self._topics = topics
+        self._key = key
+
+    def put(self, record: Record) -> None:
+        if record.key == self._key and record.topic in self._topics:
+            super().put(record)
+
+    def drain(self, timeout_s: float) -> Iterator[Record]:
+        # One at a time, so that a reader that stalls holds no more than the queue does.
+        yield from self.poll(1, timeout_s)
+        for _ in range(len(self._records)):
+            yield from self.poll(1, 0)

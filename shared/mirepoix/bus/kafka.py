@@ -27,6 +27,7 @@ from kafka.errors import (
     TopicAlreadyExistsError,
     UnsupportedSaslMechanismError,
 )
+from kafka.partitioner import murmur2
 
 from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.kafka_table import KafkaTable
@@ -42,6 +43,7 @@ log = structlog.get_logger()
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
 TIMEOUT_MS = 15_000
 _LOG_APPEND_TIME = 1
+_TAPPED_AT_ONCE = 100
 
 
 def topic_config(topic: Topic) -> dict[str, str]:
@@ -114,6 +116,20 @@ class KafkaBus:
                 if topic.foreign:
                     self._skip_history(group, topic)
             return _Member(self, group, subscription.topics)
+
+    def tap(self, topics: Sequence[Topic], key: str) -> "_Tap":
+        self._ensure(topics)
+        # As the producer chooses, so that the other partitions' media are not fetched.
+        hashed = murmur2(key.encode()) & 0x7FFFFFFF
+        with self.reaching():
+            counts = {
+                topic: len(self._producer.partitions_for(self.name(topic))) for topic in topics
+            }
+            partitions = {
+                TopicPartition(self.name(topic), hashed % count): topic
+                for topic, count in counts.items()
+            }
+            return _Tap(self, partitions, key)
 
     def table(self, topic: Topic) -> KafkaTable:
         with self._following:
@@ -365,6 +381,65 @@ class _Member:
     def _lag(self, partition: TopicPartition) -> int | None:
         end, position = self._consumer.highwater(partition), self._consumer.position(partition, 0)
         return None if end is None or position is None else max(0, int(end - position))
+
+
+class _Tap:
+    def __init__(self, bus: KafkaBus, partitions: Mapping[TopicPartition, Topic], key: str) -> None:
+        self.missed = 0
+        self._bus = bus
+        self._partitions = partitions
+        self._key = key.encode()
+        self._reader = KafkaConsumer(
+            **bus.connection(),
+            metrics_enabled=False,
+            enable_auto_commit=False,
+            # What expires unread then shows as a leap in the offsets.
+            auto_offset_reset="earliest",
+        )
+        try:
+            self._reader.assign(list(partitions))
+            self._next = self._ends()
+            for partition, offset in self._next.items():
+                self._reader.seek(partition, offset)
+        except KafkaError:
+            self.close()
+            raise
+
+    def drain(self, timeout_s: float) -> Iterator[Record]:
+        with self._bus.reaching():
+            ends, progress = self._ends(), time.monotonic()
+            while True:
+                if fetched := self._reader.poll(timeout_s * 1000, _TAPPED_AT_ONCE):
+                    yield from self._own(fetched)
+                    progress = time.monotonic()
+                if all(self._passed(*each) for each in ends.items()):
+                    return
+                if time.monotonic() - progress > TIMEOUT_MS / 1000:
+                    raise UnavailableError("Kafka stopped sending")
+
+    def close(self) -> None:
+        self._reader.close(autocommit=False, timeout_ms=2000)
+
+    def _ends(self) -> dict[TopicPartition, int]:
+        return dict(self._reader.end_offsets(list(self._partitions), TIMEOUT_MS))
+
+    def _own(self, fetched: Mapping[TopicPartition, Sequence[Any]]) -> Iterator[Record]:
+        for partition, raws in fetched.items():
+            for raw in raws:
+                self._skip_to(partition, raw.offset)
+                self._next[partition] = raw.offset + 1
+                if raw.key == self._key:
+                    yield _record(self._partitions[partition], raw)
+
+    def _passed(self, partition: TopicPartition, end: int) -> bool:
+        # All that it had left may have expired.
+        self._skip_to(partition, self._reader.position(partition, TIMEOUT_MS) or 0)
+        return self._next[partition] >= end
+
+    def _skip_to(self, partition: TopicPartition, offset: int) -> None:
+        if offset > self._next[partition]:
+            self.missed += offset - self._next[partition]
+            self._next[partition] = offset
 
 
 def _value(topic: Topic, message: Message) -> bytes | None:

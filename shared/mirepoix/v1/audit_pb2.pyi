@@ -36,7 +36,7 @@ class AuditEntry(_message.Message):
     actor: _builtins.str
     action: _builtins.str
     """"acknowledge", "false-alarm", "snooze", "drill", "forget", "set-kitchen", "delete-kitchen",
-    "create-token" or "revoke-token". Expect more.
+    "create-token", "revoke-token", "start-recording" or "end-recording". Expect more.
     """
     kitchen: _builtins.str
     """Empty for a token of several kitchens, or of all."""

@@ -22,8 +22,10 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from mirepoix.v1 import alert_pb2 as mirepoix_dot_v1_dot_alert__pb2
 from mirepoix.v1 import audit_pb2 as mirepoix_dot_v1_dot_audit__pb2
+from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 from mirepoix.v1 import explanation_pb2 as mirepoix_dot_v1_dot_explanation__pb2
 from mirepoix.v1 import kitchen_pb2 as mirepoix_dot_v1_dot_kitchen__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
@@ -31,7 +33,7 @@ from mirepoix.v1 import status_pb2 as mirepoix_dot_v1_dot_status__pb2
 from mirepoix.v1 import token_pb2 as mirepoix_dot_v1_dot_token__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/gateway_service.proto\x12\x0bmirepoix.v1\x1a\x17mirepoix/v1/alert.proto\x1a\x17mirepoix/v1/audit.proto\x1a\x1dmirepoix/v1/explanation.proto\x1a\x19mirepoix/v1/kitchen.proto\x1a\x1dmirepoix/v1/observation.proto\x1a\x18mirepoix/v1/status.proto\x1a\x17mirepoix/v1/token.proto\"?\n\rIngestRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\")\n\x0eIngestResponse\x12\x17\n\x0fobservation_ids\x18\x01 \x03(\t\"_\n\x0cWatchRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x19\n\x0c\x61\x66ter_cursor\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nmark_start\x18\x03 \x01(\x08\x42\x0f\n\r_after_cursor\"B\n\rWatchResponse\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x04\"K\n\x11ListAlertsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"c\n\x17ListExplanationsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x04 \x01(\t\"c\n\x18ListExplanationsResponse\x12.\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Explanation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x10GetStatusRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xea\x01\n\x11GetStatusResponse\x12,\n\x08kitchens\x18\x01 \x03(\x0b\x32\x1a.mirepoix.v1.KitchenStatus\x12\'\n\x0bopen_alerts\x18\x02 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x33\n\x0funmapped_fields\x18\x03 \x03(\x0b\x32\x1a.mirepoix.v1.UnmappedField\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12\x30\n\x0cminor_fields\x18\x05 \x03(\x0b\x32\x1a.mirepoix.v1.UnmappedField\"m\n\x12\x41\x63knowledgeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\x13\n\x0b\x66\x61lse_alarm\x18\x03 \x01(\x08\x12\x10\n\x08sequence\x18\x04 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"(\n\x13\x41\x63knowledgeResponse\x12\x11\n\talert_ids\x18\x01 \x03(\t\"V\n\rSnoozeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x10\n\x08sequence\x18\x03 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\"\x10\n\x0eSnoozeResponse\"3\n\x11StartDrillRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x14\n\x12StartDrillResponse\"G\n\x14\x46orgetSensorsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0f\n\x07sensors\x18\x02 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15\x46orgetSensorsResponse\x12\x0f\n\x07sensors\x18\x01 \x03(\t\"P\n\x16ListFalseAlarmsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x17ListFalseAlarmsResponse\x12-\n\x0c\x66\x61lse_alarms\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.FalseAlarm\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x17ListAuditEntriesRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x18ListAuditEntriesResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"M\n\x13ListKitchensRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListKitchensResponse\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"d\n\x14\x41pplyKitchensRequest\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x15\n\rvalidate_only\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15\x41pplyKitchensResponse\x12\x0f\n\x07\x63hanged\x18\x01 \x03(\t\"5\n\x15\x44\x65leteKitchensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteKitchensResponse\"H\n\x13\x43reateTokensRequest\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\'\n\x14\x43reateTokensResponse\x12\x0f\n\x07secrets\x18\x01 \x03(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x13RevokeTokensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x16\n\x14RevokeTokensResponse2\xb5\x0b\n\x0eGatewayService\x12\x41\n\x06Ingest\x12\x1a.mirepoix.v1.IngestRequest\x1a\x1b.mirepoix.v1.IngestResponse\x12@\n\x05Watch\x12\x19.mirepoix.v1.WatchRequest\x1a\x1a.mirepoix.v1.WatchResponse0\x01\x12R\n\nListAlerts\x12\x1e.mirepoix.v1.ListAlertsRequest\x1a\x1f.mirepoix.v1.ListAlertsResponse\"\x03\x90\x02\x01\x12\x64\n\x10ListExplanations\x12$.mirepoix.v1.ListExplanationsRequest\x1a%.mirepoix.v1.ListExplanationsResponse\"\x03\x90\x02\x01\x12O\n\tGetStatus\x12\x1d.mirepoix.v1.GetStatusRequest\x1a\x1e.mirepoix.v1.GetStatusResponse\"\x03\x90\x02\x01\x12P\n\x0b\x41\x63knowledge\x12\x1f.mirepoix.v1.AcknowledgeRequest\x1a .mirepoix.v1.AcknowledgeResponse\x12\x41\n\x06Snooze\x12\x1a.mirepoix.v1.SnoozeRequest\x1a\x1b.mirepoix.v1.SnoozeResponse\x12M\n\nStartDrill\x12\x1e.mirepoix.v1.StartDrillRequest\x1a\x1f.mirepoix.v1.StartDrillResponse\x12V\n\rForgetSensors\x12!.mirepoix.v1.ForgetSensorsRequest\x1a\".mirepoix.v1.ForgetSensorsResponse\x12\x61\n\x0fListFalseAlarms\x12#.mirepoix.v1.ListFalseAlarmsRequest\x1a$.mirepoix.v1.ListFalseAlarmsResponse\"\x03\x90\x02\x01\x12\x64\n\x10ListAuditEntries\x12$.mirepoix.v1.ListAuditEntriesRequest\x1a%.mirepoix.v1.ListAuditEntriesResponse\"\x03\x90\x02\x01\x12X\n\x0cListKitchens\x12 .mirepoix.v1.ListKitchensRequest\x1a!.mirepoix.v1.ListKitchensResponse\"\x03\x90\x02\x01\x12[\n\rApplyKitchens\x12!.mirepoix.v1.ApplyKitchensRequest\x1a\".mirepoix.v1.ApplyKitchensResponse\"\x03\x90\x02\x02\x12Y\n\x0e\x44\x65leteKitchens\x12\".mirepoix.v1.DeleteKitchensRequest\x1a#.mirepoix.v1.DeleteKitchensResponse\x12S\n\x0c\x43reateTokens\x12 .mirepoix.v1.CreateTokensRequest\x1a!.mirepoix.v1.CreateTokensResponse\x12R\n\nListTokens\x12\x1e.mirepoix.v1.ListTokensRequest\x1a\x1f.mirepoix.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n\x0cRevokeTokens\x12 .mirepoix.v1.RevokeTokensRequest\x1a!.mirepoix.v1.RevokeTokensResponseB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/gateway_service.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\x1a\x17mirepoix/v1/audit.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/explanation.proto\x1a\x19mirepoix/v1/kitchen.proto\x1a\x1dmirepoix/v1/observation.proto\x1a\x18mirepoix/v1/status.proto\x1a\x17mirepoix/v1/token.proto\"?\n\rIngestRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\")\n\x0eIngestResponse\x12\x17\n\x0fobservation_ids\x18\x01 \x03(\t\"_\n\x0cWatchRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x19\n\x0c\x61\x66ter_cursor\x18\x02 \x01(\x04H\x00\x88\x01\x01\x12\x12\n\nmark_start\x18\x03 \x01(\x08\x42\x0f\n\r_after_cursor\"B\n\rWatchResponse\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\x04\"Z\n\rRecordRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12)\n\nmodalities\x18\x02 \x03(\x0e\x32\x15.mirepoix.v1.Modality\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"\x8d\x01\n\x0eRecordResponse\x12/\n\x0bobservation\x18\x01 \x01(\x0b\x32\x18.mirepoix.v1.ObservationH\x00\x12\x32\n\x0cthrough_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.TimestampH\x00\x12\x0e\n\x06missed\x18\x03 \x01(\x04\x42\x06\n\x04step\"K\n\x11ListAlertsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"Q\n\x12ListAlertsResponse\x12\"\n\x06\x61lerts\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"c\n\x17ListExplanationsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x04 \x01(\t\"c\n\x18ListExplanationsResponse\x12.\n\x0c\x65xplanations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Explanation\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"J\n\x10GetStatusRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"\xea\x01\n\x11GetStatusResponse\x12,\n\x08kitchens\x18\x01 \x03(\x0b\x32\x1a.mirepoix.v1.KitchenStatus\x12\'\n\x0bopen_alerts\x18\x02 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x33\n\x0funmapped_fields\x18\x03 \x03(\x0b\x32\x1a.mirepoix.v1.UnmappedField\x12\x17\n\x0fnext_page_token\x18\x04 \x01(\t\x12\x30\n\x0cminor_fields\x18\x05 \x03(\x0b\x32\x1a.mirepoix.v1.UnmappedField\"m\n\x12\x41\x63knowledgeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\x13\n\x0b\x66\x61lse_alarm\x18\x03 \x01(\x08\x12\x10\n\x08sequence\x18\x04 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x05 \x01(\t\"(\n\x13\x41\x63knowledgeResponse\x12\x11\n\talert_ids\x18\x01 \x03(\t\"V\n\rSnoozeRequest\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x10\n\x08sequence\x18\x03 \x01(\r\x12\r\n\x05\x61\x63tor\x18\x04 \x01(\t\"\x10\n\x0eSnoozeResponse\"3\n\x11StartDrillRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x14\n\x12StartDrillResponse\"G\n\x14\x46orgetSensorsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0f\n\x07sensors\x18\x02 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15\x46orgetSensorsResponse\x12\x0f\n\x07sensors\x18\x01 \x03(\t\"P\n\x16ListFalseAlarmsRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"a\n\x17ListFalseAlarmsResponse\x12-\n\x0c\x66\x61lse_alarms\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.FalseAlarm\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"Q\n\x17ListAuditEntriesRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"]\n\x18ListAuditEntriesResponse\x12(\n\x07\x65ntries\x18\x01 \x03(\x0b\x32\x17.mirepoix.v1.AuditEntry\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"M\n\x13ListKitchensRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"W\n\x14ListKitchensResponse\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"d\n\x14\x41pplyKitchensRequest\x12&\n\x08kitchens\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Kitchen\x12\x15\n\rvalidate_only\x18\x02 \x01(\x08\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\"(\n\x15\x41pplyKitchensResponse\x12\x0f\n\x07\x63hanged\x18\x01 \x03(\t\"5\n\x15\x44\x65leteKitchensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x18\n\x16\x44\x65leteKitchensResponse\"H\n\x13\x43reateTokensRequest\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\'\n\x14\x43reateTokensResponse\x12\x0f\n\x07secrets\x18\x01 \x03(\t\":\n\x11ListTokensRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"Q\n\x12ListTokensResponse\x12\"\n\x06tokens\x18\x01 \x03(\x0b\x32\x12.mirepoix.v1.Token\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"3\n\x13RevokeTokensRequest\x12\r\n\x05names\x18\x01 \x03(\t\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\"\x16\n\x14RevokeTokensResponse2\xfa\x0b\n\x0eGatewayService\x12\x41\n\x06Ingest\x12\x1a.mirepoix.v1.IngestRequest\x1a\x1b.mirepoix.v1.IngestResponse\x12@\n\x05Watch\x12\x19.mirepoix.v1.WatchRequest\x1a\x1a.mirepoix.v1.WatchResponse0\x01\x12\x43\n\x06Record\x12\x1a.mirepoix.v1.RecordRequest\x1a\x1b.mirepoix.v1.RecordResponse0\x01\x12R\n\nListAlerts\x12\x1e.mirepoix.v1.ListAlertsRequest\x1a\x1f.mirepoix.v1.ListAlertsResponse\"\x03\x90\x02\x01\x12\x64\n\x10ListExplanations\x12$.mirepoix.v1.ListExplanationsRequest\x1a%.mirepoix.v1.ListExplanationsResponse\"\x03\x90\x02\x01\x12O\n\tGetStatus\x12\x1d.mirepoix.v1.GetStatusRequest\x1a\x1e.mirepoix.v1.GetStatusResponse\"\x03\x90\x02\x01\x12P\n\x0b\x41\x63knowledge\x12\x1f.mirepoix.v1.AcknowledgeRequest\x1a .mirepoix.v1.AcknowledgeResponse\x12\x41\n\x06Snooze\x12\x1a.mirepoix.v1.SnoozeRequest\x1a\x1b.mirepoix.v1.SnoozeResponse\x12M\n\nStartDrill\x12\x1e.mirepoix.v1.StartDrillRequest\x1a\x1f.mirepoix.v1.StartDrillResponse\x12V\n\rForgetSensors\x12!.mirepoix.v1.ForgetSensorsRequest\x1a\".mirepoix.v1.ForgetSensorsResponse\x12\x61\n\x0fListFalseAlarms\x12#.mirepoix.v1.ListFalseAlarmsRequest\x1a$.mirepoix.v1.ListFalseAlarmsResponse\"\x03\x90\x02\x01\x12\x64\n\x10ListAuditEntries\x12$.mirepoix.v1.ListAuditEntriesRequest\x1a%.mirepoix.v1.ListAuditEntriesResponse\"\x03\x90\x02\x01\x12X\n\x0cListKitchens\x12 .mirepoix.v1.ListKitchensRequest\x1a!.mirepoix.v1.ListKitchensResponse\"\x03\x90\x02\x01\x12[\n\rApplyKitchens\x12!.mirepoix.v1.ApplyKitchensRequest\x1a\".mirepoix.v1.ApplyKitchensResponse\"\x03\x90\x02\x02\x12Y\n\x0e\x44\x65leteKitchens\x12\".mirepoix.v1.DeleteKitchensRequest\x1a#.mirepoix.v1.DeleteKitchensResponse\x12S\n\x0c\x43reateTokens\x12 .mirepoix.v1.CreateTokensRequest\x1a!.mirepoix.v1.CreateTokensResponse\x12R\n\nListTokens\x12\x1e.mirepoix.v1.ListTokensRequest\x1a\x1f.mirepoix.v1.ListTokensResponse\"\x03\x90\x02\x01\x12S\n\x0cRevokeTokens\x12 .mirepoix.v1.RevokeTokensRequest\x1a!.mirepoix.v1.RevokeTokensResponseB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -55,74 +57,78 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GATEWAYSERVICE'].methods_by_name['ApplyKitchens']._serialized_options = b'\220\002\002'
   _globals['_GATEWAYSERVICE'].methods_by_name['ListTokens']._loaded_options = None
   _globals['_GATEWAYSERVICE'].methods_by_name['ListTokens']._serialized_options = b'\220\002\001'
-  _globals['_INGESTREQUEST']._serialized_start=240
-  _globals['_INGESTREQUEST']._serialized_end=303
-  _globals['_INGESTRESPONSE']._serialized_start=305
-  _globals['_INGESTRESPONSE']._serialized_end=346
-  _globals['_WATCHREQUEST']._serialized_start=348
-  _globals['_WATCHREQUEST']._serialized_end=443
-  _globals['_WATCHRESPONSE']._serialized_start=445
-  _globals['_WATCHRESPONSE']._serialized_end=511
-  _globals['_LISTALERTSREQUEST']._serialized_start=513
-  _globals['_LISTALERTSREQUEST']._serialized_end=588
-  _globals['_LISTALERTSRESPONSE']._serialized_start=590
-  _globals['_LISTALERTSRESPONSE']._serialized_end=671
-  _globals['_LISTEXPLANATIONSREQUEST']._serialized_start=673
-  _globals['_LISTEXPLANATIONSREQUEST']._serialized_end=772
-  _globals['_LISTEXPLANATIONSRESPONSE']._serialized_start=774
-  _globals['_LISTEXPLANATIONSRESPONSE']._serialized_end=873
-  _globals['_GETSTATUSREQUEST']._serialized_start=875
-  _globals['_GETSTATUSREQUEST']._serialized_end=949
-  _globals['_GETSTATUSRESPONSE']._serialized_start=952
-  _globals['_GETSTATUSRESPONSE']._serialized_end=1186
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=1188
-  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=1297
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=1299
-  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=1339
-  _globals['_SNOOZEREQUEST']._serialized_start=1341
-  _globals['_SNOOZEREQUEST']._serialized_end=1427
-  _globals['_SNOOZERESPONSE']._serialized_start=1429
-  _globals['_SNOOZERESPONSE']._serialized_end=1445
-  _globals['_STARTDRILLREQUEST']._serialized_start=1447
-  _globals['_STARTDRILLREQUEST']._serialized_end=1498
-  _globals['_STARTDRILLRESPONSE']._serialized_start=1500
-  _globals['_STARTDRILLRESPONSE']._serialized_end=1520
-  _globals['_FORGETSENSORSREQUEST']._serialized_start=1522
-  _globals['_FORGETSENSORSREQUEST']._serialized_end=1593
-  _globals['_FORGETSENSORSRESPONSE']._serialized_start=1595
-  _globals['_FORGETSENSORSRESPONSE']._serialized_end=1635
-  _globals['_LISTFALSEALARMSREQUEST']._serialized_start=1637
-  _globals['_LISTFALSEALARMSREQUEST']._serialized_end=1717
-  _globals['_LISTFALSEALARMSRESPONSE']._serialized_start=1719
-  _globals['_LISTFALSEALARMSRESPONSE']._serialized_end=1816
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=1818
-  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=1899
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=1901
-  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=1994
-  _globals['_LISTKITCHENSREQUEST']._serialized_start=1996
-  _globals['_LISTKITCHENSREQUEST']._serialized_end=2073
-  _globals['_LISTKITCHENSRESPONSE']._serialized_start=2075
-  _globals['_LISTKITCHENSRESPONSE']._serialized_end=2162
-  _globals['_APPLYKITCHENSREQUEST']._serialized_start=2164
-  _globals['_APPLYKITCHENSREQUEST']._serialized_end=2264
-  _globals['_APPLYKITCHENSRESPONSE']._serialized_start=2266
-  _globals['_APPLYKITCHENSRESPONSE']._serialized_end=2306
-  _globals['_DELETEKITCHENSREQUEST']._serialized_start=2308
-  _globals['_DELETEKITCHENSREQUEST']._serialized_end=2361
-  _globals['_DELETEKITCHENSRESPONSE']._serialized_start=2363
-  _globals['_DELETEKITCHENSRESPONSE']._serialized_end=2387
-  _globals['_CREATETOKENSREQUEST']._serialized_start=2389
-  _globals['_CREATETOKENSREQUEST']._serialized_end=2461
-  _globals['_CREATETOKENSRESPONSE']._serialized_start=2463
-  _globals['_CREATETOKENSRESPONSE']._serialized_end=2502
-  _globals['_LISTTOKENSREQUEST']._serialized_start=2504
-  _globals['_LISTTOKENSREQUEST']._serialized_end=2562
-  _globals['_LISTTOKENSRESPONSE']._serialized_start=2564
-  _globals['_LISTTOKENSRESPONSE']._serialized_end=2645
-  _globals['_REVOKETOKENSREQUEST']._serialized_start=2647
-  _globals['_REVOKETOKENSREQUEST']._serialized_end=2698
-  _globals['_REVOKETOKENSRESPONSE']._serialized_start=2700
-  _globals['_REVOKETOKENSRESPONSE']._serialized_end=2722
-  _globals['_GATEWAYSERVICE']._serialized_start=2725
-  _globals['_GATEWAYSERVICE']._serialized_end=4186
+  _globals['_INGESTREQUEST']._serialized_start=302
+  _globals['_INGESTREQUEST']._serialized_end=365
+  _globals['_INGESTRESPONSE']._serialized_start=367
+  _globals['_INGESTRESPONSE']._serialized_end=408
+  _globals['_WATCHREQUEST']._serialized_start=410
+  _globals['_WATCHREQUEST']._serialized_end=505
+  _globals['_WATCHRESPONSE']._serialized_start=507
+  _globals['_WATCHRESPONSE']._serialized_end=573
+  _globals['_RECORDREQUEST']._serialized_start=575
+  _globals['_RECORDREQUEST']._serialized_end=665
+  _globals['_RECORDRESPONSE']._serialized_start=668
+  _globals['_RECORDRESPONSE']._serialized_end=809
+  _globals['_LISTALERTSREQUEST']._serialized_start=811
+  _globals['_LISTALERTSREQUEST']._serialized_end=886
+  _globals['_LISTALERTSRESPONSE']._serialized_start=888
+  _globals['_LISTALERTSRESPONSE']._serialized_end=969
+  _globals['_LISTEXPLANATIONSREQUEST']._serialized_start=971
+  _globals['_LISTEXPLANATIONSREQUEST']._serialized_end=1070
+  _globals['_LISTEXPLANATIONSRESPONSE']._serialized_start=1072
+  _globals['_LISTEXPLANATIONSRESPONSE']._serialized_end=1171
+  _globals['_GETSTATUSREQUEST']._serialized_start=1173
+  _globals['_GETSTATUSREQUEST']._serialized_end=1247
+  _globals['_GETSTATUSRESPONSE']._serialized_start=1250
+  _globals['_GETSTATUSRESPONSE']._serialized_end=1484
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_start=1486
+  _globals['_ACKNOWLEDGEREQUEST']._serialized_end=1595
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_start=1597
+  _globals['_ACKNOWLEDGERESPONSE']._serialized_end=1637
+  _globals['_SNOOZEREQUEST']._serialized_start=1639
+  _globals['_SNOOZEREQUEST']._serialized_end=1725
+  _globals['_SNOOZERESPONSE']._serialized_start=1727
+  _globals['_SNOOZERESPONSE']._serialized_end=1743
+  _globals['_STARTDRILLREQUEST']._serialized_start=1745
+  _globals['_STARTDRILLREQUEST']._serialized_end=1796
+  _globals['_STARTDRILLRESPONSE']._serialized_start=1798
+  _globals['_STARTDRILLRESPONSE']._serialized_end=1818
+  _globals['_FORGETSENSORSREQUEST']._serialized_start=1820
+  _globals['_FORGETSENSORSREQUEST']._serialized_end=1891
+  _globals['_FORGETSENSORSRESPONSE']._serialized_start=1893
+  _globals['_FORGETSENSORSRESPONSE']._serialized_end=1933
+  _globals['_LISTFALSEALARMSREQUEST']._serialized_start=1935
+  _globals['_LISTFALSEALARMSREQUEST']._serialized_end=2015
+  _globals['_LISTFALSEALARMSRESPONSE']._serialized_start=2017
+  _globals['_LISTFALSEALARMSRESPONSE']._serialized_end=2114
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_start=2116
+  _globals['_LISTAUDITENTRIESREQUEST']._serialized_end=2197
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_start=2199
+  _globals['_LISTAUDITENTRIESRESPONSE']._serialized_end=2292
+  _globals['_LISTKITCHENSREQUEST']._serialized_start=2294
+  _globals['_LISTKITCHENSREQUEST']._serialized_end=2371
+  _globals['_LISTKITCHENSRESPONSE']._serialized_start=2373
+  _globals['_LISTKITCHENSRESPONSE']._serialized_end=2460
+  _globals['_APPLYKITCHENSREQUEST']._serialized_start=2462
+  _globals['_APPLYKITCHENSREQUEST']._serialized_end=2562
+  _globals['_APPLYKITCHENSRESPONSE']._serialized_start=2564
+  _globals['_APPLYKITCHENSRESPONSE']._serialized_end=2604
+  _globals['_DELETEKITCHENSREQUEST']._serialized_start=2606
+  _globals['_DELETEKITCHENSREQUEST']._serialized_end=2659
+  _globals['_DELETEKITCHENSRESPONSE']._serialized_start=2661
+  _globals['_DELETEKITCHENSRESPONSE']._serialized_end=2685
+  _globals['_CREATETOKENSREQUEST']._serialized_start=2687
+  _globals['_CREATETOKENSREQUEST']._serialized_end=2759
+  _globals['_CREATETOKENSRESPONSE']._serialized_start=2761
+  _globals['_CREATETOKENSRESPONSE']._serialized_end=2800
+  _globals['_LISTTOKENSREQUEST']._serialized_start=2802
+  _globals['_LISTTOKENSREQUEST']._serialized_end=2860
+  _globals['_LISTTOKENSRESPONSE']._serialized_start=2862
+  _globals['_LISTTOKENSRESPONSE']._serialized_end=2943
+  _globals['_REVOKETOKENSREQUEST']._serialized_start=2945
+  _globals['_REVOKETOKENSREQUEST']._serialized_end=2996
+  _globals['_REVOKETOKENSRESPONSE']._serialized_start=2998
+  _globals['_REVOKETOKENSRESPONSE']._serialized_end=3020
+  _globals['_GATEWAYSERVICE']._serialized_start=3023
+  _globals['_GATEWAYSERVICE']._serialized_end=4553
 # @@protoc_insertion_point(module_scope)

@@ -6,9 +6,11 @@ isort:skip_file
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import alert_pb2 as _alert_pb2
 from mirepoix.v1 import audit_pb2 as _audit_pb2
+from mirepoix.v1 import embedding_pb2 as _embedding_pb2
 from mirepoix.v1 import explanation_pb2 as _explanation_pb2
 from mirepoix.v1 import kitchen_pb2 as _kitchen_pb2
 from mirepoix.v1 import observation_pb2 as _observation_pb2
@@ -131,6 +133,75 @@ class WatchResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015
+
+@_typing.final
+class RecordRequest(_message.Message):
+    """The request of Record."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    MODALITIES_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Required."""
+    actor: _builtins.str
+    @_builtins.property
+    def modalities(self) -> _containers.RepeatedScalarFieldContainer[_embedding_pb2.Modality.ValueType]:
+        """Empty for all."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        modalities: _abc.Iterable[_embedding_pb2.Modality.ValueType] | None = ...,
+        actor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "kitchen", b"kitchen", "modalities", b"modalities"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecordRequest: _TypeAlias = RecordRequest  # noqa: Y015
+
+@_typing.final
+class RecordResponse(_message.Message):
+    """One step of a Record stream. The first is a `through_time`, at which the recording starts."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBSERVATION_FIELD_NUMBER: _builtins.int
+    THROUGH_TIME_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
+    missed: _builtins.int
+    """How many were lost since the response before. On Kafka, some may have been other kitchens'."""
+    @_builtins.property
+    def observation(self) -> _observation_pb2.Observation:
+        """As the services get it. Those of one modality come in order."""
+
+    @_builtins.property
+    def through_time(self) -> _timestamp_pb2.Timestamp:
+        """By the gateway's clock, all that it passed on before this has been sent, or counted in
+        `missed`. A caller that keeps up gets several a second.
+        """
+
+    def __init__(
+        self,
+        *,
+        observation: _observation_pb2.Observation | None = ...,
+        through_time: _timestamp_pb2.Timestamp | None = ...,
+        missed: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["observation", b"observation", "step", b"step", "through_time", b"through_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["missed", b"missed", "observation", b"observation", "step", b"step", "through_time", b"through_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_step: _TypeAlias = _typing.Literal["observation", "through_time"]  # noqa: Y015
+    _WhichOneofArgType_step: _TypeAlias = _typing.Literal["step", b"step"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_step) -> _WhichOneofReturnType_step | None: ...
+
+Global___RecordResponse: _TypeAlias = RecordResponse  # noqa: Y015
 
 @_typing.final
 class ListAlertsRequest(_message.Message):

@@ -49,6 +49,11 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.FromString,
                 _registered_method=True)
+        self.Record = channel.unary_stream(
+                '/mirepoix.v1.GatewayService/Record',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordResponse.FromString,
+                _registered_method=True)
         self.ListAlerts = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/ListAlerts',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListAlertsRequest.SerializeToString,
@@ -147,6 +152,16 @@ class GatewayServiceServicer:
 
     def Watch(self, request, context):
         """Streams alerts as they happen, until the call is cancelled or its deadline passes.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Record(self, request, context):
+        """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
+        are left out. It is for administrators, and its start and end are in the audit trail.
+
+        The kitchen never waits for it: a caller that falls behind misses some, and is told so.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -275,6 +290,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.Watch,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.SerializeToString,
+            ),
+            'Record': grpc.unary_stream_rpc_method_handler(
+                    servicer.Record,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordResponse.SerializeToString,
             ),
             'ListAlerts': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAlerts,
@@ -411,6 +431,33 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/Watch',
             mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Record(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/Record',
+            mirepoix_dot_v1_dot_gateway__service__pb2.RecordRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.RecordResponse.FromString,
             options,
             channel_credentials,
             insecure,

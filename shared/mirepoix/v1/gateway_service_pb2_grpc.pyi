@@ -47,6 +47,12 @@ class GatewayServiceStub:
     """
     Watch: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.WatchRequest, _gateway_service_pb2.WatchResponse]
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
+    Record: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.RecordRequest, _gateway_service_pb2.RecordResponse]
+    """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
+    are left out. It is for administrators, and its start and end are in the audit trail.
+
+    The kitchen never waits for it: a caller that falls behind misses some, and is told so.
+    """
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]
     """Lists stored alert transitions, newest first."""
     ListExplanations: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]
@@ -105,6 +111,12 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """
     Watch: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.WatchRequest, _gateway_service_pb2.WatchResponse]  # type: ignore[assignment]
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
+    Record: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.RecordRequest, _gateway_service_pb2.RecordResponse]  # type: ignore[assignment]
+    """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
+    are left out. It is for administrators, and its start and end are in the audit trail.
+
+    The kitchen never waits for it: a caller that falls behind misses some, and is told so.
+    """
     ListAlerts: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]  # type: ignore[assignment]
     """Lists stored alert transitions, newest first."""
     ListExplanations: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]  # type: ignore[assignment]
@@ -172,6 +184,18 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_gateway_service_pb2.WatchResponse], _abc.AsyncIterator[_gateway_service_pb2.WatchResponse]]:
         """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
+
+    @_abc_1.abstractmethod
+    def Record(
+        self,
+        request: _gateway_service_pb2.RecordRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_service_pb2.RecordResponse], _abc.AsyncIterator[_gateway_service_pb2.RecordResponse]]:
+        """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
+        are left out. It is for administrators, and its start and end are in the audit trail.
+
+        The kitchen never waits for it: a caller that falls behind misses some, and is told so.
+        """
 
     @_abc_1.abstractmethod
     def ListAlerts(

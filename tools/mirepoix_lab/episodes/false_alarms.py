@@ -79,7 +79,7 @@ def _save(episode: Episode, labels: Sequence[FalseAlarm]) -> None:
     except UnicodeDecodeError as error:
         raise InvalidInputError(f"{file}: save it as UTF-8") from error
     root = yaml.compose(text, yaml.SafeLoader)
-    if root.flow_style:
+    if not isinstance(root, yaml.MappingNode) or root.flow_style:
         replace(episode, manifest=episode.manifest.model_copy(update={_KEY: labels})).save()
         return
     old = next((each for each in root.value if each[0].value == _KEY), None)

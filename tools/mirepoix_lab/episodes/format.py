@@ -20,7 +20,7 @@ from mirepoix.fused import NO_DISH, OTHER_DISH, Sense
 from mirepoix.options import Name, Options, suggestion
 from mirepoix.readings.quantities import QUANTITIES, name_of
 from mirepoix.readings.units import ON_OFF
-from mirepoix.v1.observation_pb2 import Media, Observation, Reading
+from mirepoix.v1.observation_pb2 import QUANTITY_UNSPECIFIED, Media, Observation, Reading
 from mirepoix.yaml_files import parse_yaml
 from mirepoix_lab.media_files import is_hidden, read
 
@@ -168,7 +168,7 @@ class _Sensor(_Entry):
             sensor=self.sensor,
             value=value,
             unit=self.unit,
-            quantity=QUANTITIES.get(self.quantity),
+            quantity=QUANTITIES.get(self.quantity, QUANTITY_UNSPECIFIED),
             place=self.place,
         )
 
@@ -273,8 +273,10 @@ class Episode:
 
     def observation(self, event: Event) -> Observation:
         """As the gateway passes it on, apart from its kitchen and times."""
-        observation = Observation(source=event.source, text=event.text)
-        if event.readings is not None:
+        observation = Observation(source=event.source)
+        if event.text is not None:
+            observation.text = event.text
+        elif event.readings is not None:
             observation.readings.SetInParent()
             observation.readings.readings.extend(each.reading() for each in event.readings)
             observation.readings.impossible.extend(each.reading() for each in event.impossible)
