@@ -4,19 +4,24 @@ from collections.abc import Hashable, Iterator
 
 from pydantic import Field
 
+from mirepoix import inventory
 from mirepoix.bus import topics
 from mirepoix.encoding.batch import Part, Sample
 from mirepoix.encoding.service import EncoderService
+from mirepoix.errors import PreconditionError
 from mirepoix.host import Host
+from mirepoix.linear_head import LinearHead
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
 from mirepoix.senses.waves import decode, loudness_db, windows
 from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
 from mirepoix.v1.encoder_service_pb2 import Encoding
+from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import Floats
-from mirepoix_audio.transcriber import Transcriber
+from mirepoix.weights import SHIPPED, Weights
+from mirepoix_audio.transcriber import SPEECH, Transcriber
 
 
 class AudioService(EncoderService[Floats]):
@@ -37,11 +42,16 @@ class AudioService(EncoderService[Floats]):
         self._settings = settings
         self._inference = host.inference
         self._transcriber: Transcriber | None = None
+        self._gate, self._gate_info = _speech_gate(host.weights, settings.transcribe)
 
     def load(self) -> None:
         super().load()
-        if self._settings.transcribe:
-            self._transcriber = Transcriber(self._inference, self._settings.language)
+        # With no gate there are no transcripts, as Whisper would invent words for noise.
+        if self._gate and self._gate.encoder.name in self.encoders:
+            self._transcriber = Transcriber(self._gate, self._inference, self._settings.language)
+
+    def models(self) -> list[ModelInfo]:
+        return [*super().models(), self._gate_info]
 
     def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Floats]]:
         for offset_s, window in windows(decode(observation.sound.data)):
@@ -55,3 +65,18 @@ class AudioService(EncoderService[Floats]):
         if self._transcriber:
             data = observation.sound.data
             encoding.transcript = self._transcriber.transcribe(data, encoding.embeddings, call)
+
+
+def _speech_gate(weights: Weights, wanted: bool) -> tuple[LinearHead | None, ModelInfo]:
+    folder = inventory.chosen_folder(weights, SPEECH, (weights.folder, SHIPPED)) or SHIPPED
+    info = inventory.of_weights(SPEECH, "head", weights, folder)
+    if not wanted:
+        info.left_out = inventory.TURNED_OFF
+    if info.left_out:
+        return None, info
+    gate = LinearHead.load(folder, SPEECH)
+    if SPEECH not in gate.card.labels:
+        raise PreconditionError(f"the {SPEECH} head in {folder} lacks the label '{SPEECH}'")
+    info.version = gate.version
+    info.reads.add(modality="audio", encoder=gate.encoder)
+    return gate, info

@@ -20,8 +20,9 @@ from mirepoix.senses.mel import LogMel
 from mirepoix.senses.waves import RATE, decode, moment_powers
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.vectors import Floats, unpack
-from mirepoix.weights import SHIPPED
 
+SPEECH = "speech"
+"""The name of the gate's weights, and of its label."""
 MIN_SPEECH_SCORE = 0.5
 PASSAGE = 30 * RATE
 # These four are the defaults of Whisper's authors.
@@ -32,8 +33,8 @@ MAX_COMPRESSION = 2.4
 
 
 class Transcriber:
-    def __init__(self, inference: Inference, language: str | None) -> None:
-        self._gate = LinearHead.load(SHIPPED, "speech")
+    def __init__(self, gate: LinearHead, inference: Inference, language: str | None) -> None:
+        self._gate = gate
         self._listener = inference.load(WHISPER_LISTENER)
         self._writer = inference.load(WHISPER_WRITER)
         self._log_mel = LogMel(self._listener.assets)
@@ -68,7 +69,7 @@ class Transcriber:
     def _is_speech(self, window: Embedding) -> bool:
         if not window.vector:
             return False
-        return self._gate.by_label(unpack(window.vector))["speech"] >= MIN_SPEECH_SCORE
+        return self._gate.by_label(unpack(window.vector))[SPEECH] >= MIN_SPEECH_SCORE
 
     def _write(self, passage: Floats, call: Call) -> str:
         # The decoder loops on anything shorter than the 30 s that it was trained on.

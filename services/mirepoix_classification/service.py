@@ -6,10 +6,11 @@ from pathlib import Path
 import structlog
 from pydantic import Field
 
-from mirepoix.access import SEND, needs
+from mirepoix.access import READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
+from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.names import check_name
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
@@ -18,8 +19,10 @@ from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import classification_service_pb2 as rpc
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
-from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, NOVELTY_QUIET, Model
-from mirepoix_classification.api import DECISION_FUSION, HEADS, Head
+from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, MODALITY_VISION, NOVELTY_QUIET, Model
+from mirepoix.v1.inventory_pb2 import ModelInfo
+from mirepoix_classification.api import DECISION_FUSION, Head
+from mirepoix_classification.choice import HeadChoice, fused_models
 from mirepoix_classification.hazard import assess
 from mirepoix_classification.label_heads import LabelHead
 from mirepoix_classification.situations import Situations
@@ -27,15 +30,6 @@ from mirepoix_classification.zero_shot import ZeroShot
 
 log = structlog.get_logger()
 
-DEFAULT_HEADS = (
-    "dishes",
-    "sounds",
-    "fire-seen",
-    "fire-heard",
-    "fire-told",
-    "person-seen",
-    "person-heard",
-)
 DEFAULT_MAX_LABELS = 5
 MAX_GIVEN_LABELS = 1000
 
@@ -43,14 +37,17 @@ MAX_GIVEN_LABELS = 1000
 class ClassificationService(Service):
     class Settings(Options):
         heads: Choices = Field({}, description="Plugins to add, set up or turn off.")
-        model: Path | None = Field(None, description="A folder of heads from `mirepoix train`.")
+        model: Path | None = Field(None, description="Heads that `models.trained` lacks.")
         fusion: str = Field("dempster-shafer", description="The plugin that combines evidence.")
 
     contract = rpc.DESCRIPTOR.services_by_name["ClassificationService"]
 
     def __init__(self, settings: Settings, host: Host) -> None:
-        choices = {**settings.heads, **_heads_in(settings.model)}
-        self._heads = HEADS.create_all(DEFAULT_HEADS, choices, "classification.heads", host)
+        choice = HeadChoice(settings.heads, settings.model, host)
+        self._heads = choice.heads
+        fused, self._fusion_network = fused_models(host.weights)
+        self._models = [*choice.models, *fused]
+        self._inference = host.inference
         self._situations = Situations(host.weights)
         self._fusion_name = settings.fusion
         self._fusion = DECISION_FUSION.create(settings.fusion, None, "classification.fusion", host)
@@ -59,6 +56,18 @@ class ClassificationService(Service):
             "classification": Classifying(lambda each: self._detect(each, self._heads))
         }
 
+    def models(self) -> list[ModelInfo]:
+        """Its heads, and the fusion that its weights hold, whether or not that runs."""
+        return self._models
+
+    @needs(READ)
+    def list_heads(self, request: rpc.ListHeadsRequest, call: Call) -> rpc.ListHeadsResponse:
+        response, network = rpc.ListHeadsResponse(models=self._models), self._fusion_network
+        for each in response.models:
+            if each.kind == "fusion" and network and not self._inference.has_loaded(network):
+                each.left_out = "this server has not loaded it"
+        return response
+
     @needs(SEND)
     def classify(self, request: rpc.ClassifyRequest, call: Call) -> rpc.ClassifyResponse:
         call.caller.check_kitchens(request.context.kitchen)
@@ -66,10 +75,14 @@ class ClassificationService(Service):
             raise InvalidInputError("the context has no inputs")
         heads = self._heads
         if request.labels:
+            _check_zero_shot(request.context)
             heads = heads | {"dishes": self._head_for(request.labels, call)}
         detection = self._detect(request.context, heads, request.max_labels or DEFAULT_MAX_LABELS)
         if unread := _unread(detection):
-            raise PreconditionError(f"no head was trained on the encoder {', '.join(unread)}")
+            raise PreconditionError(
+                f"no head that is loaded was trained on the encoder {', '.join(sorted(unread))}. "
+                "`mirepoix models` says which are left out, and why"
+            )
         return rpc.ClassifyResponse(detection=detection)
 
     def _detect(
@@ -117,6 +130,12 @@ class Classifying(Handler[Context]):
             yield Outgoing(topics.DETECTIONS, message.kitchen, detection)
 
 
+def _check_zero_shot(context: Context) -> None:
+    seen = [each.embedding for each in context.inputs if each.embedding.modality == MODALITY_VISION]
+    if seen and all(each.encoder.name != SIGLIP_ENCODER.name for each in seen):
+        raise PreconditionError(f"labels need the encoder '{SIGLIP_ENCODER.name}', which is off")
+
+
 def _unread(detection: Detection) -> set[str]:
     """The encoders of each modality that no head could read. The guard reads sensors itself."""
     embeddings = [each.embedding for each in detection.context.inputs]
@@ -128,12 +147,3 @@ def _unread(detection: Detection) -> set[str]:
         for each in embeddings
         if each.modality not in read and each.novelty != NOVELTY_QUIET
     }
-
-
-def _heads_in(folder: Path | None) -> Choices:
-    if folder is None:
-        return {}
-    found = [name for name in DEFAULT_HEADS if (folder.expanduser() / f"{name}.json").exists()]
-    if not found:
-        raise PreconditionError(f"{folder} holds no head; `mirepoix train` writes such folders")
-    return {name: {"folder": folder} for name in found}

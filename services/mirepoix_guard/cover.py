@@ -1,6 +1,6 @@
 """What a kitchen is protected against, and which missing sensor would add what."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from mirepoix.v1.status_pb2 import KitchenStatus, Protection, SensorStatus
@@ -14,6 +14,8 @@ class _Part(NamedTuple):
     """Any one of these does."""
     advice: str
     protects: bool = True
+    head: str = ""
+    """The one without which its camera or microphone tells the guard nothing."""
 
 
 _HAZARDS = {
@@ -29,13 +31,15 @@ _HAZARDS = {
             ("occupancy", CAMERA),
             "An occupancy sensor or a camera would allow shorter timers, and fewer false alarms.",
             protects=False,
+            head="person-seen",
         ),
     ],
-    "fire": [_Part((CAMERA,), "A camera would see flames.")],
+    "fire": [_Part((CAMERA,), "A camera would see flames.", head="fire-seen")],
     "smoke": [
         _Part(
             ("smoke", "smoke-alarm", MICROPHONE),
             "A connected smoke detector would report smoke, and a microphone would hear any other.",
+            head="fire-heard",
         )
     ],
     "air-temperature": [
@@ -70,6 +74,26 @@ def status_of(kitchen: str, sensors: Sensors) -> KitchenStatus:
     ]
     protections = [_protection(hazard, parts, listed) for hazard, parts in _HAZARDS.items()]
     return KitchenStatus(kitchen=kitchen, protections=protections, sensors=listed)
+
+
+def with_heads(status: KitchenStatus, heads: Collection[str], why: str) -> KitchenStatus:
+    """The cover when only `heads` work. The guard itself cannot know, as it holds no model."""
+    narrowed = KitchenStatus()
+    narrowed.CopyFrom(status)
+    for each in narrowed.protections:
+        parts = _HAZARDS.get(each.hazard, [])
+        if any(part.head and part.head not in heads for part in parts):
+            left = [part if part.head in ("", *heads) else _headless(part, why) for part in parts]
+            each.CopyFrom(_protection(each.hazard, left, list(status.sensors)))
+    return narrowed
+
+
+def _headless(part: _Part, why: str) -> _Part:
+    [media] = {CAMERA, MICROPHONE} & set(part.kinds)
+    return part._replace(
+        kinds=tuple(kind for kind in part.kinds if kind != media),
+        advice=f"{part.advice} But a {media} needs the head '{part.head}', {why}.",
+    )
 
 
 def _protection(hazard: str, parts: Iterable[_Part], sensors: list[SensorStatus]) -> Protection:

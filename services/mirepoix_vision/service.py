@@ -15,8 +15,10 @@ from mirepoix.messages import seconds
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
 from mirepoix.senses.frames import frames
+from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_vision.key_frames import KeyFrames
+from mirepoix_vision.siglip import SiglipEncoder
 
 MAX_CAMERAS = 2000
 """Beyond this, the camera that was heard from longest ago loses its key frame."""
@@ -41,6 +43,10 @@ class VisionService(EncoderService[Image.Image]):
         self._settings = settings
         self._cameras: LRUCache[Hashable, KeyFrames] = LRUCache(MAX_CAMERAS)
         self._lock = threading.Lock()
+
+    def models(self) -> list[ModelInfo]:
+        siglip = [each for each in self.encoders.values() if isinstance(each, SiglipEncoder)]
+        return [*super().models(), *(each.ranges for each in siglip if each.ranges)]
 
     def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Image.Image]]:
         settings = self._settings

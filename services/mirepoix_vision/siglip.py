@@ -8,9 +8,14 @@ from pydantic import Field
 
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import SIGLIP_ENCODER, SIGLIP_IMAGE, SIGLIP_IMAGE_INT8
+from mirepoix.inventory import of_weights
 from mirepoix.options import Options
 from mirepoix.senses.frames import pixels
+from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.vectors import Floats
+from mirepoix.weights import SHIPPED
+
+INT8_RANGES = "siglip2-int8"
 
 
 class SiglipEncoder:
@@ -22,11 +27,18 @@ class SiglipEncoder:
     version = SIGLIP_ENCODER.version
 
     def __init__(self, settings: Settings, host: Host) -> None:
-        self._precision = settings.precision
         self._inference = host.inference
+        self.ranges: ModelInfo | None = None
+        """The weights that int8 needs, unless it runs in floats whatever their licence."""
+        if settings.precision == "auto":
+            self.ranges = of_weights(INT8_RANGES, "part", host.weights, SHIPPED)
+            self.ranges.purpose = "faster vision, in int8"
+            self.ranges.version = "" if self.ranges.left_out else SIGLIP_IMAGE_INT8.version
 
     def load(self) -> None:
-        int8 = self._precision == "auto" and self._inference.has_exact_int8()
+        int8 = self.ranges is not None and not self.ranges.left_out
+        if int8 and not self._inference.has_exact_int8():
+            int8, self.ranges = False, None
         self._session = self._inference.load(SIGLIP_IMAGE_INT8 if int8 else SIGLIP_IMAGE)
 
     def encode(self, inputs: Sequence[Image.Image]) -> Floats:

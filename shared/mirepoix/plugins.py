@@ -52,6 +52,15 @@ class PluginGroup(Generic[PluginT]):
             if given is not False
         }
 
+    def package(self, name: str) -> tuple[str, str]:
+        """The distribution that brings a plugin, and the licence that it states."""
+        if (dist := self._find(name).dist) is None:
+            return "", ""
+        about = dist.metadata
+        stated = about.get_all("License-Expression") or about.get_all("License") or [""]
+        # Some packages give the licence's whole text.
+        return dist.name, stated[0].strip().partition("\n")[0]
+
     def _find(self, name: str) -> EntryPoint:
         found = entry_points(group=self.group, name=name)
         if not found:

@@ -111,4 +111,4 @@ def test_setting_up_one_head_leaves_the_others_on(models, inference, data):
     settings = Settings.from_sections({"classification": {"heads": {"dishes": False}}})
     seen = context(models, photo(data / "fire/no-fire/image1.jpg"))
     findings = LocalModels(settings, inference).classify(seen).findings
-    assert [finding.head.name for finding in findings] == ["fire-seen", "person-seen"]
+    assert [finding.head.name for finding in findings] == ["fire-seen", "person-seen", "calories"]

@@ -130,7 +130,7 @@ def test_slow_change_adds_up_and_a_still_scene_is_refreshed():
 
 
 def test_an_unchanged_frame_repeats_its_vector_without_running_the_network(models, monkeypatch):
-    encoder = models.service("vision")._encoders["siglip2"]
+    encoder = models.service("vision").encoders["siglip2"]
     encode, counts = encoder.encode, []
     monkeypatch.setattr(encoder, "encode", lambda each: counts.append(len(each)) or encode(each))
     photo = encoded(quadrants())

@@ -59,7 +59,7 @@ Actor = Annotated[
 Model = Annotated[
     Path | None,
     typer.Option(
-        metavar="DIR", exists=True, file_okay=False, help="A folder from `mirepoix train`."
+        metavar="DIR", exists=True, file_okay=False, help="A folder from `train` or `models add`."
     ),
 ]
 
@@ -96,14 +96,42 @@ def settings_for_command(
     overrides: Mapping[str, object] = {},
 ) -> "Settings":
     from mirepoix.logs import configure_logging
-    from mirepoix.settings import LogSettings, load_settings
+    from mirepoix.settings import LogSettings
 
     if model and server:
         raise InvalidInputError("a server uses its own model, so --model cannot go with --server")
-    settings = load_settings(file, {"models.trained": model, **overrides})
+    settings = settings_with_model(file, model, overrides)
     level = settings.log.level if "level" in settings.log.model_fields_set else "error"
     configure_logging(LogSettings(level=level, format="console"))
     return settings
+
+
+def settings_with_model(
+    file: Path | None, model: Path | None, overrides: Mapping[str, object]
+) -> "Settings":
+    """`--model` replaces both settings that name a folder, and either stands for the other."""
+    from mirepoix.settings import load_settings
+
+    settings = load_settings(file, {"models.trained": model, **overrides})
+    section = settings.services.get("classification") or {}
+    if not (heads := section.get("model")):
+        return settings
+    if model:
+        services = settings.services | {"classification": section | {"model": None}}
+        return settings.model_copy(update={"services": services})
+    # In a cluster, only classification may have the folder.
+    if settings.models.trained or not any(Path(heads).expanduser().glob("*.json")):
+        return settings
+    models = settings.models.model_copy(update={"trained": Path(heads)})
+    return settings.model_copy(update={"models": models})
+
+
+def check_models(settings: "Settings") -> None:
+    """Refuses a model folder that does not fit the encoders, and says what licences leave out."""
+    from mirepoix_lab.census import checked
+
+    if lost := [each.purpose or each.name for each in checked(settings)]:
+        warn(f"Left out, as models.non_commercial is false: {'; '.join(lost)}.")
 
 
 def inference_for(settings: "Settings") -> "Inference":
@@ -123,4 +151,5 @@ def models_for(settings: "Settings", server: str | None) -> Iterator["Models"]:
         with needs_extra("models", "this command"):
             from mirepoix_lab.local import LocalModels
 
+        check_models(settings)
         yield LocalModels(settings, inference_for(settings))

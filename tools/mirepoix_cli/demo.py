@@ -10,7 +10,14 @@ import typer
 
 from mirepoix.errors import needs_extra
 from mirepoix.runner import LOADER_THREAD
-from mirepoix_cli.common import RESULTS, Json, SettingsFile, inference_for, settings_for_command
+from mirepoix_cli.common import (
+    RESULTS,
+    Json,
+    SettingsFile,
+    check_models,
+    inference_for,
+    settings_for_command,
+)
 from mirepoix_lab.progress import note
 
 if TYPE_CHECKING:
@@ -34,6 +41,7 @@ def demo(
         from mirepoix_lab.simulation import dinner
 
     settings = settings_for_command(settings_file, overrides={"audio.transcribe": False})
+    check_models(settings)
     stage = _Stage(Player(settings, inference_for(settings)), speed, as_json)
     stage.say("A SIMULATED dinner: every reading, picture and sound is made up.")
     stage.say("The services, models and alerts are real. The guard starts while the models load.\n")
@@ -105,4 +113,7 @@ class _Stage:
 
 def _described(detection: "Detection") -> str:
     names = ", ".join(each.labels[0].name for each in detection.findings if each.labels)
-    return f"recognised: {names}; belief in a fire {detection.hazard.fire_belief:.2f}"
+    fire = f"belief in a fire {detection.hazard.fire_belief:.2f}"
+    if not detection.HasField("hazard"):
+        fire = "no head looked for a fire"
+    return f"recognised: {names or 'nothing'}; {fire}"

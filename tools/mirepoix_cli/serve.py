@@ -8,7 +8,9 @@ from typing import Annotated
 import typer
 
 from mirepoix.errors import MissingExtraError
-from mirepoix_cli.common import Model, SettingsFile
+from mirepoix_cli.common import Model, SettingsFile, settings_with_model
+
+_WITH_MODELS = {"vision", "audio", "text", "sensor", "fusion", "classification", "explain"}
 
 
 def serve(
@@ -28,18 +30,12 @@ def serve(
 
     from mirepoix.logs import configure_logging
     from mirepoix.runner.server import Server
-    from mirepoix.settings import SERVICES, load_settings
+    from mirepoix.settings import SERVICES
     from mirepoix_cli.gateways import announced
+    from mirepoix_lab.census import checked
 
-    settings = load_settings(
-        settings_file,
-        {
-            "server.host": host,
-            "server.port": port,
-            "server.metrics_port": metrics_port,
-            "models.trained": model,
-        },
-    )
+    overrides = {"server.host": host, "server.port": port, "server.metrics_port": metrics_port}
+    settings = settings_with_model(settings_file, model, overrides)
     configure_logging(settings.log)
     if services and not settings.kafka.servers and not {"gateway", "guard"} <= set(services):
         structlog.get_logger().warning(
@@ -47,6 +43,10 @@ def serve(
             "so this one guards nothing"
         )
     names = services or SERVICES.names()
+    for each in checked(settings) if _WITH_MODELS & set(names) else ():
+        structlog.get_logger().warning(
+            "left out", model=each.name, loses=each.purpose, cause=each.left_out
+        )
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mirepoix_cli.common import Gateway, Json, OneKitchen, SettingsFile, emit, warn
+from mirepoix_cli.common import (
+    Gateway,
+    Json,
+    OneKitchen,
+    SettingsFile,
+    emit,
+    settings_for_command,
+    warn,
+)
 from mirepoix_cli.incidents import alert_fields, alert_line
 
 if TYPE_CHECKING:
     from mirepoix.v1.alert_pb2 import Alert
     from mirepoix.v1.status_pb2 import KitchenStatus, UnmappedField
+    from mirepoix_lab.census import Census
 
 
 def status(
@@ -23,13 +32,19 @@ def status(
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Show what each kitchen is protected against, and what more sensors would add."""
+    """Show each kitchen's protection, what more sensors would add, and what is lost."""
     from mirepoix.v1.status_pb2 import KitchenStatus
     from mirepoix_cli.gateways import Stored, any_gateway
+    from mirepoix_guard.cover import with_heads
+    from mirepoix_lab.census import CLASSIFICATION, Census
 
     with any_gateway(server, settings_file) as client:
         whole = client.status(kitchen)
         guarded = not isinstance(client, Stored) and client.runs("guard")
+        if isinstance(client, Stored):
+            census = Census.of_settings(settings_for_command(settings_file))
+        else:
+            census = Census.of_server(client)
     if isinstance(client, Stored):
         elsewhere = " here" if client.on_kafka else ""
         warn(
@@ -38,7 +53,11 @@ def status(
     elif not guarded:
         warn("That server runs no guard. This holds only while another process runs one, on Kafka.")
 
-    kitchens = {each.kitchen: each for each in whole.kitchens}
+    heads, lost = census.working_heads, _lost(census)
+    why = "which is not loaded"
+    if CLASSIFICATION in census.elsewhere:
+        why = "and this server runs no classification"
+    kitchens = {each.kitchen: with_heads(each, heads, why) for each in whole.kitchens}
     alerts: dict[str, list[Alert]] = defaultdict(list)
     unmapped: dict[str, list[UnmappedField]] = defaultdict(list)
     minor: dict[str, list[UnmappedField]] = defaultdict(list)
@@ -49,17 +68,48 @@ def status(
     for field in whole.minor_fields:
         (unmapped if everything or as_json else minor)[field.kitchen].append(field)
     names = sorted({*kitchens, *alerts, *unmapped, *minor}, key=lambda name: (not name, name))
-    for name in names:
+    for name in names or [""] * (as_json and bool(lost)):
         each = kitchens.get(name) or KitchenStatus(kitchen=name)
         if as_json:
-            emit(True, _fields(each, alerts[name], unmapped[name], guarded), "")
+            emit(True, _fields(each, alerts[name], unmapped[name], guarded) | {"lost": lost}, "")
         else:
             lines = _lines(each, alerts[name], unmapped[name], guarded)
             if count := len(minor[name]):
                 lines.append(f"  Fields of no use to the guard: {count:,}. --all lists them.")
             emit(False, {}, "\n".join(lines))
+    if lost and not as_json:
+        emit(False, {}, "\n".join(_lost_lines(lost)))
     if not names:
         warn("No kitchen is set up, and none has been heard from.")
+
+
+def _lost(census: "Census") -> list[dict[str, str]]:
+    """An encoder is not listed, as the heads that read it are."""
+    lost = []
+    for model in census.models:
+        if model.left_out and model.purpose:
+            lost.append({"model": model.name, "purpose": model.purpose, "cause": model.left_out})
+        elif not model.left_out:
+            lost += [
+                {
+                    "model": model.name,
+                    "purpose": f"{each.modality} in the {model.kind}",
+                    "cause": f"the '{each.encoder.name}' that it was trained on is not running",
+                }
+                for each in model.reads
+                if each.missing
+            ]
+    return lost
+
+
+def _lost_lines(lost: list[dict[str, str]]) -> list[str]:
+    by_cause = defaultdict(list)
+    for each in lost:
+        by_cause[each["cause"]].append(f"    {each['purpose']} ({each['model']})")
+    lines = ["Lost in every kitchen"]
+    for cause, rows in by_cause.items():
+        lines += [f"  {cause}:", *rows]
+    return lines
 
 
 def _fields(

@@ -79,8 +79,9 @@ def calibrate(folders: list[Path]) -> None:
         "data": f"{PHOTOS_PER_FOLDER} photos from each of: {', '.join(map(str, folders))}",
         "licence": "Holds only each channel's range. Ingredients: Klasson et al., MIT. Fire: "
         "CONFIRE, non-commercial. Meals (Menu-Match) and food states: none stated.",
-        "scores": "`make bench` measures its accuracy against fp32.",
-        "limits": "Activations beyond these ranges are clipped.",
+        "non_commercial": True,
+        "limits": "Activations beyond these ranges are clipped. `make bench` measures the accuracy "
+        "against fp32.",
         "kept_in_floats": sorted(layers.keys() - ranges.keys()),
     }
     INT8_RANGES.with_suffix(".json").write_text(json.dumps(card, indent=1) + "\n")

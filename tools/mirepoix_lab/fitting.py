@@ -111,6 +111,16 @@ def near_duplicates(vectors: Floats, cosine: float) -> NDArray[np.str_]:
     return groups
 
 
+def directions(vectors: Floats) -> Floats:
+    """Unit vectors about the mean. Under some encoders, all inputs point much the same way."""
+    centred = vectors - vectors.mean(0)
+    lengths = np.linalg.norm(centred, axis=1, keepdims=True)
+    # Copies of one input have no direction about their mean, and are all alike.
+    alike = np.full_like(centred, centred.shape[1] ** -0.5)
+    unit: Floats = np.divide(centred, lengths, out=alike, where=lengths > 0)
+    return unit
+
+
 def _ridge(
     vectors: Floats, targets: Mask, penalties: Sequence[float], standardise: bool
 ) -> Iterator[tuple[Floats, Floats]]:

@@ -1,9 +1,12 @@
 """The services' own gRPC methods, called in this process with no server."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Protocol
 
 from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.encoding import Encoder
+from mirepoix.encoding.batch import checked_rows
 from mirepoix.host import Host
 from mirepoix.inference import Inference
 from mirepoix.runner.call import Call
@@ -11,8 +14,10 @@ from mirepoix.settings import SERVICES, Settings
 from mirepoix.v1.classification_service_pb2 import ClassifyRequest
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, Encoding
 from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.vectors import Floats
 
 ENCODER_SERVICES = {"picture": "vision", "sound": "audio", "text": "text", "readings": "sensor"}
 
@@ -27,6 +32,15 @@ class Models(Protocol):
     ) -> Detection: ...
 
 
+@dataclass(frozen=True)
+class NamedEncoder:
+    model: Model
+    plugin: Encoder[Any]
+
+    def encode(self, inputs: Sequence[Any]) -> Floats:
+        return checked_rows(self.model.name, self.plugin, inputs)
+
+
 class LocalModels:
     """Each service loads when it is first needed."""
 
@@ -34,6 +48,7 @@ class LocalModels:
         self.settings = settings
         self.host = Host(EmbeddedBus(), inference, weights=settings.models.weights())
         self._services: dict[str, Any] = {}
+        self._loaded: set[str] = set()
 
     def encode(self, observations: Sequence[Observation]) -> list[Encoding]:
         service = self.service(ENCODER_SERVICES[observations[0].WhichOneof("content") or ""])
@@ -46,9 +61,22 @@ class LocalModels:
         detection: Detection = self.service("classification").classify(request, Call()).detection
         return detection
 
+    def encoder(self, modality: str, name: str | None = None) -> NamedEncoder:
+        """By default the modality's first. From now on, `encode` gives its vectors too."""
+        service = self.unloaded(modality)
+        name = name or next(iter(service.encoders))
+        plugin = service.loaded(name)
+        return NamedEncoder(Model(name=name, version=plugin.version), plugin)
+
     def service(self, name: str) -> Any:
+        if name not in self._loaded:
+            self.unloaded(name).load()
+            self._loaded.add(name)
+        return self._services[name]
+
+    def unloaded(self, name: str) -> Any:
+        """The service, which may not have loaded its networks."""
         if name not in self._services:
-            service = SERVICES.create(name, self.settings.services.get(name), name, self.host)
-            service.load()
-            self._services[name] = service
+            given = self.settings.services.get(name)
+            self._services[name] = SERVICES.create(name, given, name, self.host)
         return self._services[name]

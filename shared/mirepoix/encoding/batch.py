@@ -13,7 +13,7 @@ from mirepoix.runner.call import Call
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty, SensorTrace
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix.vectors import pack
+from mirepoix.vectors import Floats, pack
 
 MAX_PARTS = 40_000
 """Their embeddings are all held until the reply. An hour of video has 7,200 by default."""
@@ -41,6 +41,13 @@ class Part(Generic[InputT]):
     source: str | None = None
     """In place of the observation's source."""
     traces: Sequence[SensorTrace] = ()
+
+
+def checked_rows(name: str, encoder: Encoder[InputT], inputs: Sequence[InputT]) -> Floats:
+    rows = np.asarray(encoder.encode(inputs), np.float32)
+    if rows.ndim != 2 or len(rows) != len(inputs) or not rows.size or not np.isfinite(rows).all():
+        raise MirepoixError(f"the encoder '{name}' did not give one finite row for each input")
+    return rows
 
 
 class Batch(Generic[InputT]):
@@ -94,10 +101,7 @@ class Batch(Generic[InputT]):
         self._waiting.clear()
 
     def _run(self, name: str, inputs: list[InputT]) -> list[bytes]:
-        vectors = np.asarray(self._encoders[name].encode(inputs))
-        if vectors.ndim != 2 or len(vectors) != len(inputs) or not np.isfinite(vectors).all():
-            raise MirepoixError(f"the encoder '{name}' did not give one finite row for each input")
-        return [pack(vector) for vector in vectors]
+        return [pack(vector) for vector in checked_rows(name, self._encoders[name], inputs)]
 
     def _embed(self, observation: Observation, encoding: Encoding, part: Part[InputT]) -> None:
         vectors = (part.sample.vectors if part.sample else None) or {}

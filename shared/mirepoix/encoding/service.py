@@ -4,15 +4,16 @@ from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator
 from typing import ClassVar, Generic
 
-from mirepoix.access import SEND, needs
+from mirepoix.access import READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.bus.topics import Topic
 from mirepoix.encoding import Encoder
 from mirepoix.encoding.batch import Batch, InputT, Part
+from mirepoix.encoding.choice import EncoderChoice
 from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
-from mirepoix.plugins import Choices, PluginGroup
+from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import encoder_service_pb2
@@ -23,7 +24,10 @@ from mirepoix.v1.encoder_service_pb2 import (
     EncodeStreamRequest,
     EncodeStreamResponse,
     Encoding,
+    ListEncodersRequest,
+    ListEncodersResponse,
 )
+from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 
 
@@ -38,12 +42,10 @@ class EncoderService(Service, ABC, Generic[InputT]):
     batch_size: ClassVar[int]
 
     def __init__(self, encoders: Choices, host: Host) -> None:
-        plugins = PluginGroup[Encoder[InputT]](f"mirepoix.encoders.{self.name}")
-        path = f"{self.name}.encoders"
-        self.encoders = plugins.create_all([self.default_encoder], encoders, path, host)
+        self._choice = EncoderChoice[InputT](self.name, self.default_encoder, encoders, host)
+        self.encoders = self._choice.encoders
         """By name: the default first, and added ones last."""
-        if not self.encoders:
-            raise PreconditionError(f"setting {path}: choose at least one")
+        self._loaded: set[str] = set()
         self._clock = host.clock
         self.handlers = {self.name: _Encoding(self)}
         self.contract = encoder_service_pb2.DESCRIPTOR.services_by_name[
@@ -62,8 +64,27 @@ class EncoderService(Service, ABC, Generic[InputT]):
         """Add to an encoding once its embeddings are there."""
 
     def load(self) -> None:
-        for encoder in self.encoders.values():
-            encoder.load()
+        for name in self.encoders:
+            self.loaded(name)
+
+    def loaded(self, name: str) -> Encoder[InputT]:
+        """One encoder, ready to run. An installed one that was not chosen joins the others."""
+        if name not in self._choice.models:
+            self._choice.add(name)
+        if cause := self._choice.models[name].left_out:
+            raise PreconditionError(f"the {self.name} encoder '{name}' is left out: {cause}")
+        if name not in self._loaded:
+            self.encoders[name].load()
+            self._loaded.add(name)
+        return self.encoders[name]
+
+    def models(self) -> list[ModelInfo]:
+        """What it runs or leaves out. It need not have loaded."""
+        return list(self._choice.models.values())
+
+    @needs(READ)
+    def list_encoders(self, request: ListEncodersRequest, call: Call) -> ListEncodersResponse:
+        return ListEncodersResponse(models=self.models())
 
     @needs(SEND)
     def encode(self, request: EncodeRequest, call: Call) -> EncodeResponse:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mirepoix.weights import version_of
 
@@ -21,6 +21,8 @@ class Backbone:
     weights_sha256: str
     files: tuple[str, ...]
     """What is needed besides `model.safetensors`."""
+    licence: str
+    """As its card on the hub states it."""
 
 
 @dataclass(frozen=True)
@@ -43,11 +45,22 @@ class Network:
         return cls(name, version_of(folder, name), folder, definition, full_precision=True)
 
 
+class Port(NamedTuple):
+    """An input or an output of a network."""
+
+    name: str
+    shape: tuple[int | None, ...] | None
+    """None stands for a length, or a whole shape, that may vary."""
+    dtype: str
+
+
 class Session(Protocol):
     """A loaded network. Safe to call from several threads."""
 
     assets: Path
     """The folder of the files that were exported with it, such as a tokenizer."""
+    inputs: list[Port]
+    outputs: list[Port]
 
     def run(self, inputs: Mapping[str, "NDArray[Any]"]) -> list["NDArray[Any]"]: ...
 
@@ -55,6 +68,11 @@ class Session(Protocol):
 class Inference(Protocol):
     def load(self, network: Network) -> Session:
         """May take minutes the first time. Raises `UnavailableError` if a download fails."""
+
+    def load_file(self, file: Path) -> Session:
+        """Someone else's ONNX file, in 32-bit floats."""
+
+    def has_loaded(self, network: Network) -> bool: ...
 
     def has_exact_int8(self) -> bool:
         """Whether int8 products are computed without overflow."""

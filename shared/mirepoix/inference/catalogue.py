@@ -11,6 +11,7 @@ SIGLIP = Backbone(
     "75de2d55ec2d0b4efc50b3e9ad70dba96a7b2fa2",
     "612923381c76ec5a9bed335d1c48827e3f2e506ac31b044b63b2031fadee6a0b",
     ("config.json", "tokenizer.json"),
+    "Apache-2.0",
 )
 WHISPER = Backbone(
     "whisper",
@@ -18,6 +19,7 @@ WHISPER = Backbone(
     "e37978b90ca9030d5170a5c07aadb050351a65bb",
     "07cadb9f25677c8d50df603e66a98fbd842cce45047139baeb16e6219a1e807b",
     ("config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json"),
+    "Apache-2.0",
 )
 MINILM = Backbone(
     "minilm",
@@ -25,7 +27,11 @@ MINILM = Backbone(
     "1110a243fdf4706b3f48f1d95db1a4f5529b4d41",
     "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
     ("config.json", "tokenizer.json"),
+    "Apache-2.0",
 )
+
+BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)}
+"""By the name of the encoder that runs it."""
 
 SIGLIP_IMAGE = Network("siglip2-image", "1", SIGLIP, "mirepoix.networks.siglip:image")
 SIGLIP_IMAGE_INT8 = Network(

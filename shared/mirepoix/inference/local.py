@@ -33,8 +33,19 @@ class LocalInference:
 
             if network not in self._sessions:
                 folder = exported(network, self._folders, self._report)
-                self._sessions[network] = OpenVinoSession(folder, network.full_precision)
+                self._sessions[network] = OpenVinoSession(
+                    folder / "model.onnx", network.full_precision
+                )
             return self._sessions[network]
+
+    def load_file(self, file: Path) -> Session:
+        with needs_extra("models", str(file)):
+            from mirepoix.inference.openvino import OpenVinoSession
+
+        return OpenVinoSession(file, full_precision=True)
+
+    def has_loaded(self, network: Network) -> bool:
+        return network in self._sessions
 
     def has_exact_int8(self) -> bool:
         with needs_extra("models", "inference"):

@@ -10,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from mirepoix.inference import Port
+
 # Importing OpenVINO reports to Intel through this package. Without it, OpenVINO uses a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 
@@ -29,16 +31,25 @@ _CONFIG = {
 class OpenVinoSession:
     """One call at a time, on every core, in 16-bit floats where the processor has them."""
 
-    def __init__(self, folder: Path, full_precision: bool) -> None:
-        self.assets = folder
+    def __init__(self, file: Path, full_precision: bool) -> None:
+        self.assets = file.parent
         config = _CONFIG | ({"INFERENCE_PRECISION_HINT": "f32"} if full_precision else {})
-        compiled = ov.Core().compile_model(folder / "model.onnx", "CPU", config)
+        compiled = ov.Core().compile_model(file, "CPU", config)
+        self.inputs = [_port(each) for each in compiled.inputs]
+        self.outputs = [_port(each) for each in compiled.outputs]
         self._request = compiled.create_infer_request()
         self._lock = threading.Lock()
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
         with self._lock:
             return list(self._request.infer(dict(inputs), share_inputs=True).to_tuple())
+
+
+def _port(port: Any) -> Port:
+    known, shape = port.get_partial_shape(), None
+    if known.rank.is_static:
+        shape = tuple(each.get_length() if each.is_static else None for each in known)
+    return Port(min(port.get_names(), default=""), shape, port.get_element_type().to_dtype().name)
 
 
 @functools.cache

@@ -24,9 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from mirepoix.v1 import context_pb2 as mirepoix_dot_v1_dot_context__pb2
 from mirepoix.v1 import detection_pb2 as mirepoix_dot_v1_dot_detection__pb2
+from mirepoix.v1 import inventory_pb2 as mirepoix_dot_v1_dot_inventory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(mirepoix/v1/classification_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/detection.proto\"\\\n\x0f\x43lassifyRequest\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x12\n\nmax_labels\x18\x03 \x01(\r\"=\n\x10\x43lassifyResponse\x12)\n\tdetection\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Detection2e\n\x15\x43lassificationService\x12L\n\x08\x43lassify\x12\x1c.mirepoix.v1.ClassifyRequest\x1a\x1d.mirepoix.v1.ClassifyResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(mirepoix/v1/classification_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/inventory.proto\"\\\n\x0f\x43lassifyRequest\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x12\n\nmax_labels\x18\x03 \x01(\r\"=\n\x10\x43lassifyResponse\x12)\n\tdetection\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"\x12\n\x10ListHeadsRequest\";\n\x11ListHeadsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.ModelInfo2\xb1\x01\n\x15\x43lassificationService\x12L\n\x08\x43lassify\x12\x1c.mirepoix.v1.ClassifyRequest\x1a\x1d.mirepoix.v1.ClassifyResponse\"\x03\x90\x02\x01\x12J\n\tListHeads\x12\x1d.mirepoix.v1.ListHeadsRequest\x1a\x1e.mirepoix.v1.ListHeadsResponseB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +37,14 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Classify']._loaded_options = None
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Classify']._serialized_options = b'\220\002\001'
-  _globals['_CLASSIFYREQUEST']._serialized_start=113
-  _globals['_CLASSIFYREQUEST']._serialized_end=205
-  _globals['_CLASSIFYRESPONSE']._serialized_start=207
-  _globals['_CLASSIFYRESPONSE']._serialized_end=268
-  _globals['_CLASSIFICATIONSERVICE']._serialized_start=270
-  _globals['_CLASSIFICATIONSERVICE']._serialized_end=371
+  _globals['_CLASSIFYREQUEST']._serialized_start=142
+  _globals['_CLASSIFYREQUEST']._serialized_end=234
+  _globals['_CLASSIFYRESPONSE']._serialized_start=236
+  _globals['_CLASSIFYRESPONSE']._serialized_end=297
+  _globals['_LISTHEADSREQUEST']._serialized_start=299
+  _globals['_LISTHEADSREQUEST']._serialized_end=317
+  _globals['_LISTHEADSRESPONSE']._serialized_start=319
+  _globals['_LISTHEADSRESPONSE']._serialized_end=378
+  _globals['_CLASSIFICATIONSERVICE']._serialized_start=381
+  _globals['_CLASSIFICATIONSERVICE']._serialized_end=558
 # @@protoc_insertion_point(module_scope)

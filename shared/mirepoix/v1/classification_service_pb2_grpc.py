@@ -40,6 +40,11 @@ class ClassificationServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.FromString,
                 _registered_method=True)
+        self.ListHeads = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/ListHeads',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.FromString,
+                _registered_method=True)
 
 
 class ClassificationServiceServicer:
@@ -56,6 +61,13 @@ class ClassificationServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListHeads(self, request, context):
+        """Its heads, and the fusion that they read, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ClassificationServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -63,6 +75,11 @@ def add_ClassificationServiceServicer_to_server(servicer, server):
                     servicer.Classify,
                     request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.SerializeToString,
+            ),
+            'ListHeads': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListHeads,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -93,6 +110,33 @@ class ClassificationService:
             '/mirepoix.v1.ClassificationService/Classify',
             mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.SerializeToString,
             mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListHeads(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/ListHeads',
+            mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -39,6 +39,8 @@ class ClassificationServiceStub:
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
     """
+    ListHeads: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]
+    """Its heads, and the fusion that they read, with their licences."""
 
 @_typing.type_check_only
 class ClassificationServiceAsyncStub(ClassificationServiceStub):
@@ -51,6 +53,8 @@ class ClassificationServiceAsyncStub(ClassificationServiceStub):
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
     """
+    ListHeads: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]  # type: ignore[assignment]
+    """Its heads, and the fusion that they read, with their licences."""
 
 class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns contexts into detections."""
@@ -66,5 +70,13 @@ class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
         A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
         that a picture, sound or text in the context has no head to read it.
         """
+
+    @_abc_1.abstractmethod
+    def ListHeads(
+        self,
+        request: _classification_service_pb2.ListHeadsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.ListHeadsResponse, _abc.Awaitable[_classification_service_pb2.ListHeadsResponse]]:
+        """Its heads, and the fusion that they read, with their licences."""
 
 def add_ClassificationServiceServicer_to_server(servicer: ClassificationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

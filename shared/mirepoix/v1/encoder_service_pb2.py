@@ -23,10 +23,11 @@ _sym_db = _symbol_database.Default()
 
 
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
+from mirepoix.v1 import inventory_pb2 as mirepoix_dot_v1_dot_inventory__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/encoder_service.proto\x12\x0bmirepoix.v1\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/observation.proto\"?\n\rEncodeRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\":\n\x0e\x45ncodeResponse\x12(\n\tencodings\x18\x01 \x03(\x0b\x32\x15.mirepoix.v1.Encoding\"E\n\x13\x45ncodeStreamRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\"@\n\x14\x45ncodeStreamResponse\x12(\n\tencodings\x18\x01 \x03(\x0b\x32\x15.mirepoix.v1.Encoding\"J\n\x08\x45ncoding\x12*\n\nembeddings\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.Embedding\x12\x12\n\ntranscript\x18\x02 \x01(\t2\xab\x01\n\rVisionService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x32\xaa\x01\n\x0c\x41udioService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x32\xa9\x01\n\x0bTextService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x32\xab\x01\n\rSensorService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/encoder_service.proto\x12\x0bmirepoix.v1\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1bmirepoix/v1/inventory.proto\x1a\x1dmirepoix/v1/observation.proto\"?\n\rEncodeRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\":\n\x0e\x45ncodeResponse\x12(\n\tencodings\x18\x01 \x03(\x0b\x32\x15.mirepoix.v1.Encoding\"E\n\x13\x45ncodeStreamRequest\x12.\n\x0cobservations\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.Observation\"@\n\x14\x45ncodeStreamResponse\x12(\n\tencodings\x18\x01 \x03(\x0b\x32\x15.mirepoix.v1.Encoding\"J\n\x08\x45ncoding\x12*\n\nembeddings\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.Embedding\x12\x12\n\ntranscript\x18\x02 \x01(\t\"\x15\n\x13ListEncodersRequest\">\n\x14ListEncodersResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.ModelInfo2\x80\x02\n\rVisionService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x12S\n\x0cListEncoders\x12 .mirepoix.v1.ListEncodersRequest\x1a!.mirepoix.v1.ListEncodersResponse2\xff\x01\n\x0c\x41udioService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x12S\n\x0cListEncoders\x12 .mirepoix.v1.ListEncodersRequest\x1a!.mirepoix.v1.ListEncodersResponse2\xfe\x01\n\x0bTextService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x12S\n\x0cListEncoders\x12 .mirepoix.v1.ListEncodersRequest\x1a!.mirepoix.v1.ListEncodersResponse2\x80\x02\n\rSensorService\x12\x41\n\x06\x45ncode\x12\x1a.mirepoix.v1.EncodeRequest\x1a\x1b.mirepoix.v1.EncodeResponse\x12W\n\x0c\x45ncodeStream\x12 .mirepoix.v1.EncodeStreamRequest\x1a!.mirepoix.v1.EncodeStreamResponse(\x01\x30\x01\x12S\n\x0cListEncoders\x12 .mirepoix.v1.ListEncodersRequest\x1a!.mirepoix.v1.ListEncodersResponseB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,22 +35,26 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.encoder_service
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_ENCODEREQUEST']._serialized_start=110
-  _globals['_ENCODEREQUEST']._serialized_end=173
-  _globals['_ENCODERESPONSE']._serialized_start=175
-  _globals['_ENCODERESPONSE']._serialized_end=233
-  _globals['_ENCODESTREAMREQUEST']._serialized_start=235
-  _globals['_ENCODESTREAMREQUEST']._serialized_end=304
-  _globals['_ENCODESTREAMRESPONSE']._serialized_start=306
-  _globals['_ENCODESTREAMRESPONSE']._serialized_end=370
-  _globals['_ENCODING']._serialized_start=372
-  _globals['_ENCODING']._serialized_end=446
-  _globals['_VISIONSERVICE']._serialized_start=449
-  _globals['_VISIONSERVICE']._serialized_end=620
-  _globals['_AUDIOSERVICE']._serialized_start=623
-  _globals['_AUDIOSERVICE']._serialized_end=793
-  _globals['_TEXTSERVICE']._serialized_start=796
-  _globals['_TEXTSERVICE']._serialized_end=965
-  _globals['_SENSORSERVICE']._serialized_start=968
-  _globals['_SENSORSERVICE']._serialized_end=1139
+  _globals['_ENCODEREQUEST']._serialized_start=139
+  _globals['_ENCODEREQUEST']._serialized_end=202
+  _globals['_ENCODERESPONSE']._serialized_start=204
+  _globals['_ENCODERESPONSE']._serialized_end=262
+  _globals['_ENCODESTREAMREQUEST']._serialized_start=264
+  _globals['_ENCODESTREAMREQUEST']._serialized_end=333
+  _globals['_ENCODESTREAMRESPONSE']._serialized_start=335
+  _globals['_ENCODESTREAMRESPONSE']._serialized_end=399
+  _globals['_ENCODING']._serialized_start=401
+  _globals['_ENCODING']._serialized_end=475
+  _globals['_LISTENCODERSREQUEST']._serialized_start=477
+  _globals['_LISTENCODERSREQUEST']._serialized_end=498
+  _globals['_LISTENCODERSRESPONSE']._serialized_start=500
+  _globals['_LISTENCODERSRESPONSE']._serialized_end=562
+  _globals['_VISIONSERVICE']._serialized_start=565
+  _globals['_VISIONSERVICE']._serialized_end=821
+  _globals['_AUDIOSERVICE']._serialized_start=824
+  _globals['_AUDIOSERVICE']._serialized_end=1079
+  _globals['_TEXTSERVICE']._serialized_start=1082
+  _globals['_TEXTSERVICE']._serialized_end=1336
+  _globals['_SENSORSERVICE']._serialized_start=1339
+  _globals['_SENSORSERVICE']._serialized_end=1595
 # @@protoc_insertion_point(module_scope)

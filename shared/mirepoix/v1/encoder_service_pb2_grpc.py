@@ -45,6 +45,11 @@ class VisionServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.FromString,
                 _registered_method=True)
+        self.ListEncoders = channel.unary_unary(
+                '/mirepoix.v1.VisionService/ListEncoders',
+                request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+                _registered_method=True)
 
 
 class VisionServiceServicer:
@@ -65,6 +70,13 @@ class VisionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEncoders(self, request, context):
+        """Its encoders, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VisionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -77,6 +89,11 @@ def add_VisionServiceServicer_to_server(servicer, server):
                     servicer.EncodeStream,
                     request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.SerializeToString,
+            ),
+            'ListEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEncoders,
+                    request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -144,6 +161,33 @@ class VisionService:
             metadata,
             _registered_method=True)
 
+    @staticmethod
+    def ListEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.VisionService/ListEncoders',
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
 
 class AudioServiceStub:
     """Encodes sound, and transcribes speech.
@@ -165,6 +209,11 @@ class AudioServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.FromString,
                 _registered_method=True)
+        self.ListEncoders = channel.unary_unary(
+                '/mirepoix.v1.AudioService/ListEncoders',
+                request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+                _registered_method=True)
 
 
 class AudioServiceServicer:
@@ -185,6 +234,13 @@ class AudioServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEncoders(self, request, context):
+        """Its encoders, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AudioServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -197,6 +253,11 @@ def add_AudioServiceServicer_to_server(servicer, server):
                     servicer.EncodeStream,
                     request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.SerializeToString,
+            ),
+            'ListEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEncoders,
+                    request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -264,6 +325,33 @@ class AudioService:
             metadata,
             _registered_method=True)
 
+    @staticmethod
+    def ListEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.AudioService/ListEncoders',
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
 
 class TextServiceStub:
     """Encodes text.
@@ -285,6 +373,11 @@ class TextServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.FromString,
                 _registered_method=True)
+        self.ListEncoders = channel.unary_unary(
+                '/mirepoix.v1.TextService/ListEncoders',
+                request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+                _registered_method=True)
 
 
 class TextServiceServicer:
@@ -305,6 +398,13 @@ class TextServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEncoders(self, request, context):
+        """Its encoders, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_TextServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -317,6 +417,11 @@ def add_TextServiceServicer_to_server(servicer, server):
                     servicer.EncodeStream,
                     request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.SerializeToString,
+            ),
+            'ListEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEncoders,
+                    request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -384,6 +489,33 @@ class TextService:
             metadata,
             _registered_method=True)
 
+    @staticmethod
+    def ListEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.TextService/ListEncoders',
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
 
 class SensorServiceStub:
     """Encodes a kitchen's recent readings.
@@ -405,6 +537,11 @@ class SensorServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.FromString,
                 _registered_method=True)
+        self.ListEncoders = channel.unary_unary(
+                '/mirepoix.v1.SensorService/ListEncoders',
+                request_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
+                _registered_method=True)
 
 
 class SensorServiceServicer:
@@ -425,6 +562,13 @@ class SensorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEncoders(self, request, context):
+        """Its encoders, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_SensorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -437,6 +581,11 @@ def add_SensorServiceServicer_to_server(servicer, server):
                     servicer.EncodeStream,
                     request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.SerializeToString,
+            ),
+            'ListEncoders': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEncoders,
+                    request_deserializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -494,6 +643,33 @@ class SensorService:
             '/mirepoix.v1.SensorService/EncodeStream',
             mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamRequest.SerializeToString,
             mirepoix_dot_v1_dot_encoder__service__pb2.EncodeStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEncoders(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.SensorService/ListEncoders',
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersRequest.SerializeToString,
+            mirepoix_dot_v1_dot_encoder__service__pb2.ListEncodersResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -37,6 +37,8 @@ class VisionServiceStub:
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _grpc.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _grpc.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]
+    """Its encoders, with their licences."""
 
 @_typing.type_check_only
 class VisionServiceAsyncStub(VisionServiceStub):
@@ -47,6 +49,8 @@ class VisionServiceAsyncStub(VisionServiceStub):
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _aio.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]  # type: ignore[assignment]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _aio.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]  # type: ignore[assignment]
+    """Its encoders, with their licences."""
 
 class VisionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Encodes photos and video."""
@@ -67,6 +71,14 @@ class VisionServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_encoder_service_pb2.EncodeStreamResponse], _abc.AsyncIterator[_encoder_service_pb2.EncodeStreamResponse]]:
         """Answers each request as Encode does, in order."""
 
+    @_abc_1.abstractmethod
+    def ListEncoders(
+        self,
+        request: _encoder_service_pb2.ListEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_service_pb2.ListEncodersResponse, _abc.Awaitable[_encoder_service_pb2.ListEncodersResponse]]:
+        """Its encoders, with their licences."""
+
 def add_VisionServiceServicer_to_server(servicer: VisionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
 class AudioServiceStub:
@@ -80,6 +92,8 @@ class AudioServiceStub:
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _grpc.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _grpc.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]
+    """Its encoders, with their licences."""
 
 @_typing.type_check_only
 class AudioServiceAsyncStub(AudioServiceStub):
@@ -90,6 +104,8 @@ class AudioServiceAsyncStub(AudioServiceStub):
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _aio.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]  # type: ignore[assignment]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _aio.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]  # type: ignore[assignment]
+    """Its encoders, with their licences."""
 
 class AudioServiceServicer(metaclass=_abc_1.ABCMeta):
     """Encodes sound, and transcribes speech."""
@@ -110,6 +126,14 @@ class AudioServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_encoder_service_pb2.EncodeStreamResponse], _abc.AsyncIterator[_encoder_service_pb2.EncodeStreamResponse]]:
         """Answers each request as Encode does, in order."""
 
+    @_abc_1.abstractmethod
+    def ListEncoders(
+        self,
+        request: _encoder_service_pb2.ListEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_service_pb2.ListEncodersResponse, _abc.Awaitable[_encoder_service_pb2.ListEncodersResponse]]:
+        """Its encoders, with their licences."""
+
 def add_AudioServiceServicer_to_server(servicer: AudioServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
 class TextServiceStub:
@@ -123,6 +147,8 @@ class TextServiceStub:
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _grpc.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _grpc.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]
+    """Its encoders, with their licences."""
 
 @_typing.type_check_only
 class TextServiceAsyncStub(TextServiceStub):
@@ -133,6 +159,8 @@ class TextServiceAsyncStub(TextServiceStub):
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _aio.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]  # type: ignore[assignment]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _aio.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]  # type: ignore[assignment]
+    """Its encoders, with their licences."""
 
 class TextServiceServicer(metaclass=_abc_1.ABCMeta):
     """Encodes text."""
@@ -153,6 +181,14 @@ class TextServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_abc.Iterator[_encoder_service_pb2.EncodeStreamResponse], _abc.AsyncIterator[_encoder_service_pb2.EncodeStreamResponse]]:
         """Answers each request as Encode does, in order."""
 
+    @_abc_1.abstractmethod
+    def ListEncoders(
+        self,
+        request: _encoder_service_pb2.ListEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_service_pb2.ListEncodersResponse, _abc.Awaitable[_encoder_service_pb2.ListEncodersResponse]]:
+        """Its encoders, with their licences."""
+
 def add_TextServiceServicer_to_server(servicer: TextServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...
 
 class SensorServiceStub:
@@ -166,6 +202,8 @@ class SensorServiceStub:
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _grpc.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _grpc.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]
+    """Its encoders, with their licences."""
 
 @_typing.type_check_only
 class SensorServiceAsyncStub(SensorServiceStub):
@@ -176,6 +214,8 @@ class SensorServiceAsyncStub(SensorServiceStub):
     """Encodes a batch. Nothing reaches the bus. One bad observation fails the call."""
     EncodeStream: _aio.StreamStreamMultiCallable[_encoder_service_pb2.EncodeStreamRequest, _encoder_service_pb2.EncodeStreamResponse]  # type: ignore[assignment]
     """Answers each request as Encode does, in order."""
+    ListEncoders: _aio.UnaryUnaryMultiCallable[_encoder_service_pb2.ListEncodersRequest, _encoder_service_pb2.ListEncodersResponse]  # type: ignore[assignment]
+    """Its encoders, with their licences."""
 
 class SensorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Encodes a kitchen's recent readings."""
@@ -195,5 +235,13 @@ class SensorServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_encoder_service_pb2.EncodeStreamResponse], _abc.AsyncIterator[_encoder_service_pb2.EncodeStreamResponse]]:
         """Answers each request as Encode does, in order."""
+
+    @_abc_1.abstractmethod
+    def ListEncoders(
+        self,
+        request: _encoder_service_pb2.ListEncodersRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_encoder_service_pb2.ListEncodersResponse, _abc.Awaitable[_encoder_service_pb2.ListEncodersResponse]]:
+        """Its encoders, with their licences."""
 
 def add_SensorServiceServicer_to_server(servicer: SensorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

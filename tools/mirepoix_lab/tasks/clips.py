@@ -10,16 +10,14 @@ from scipy.signal import resample
 from mirepoix import client
 from mirepoix.errors import InvalidInputError
 from mirepoix.linear_head import fingerprint
-from mirepoix.options import Options
 from mirepoix.senses.waves import decode, loudness_db, windows
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.vectors import Floats
-from mirepoix_audio.whisper import WhisperEncoder
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, readable, thinned
 from mirepoix_lab.fitting import Table
 from mirepoix_lab.job import Training
-from mirepoix_lab.local import Models
+from mirepoix_lab.local import Models, NamedEncoder
 from mirepoix_lab.progress import track
 from mirepoix_lab.simulation.sounds import harmless_tones, mix, smoke_alarm
 
@@ -92,9 +90,12 @@ def simulated(clips: Sequence[Clip], random: Generator) -> list[Clip]:
     return [*made(perception.SMOKE_ALARM, SIMULATED_ALARMS), *made(NONE_OF_THESE, SIMULATED_TONES)]
 
 
+def encoder_of(job: Training) -> NamedEncoder:
+    return job.models.encoder("audio", job.encoder)
+
+
 def table_of(job: Training, clips: Sequence[Clip]) -> Table:
-    encoder = WhisperEncoder(Options(), job.models.host)
-    encoder.load()
+    encoder = encoder_of(job)
     return Table.of(
         [encoder.encode([clip.wave])[0] for clip in track(clips, "Encoding")],
         [clip.label for clip in clips],

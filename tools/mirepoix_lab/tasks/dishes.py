@@ -21,16 +21,23 @@ DUPLICATE_COSINE = 0.97
 
 
 def train(job: Training) -> LinearHead:
-    encoded = pictures.encode(job.models, class_folders(job.data, PICTURES, "train"))
-    table = pictures.table_of(encoded, DUPLICATE_COSINE)
+    examples = class_folders(job.data, PICTURES, "train")
+    encoder = job.models.encoder("vision", job.encoder).model
+    encoded = pictures.encode(job.models, examples)
+    table = pictures.table_of(encoded, DUPLICATE_COSINE, encoder)
     fitted = fit(table, standardise=False, seed=job.seed)
     trained_on = (fingerprint(data) for _, data, _ in encoded)
     scores = cross_validated(table, fitted)
-    return head_of("dishes", "dish", SIGLIP_ENCODER, fitted, scores, trained_on)
+    return head_of("dishes", "dish", encoder, fitted, scores, trained_on)
 
 
 def train_names(job: Training) -> LinearHead:
     """The data is a CSV file whose rows are: kind, name, and any other names for the same thing."""
+    if job.encoder not in (None, SIGLIP_ENCODER.name):
+        raise InvalidInputError(
+            f"only {SIGLIP_ENCODER.name} learns from names. For '{job.encoder}', train 'dishes' "
+            "on photos"
+        )
     text = read(job.data).decode("utf-8-sig", "replace")
     rows = [[cell.strip() for cell in row if cell.strip()] for row in csv.reader(io.StringIO(text))]
     rows = [row for row in rows if row]

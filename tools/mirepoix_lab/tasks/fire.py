@@ -1,7 +1,8 @@
 """The head that tells a dangerous fire from a controlled flame and from none.
 
 Photos of kitchen fires, gas hobs and steam are scarce, so descriptions of them train beside the
-photos, through SigLIP 2's text tower (cross-modal adaptation, Lin et al. 2023).
+photos, through SigLIP 2's text tower (cross-modal adaptation, Lin et al. 2023). Any other encoder
+learns from the photos alone.
 """
 
 import tomllib
@@ -23,12 +24,12 @@ from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, class_folders, thinned
 from mirepoix_lab.fitting import Fit, Table, fit, folds
 from mirepoix_lab.job import Evaluation, Training, head_of
+from mirepoix_lab.local import NamedEncoder
 from mirepoix_lab.media_files import PICTURES, files_under
 from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores, f1, mean, share
 from mirepoix_lab.simulation.views import further, nearer
 from mirepoix_lab.tasks import pictures
-from mirepoix_vision.siglip import SiglipEncoder
 
 DANGEROUS, CONTROLLED, NONE = SEEN
 DUPLICATE_COSINE = 0.92
@@ -45,16 +46,19 @@ def train(job: Training) -> LinearHead:
     examples = _examples(job, "train")
     if {example.label for example in examples} != set(SEEN):
         raise InvalidInputError(f"{job.data} needs all of the subfolders {', '.join(SEEN)}")
+    encoder = job.models.encoder("vision", job.encoder)
     encoded = pictures.encode(job.models, examples)
-    photos = pictures.table_of(encoded, DUPLICATE_COSINE)
-    table = photos + _described(job) + _varied(job, encoded)
+    table = photos = pictures.table_of(encoded, DUPLICATE_COSINE, encoder.model)
+    if encoder.model == SIGLIP_ENCODER:
+        table += _described(job)
+    table += _varied(encoder, encoded, job.seed)
     for folder in job.ordinary:
         found = files_under(folder, PICTURES)
         if not found:
             raise InvalidInputError(f"{folder} holds no photo or video")
         chosen = thinned(found, ORDINARY_PER_FOLDER)
         more = pictures.encode(job.models, [Example(file, NONE) for file in chosen])
-        scenes = pictures.table_of(more, DUPLICATE_COSINE)
+        scenes = pictures.table_of(more, DUPLICATE_COSINE, encoder.model)
         table += Table.of(scenes.vectors, scenes.labels, ["ordinary"] * len(scenes.labels), False)
         encoded += more
     fitted = _fit(table, job.seed)
@@ -65,7 +69,7 @@ def train(job: Training) -> LinearHead:
     ]
     scores = {name: mean([draw[name] for draw in draws]) for name in draws[0]}
     trained_on = (fingerprint(data) for _, data, _ in encoded)
-    return head_of("fire-seen", "hazard", SIGLIP_ENCODER, fitted, scores, trained_on)
+    return head_of("fire-seen", "hazard", encoder.model, fitted, scores, trained_on)
 
 
 def evaluate(job: Evaluation) -> Scores:
@@ -92,12 +96,10 @@ def _described(job: Training) -> Table:
     return Table.of(vectors, [label for label, _ in rows], ["described"] * len(rows), False)
 
 
-def _varied(job: Training, encoded: pictures.Encoded) -> Table:
+def _varied(encoder: NamedEncoder, encoded: pictures.Encoded, seed: int) -> Table:
     """Each photo from nearer, twice, and from further off. A copy stays in its photo's group."""
-    random = np.random.default_rng(job.seed)
+    random = np.random.default_rng(seed)
     groups = pictures.file_groups(encoded, DUPLICATE_COSINE)
-    encoder = SiglipEncoder(SiglipEncoder.Settings(), job.models.host)
-    encoder.load()
     vectors = []
     for _, data, _ in track(encoded, "Varying"):
         _, photo = next(frames(data, 224, 1))
@@ -113,10 +115,12 @@ def _fit(table: Table, seed: int) -> Fit:
     if len(ridge.classes) < len(SEEN):
         raise InvalidInputError("each subfolder needs several different photos")
     logistic = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
-    logistic.fit(table.vectors, table.labels)
+    # Its penalty was chosen for unit vectors, which not every encoder gives.
+    length = np.linalg.norm(table.vectors, axis=1).mean() or 1
+    logistic.fit(table.vectors / length, table.labels)
     lean = np.log(MISS_COST) * (np.array(ridge.classes) == DANGEROUS)
     weight, bias = (
-        (ridge.weight + logistic.coef_) / 2,
+        (ridge.weight + logistic.coef_ / length) / 2,
         (ridge.bias + logistic.intercept_) / 2 + lean,
     )
     return Fit(ridge.classes, weight.astype(np.float32), bias.astype(np.float32), None)

@@ -11,7 +11,6 @@ from itertools import compress
 import numpy as np
 from numpy.random import Generator
 
-from mirepoix.inference.catalogue import WHISPER_ENCODER
 from mirepoix.linear_head import LinearHead
 from mirepoix_classification.person_heads import NOBODY, PERSON, means_person
 from mirepoix_lab.fitting import Table, fit, folds
@@ -20,7 +19,7 @@ from mirepoix_lab.media_files import SOUNDS
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.simulation.sounds import harmless_tones, mix, smoke_alarm
 from mirepoix_lab.tasks import presence
-from mirepoix_lab.tasks.clips import Clip, encode, read_clips, retuned, table_of, varied
+from mirepoix_lab.tasks.clips import Clip, encode, encoder_of, read_clips, retuned, table_of, varied
 
 TONES = 60
 """Of alarms, and as many of beeps and tunes."""
@@ -46,7 +45,7 @@ def train(job: Training) -> LinearHead:
     scores |= presence.scores(
         classes, person[composed], table.groups[composed], "in composed mixtures, cross-validated "
     )
-    return head_of("person-heard", PERSON, WHISPER_ENCODER, fitted, scores, trained_on)
+    return head_of("person-heard", PERSON, encoder_of(job).model, fitted, scores, trained_on)
 
 
 def evaluate(job: Evaluation) -> Scores:

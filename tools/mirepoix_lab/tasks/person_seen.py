@@ -1,7 +1,7 @@
 """The head that sees whether someone is there.
 
 Few photos show a pet, a hanging apron or a blind camera, so descriptions and simulated frames of
-them train beside the photos.
+them train beside the photos. Only SigLIP can read the descriptions.
 """
 
 import tomllib
@@ -18,11 +18,11 @@ from mirepoix_classification.person_heads import NOBODY, PERSON, means_person
 from mirepoix_classification.zero_shot import ZeroShot
 from mirepoix_lab.fitting import Table, fit
 from mirepoix_lab.job import Evaluation, Training, head_of
+from mirepoix_lab.local import NamedEncoder
 from mirepoix_lab.media_files import PICTURES
 from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.tasks import pictures, presence
-from mirepoix_vision.siglip import SiglipEncoder
 
 DUPLICATE_COSINE = 0.97
 """Any lower would join all that one fixed camera sees."""
@@ -30,9 +30,13 @@ BLIND_FRAMES = 40
 
 
 def train(job: Training) -> LinearHead:
-    encoded = pictures.encode(job.models, presence.examples(job.data, PICTURES, "train"))
-    photos = pictures.grouped_table(encoded, _groups(encoded))
-    table = photos + _described(job) + _blind(job)
+    examples = presence.examples(job.data, PICTURES, "train")
+    encoder = job.models.encoder("vision", job.encoder)
+    encoded = pictures.encode(job.models, examples)
+    table = photos = pictures.grouped_table(encoded, _groups(encoded), encoder.model)
+    if encoder.model == SIGLIP_ENCODER:
+        table += _described(job)
+    table += _blind(encoder, job.seed)
     # Two classes cross-validate better here than one for each kind.
     classes = [PERSON if means_person(label) else NOBODY for label in table.labels]
     fitted = fit(
@@ -43,7 +47,7 @@ def train(job: Training) -> LinearHead:
     fitted, person = presence.cautious(fitted, table.labels, table.scored)
     scores = presence.scores(photos.labels, person[table.scored], photos.groups, "cross-validated ")
     trained_on = (fingerprint(data) for _, data, _ in encoded)
-    return head_of("person-seen", PERSON, SIGLIP_ENCODER, fitted, scores, trained_on)
+    return head_of("person-seen", PERSON, encoder.model, fitted, scores, trained_on)
 
 
 def evaluate(job: Evaluation) -> Scores:
@@ -82,9 +86,7 @@ def _described(job: Training) -> Table:
     return Table.of(np.concatenate(vectors), labels, ["described"] * len(labels), False)
 
 
-def _blind(job: Training) -> Table:
-    random = np.random.default_rng(job.seed)
-    encoder = SiglipEncoder(SiglipEncoder.Settings(), job.models.host)
-    encoder.load()
+def _blind(encoder: NamedEncoder, seed: int) -> Table:
+    random = np.random.default_rng(seed)
     vectors = [encoder.encode([blind_frame(random)])[0] for _ in range(BLIND_FRAMES)]
     return Table.of(vectors, [NOBODY] * BLIND_FRAMES, ["blind"] * BLIND_FRAMES, False)

@@ -6,10 +6,11 @@ import numpy as np
 
 from mirepoix import client
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
+from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.vectors import unpack
 from mirepoix_lab.datasets import Example, readable, thinned
-from mirepoix_lab.fitting import Table, near_duplicates
+from mirepoix_lab.fitting import Table, directions, near_duplicates
 from mirepoix_lab.local import Models
 
 FRAMES_PER_VIDEO = 2
@@ -23,16 +24,18 @@ def encode(models: Models, examples: Sequence[Example]) -> Encoded:
     )
 
 
-def table_of(encoded: Encoded, duplicate_cosine: float) -> Table:
+def table_of(encoded: Encoded, duplicate_cosine: float, encoder: Model = SIGLIP_ENCODER) -> Table:
     """Near-duplicates share a group."""
-    return grouped_table(encoded, file_groups(encoded, duplicate_cosine))
+    return grouped_table(encoded, file_groups(encoded, duplicate_cosine), encoder)
 
 
-def grouped_table(encoded: Encoded, group_of_each: Sequence[str]) -> Table:
+def grouped_table(
+    encoded: Encoded, group_of_each: Sequence[str], encoder: Model = SIGLIP_ENCODER
+) -> Table:
     """A row for each photo, and a few for each video."""
     vectors, labels, groups = [], [], []
     for (example, _, encoding), group in zip(encoded, group_of_each, strict=True):
-        frames = [each for each in encoding.embeddings if each.encoder == SIGLIP_ENCODER]
+        frames = [each for each in encoding.embeddings if each.encoder == encoder]
         for frame in thinned(frames, FRAMES_PER_VIDEO):
             vectors.append(unpack(frame.vector))
             labels.append(example.label)
@@ -41,5 +44,8 @@ def grouped_table(encoded: Encoded, group_of_each: Sequence[str]) -> Table:
 
 
 def file_groups(encoded: Encoded, duplicate_cosine: float) -> list[str]:
+    """By the first encoder, whichever the head reads: the cosines were chosen for SigLIP."""
     firsts = np.array([unpack(encoding.embeddings[0].vector) for _, _, encoding in encoded])
+    if encoded[0][2].embeddings[0].encoder != SIGLIP_ENCODER:
+        firsts = directions(firsts)
     return list(near_duplicates(firsts, duplicate_cosine))

@@ -98,5 +98,5 @@ def _each_part(models: Models, encoding: Encoding) -> Iterator[float]:
         findings = models.classify(Context(inputs=inputs)).findings
         answers = [each.person for each in findings if each.HasField("person")]
         if not answers:
-            raise PreconditionError("setting classification.heads: the person head is turned off")
+            raise PreconditionError("the person head is not loaded; `mirepoix models` says why")
         yield max(answers)

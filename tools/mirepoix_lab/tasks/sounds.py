@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 
 from mirepoix.errors import InvalidInputError
-from mirepoix.inference.catalogue import WHISPER_ENCODER
 from mirepoix.linear_head import LinearHead
 from mirepoix.senses.waves import RATE, WINDOW_S
+from mirepoix_audio.transcriber import SPEECH
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import class_folders
 from mirepoix_lab.fitting import fit
@@ -15,9 +15,15 @@ from mirepoix_lab.job import Evaluation, Training, cross_validated, head_of
 from mirepoix_lab.media_files import SOUNDS
 from mirepoix_lab.scores import Scores, share, top_k
 from mirepoix_lab.simulation.sounds import mix
-from mirepoix_lab.tasks.clips import encode, read_clips, retuned, simulated, table_of, varied
-
-SPEECH = "speech"
+from mirepoix_lab.tasks.clips import (
+    encode,
+    encoder_of,
+    read_clips,
+    retuned,
+    simulated,
+    table_of,
+    varied,
+)
 
 
 def train(job: Training) -> LinearHead:
@@ -29,7 +35,7 @@ def train(job: Training) -> LinearHead:
     table = table_of(job, clips + extra)
     fitted = fit(table, standardise=True, seed=job.seed)
     scores = cross_validated(table, fitted, each_class=True)
-    return head_of("sounds", "sound", WHISPER_ENCODER, fitted, scores, trained_on)
+    return head_of("sounds", "sound", encoder_of(job).model, fitted, scores, trained_on)
 
 
 def train_speech(job: Training) -> LinearHead:
@@ -54,7 +60,7 @@ def train_speech(job: Training) -> LinearHead:
     table = table_of(job, voices + others + extra)
     fitted = fit(table, standardise=True, seed=job.seed)
     scores = cross_validated(table, fitted, each_class=True)
-    return head_of(SPEECH, "sound", WHISPER_ENCODER, fitted, scores, trained_on)
+    return head_of(SPEECH, "sound", encoder_of(job).model, fitted, scores, trained_on)
 
 
 def evaluate(job: Evaluation) -> Scores:

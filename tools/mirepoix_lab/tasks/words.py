@@ -9,7 +9,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import MINILM_ENCODER
 from mirepoix.linear_head import LinearHead
 from mirepoix.vectors import unpack
-from mirepoix_lab.fitting import Table, fit, near_duplicates
+from mirepoix_lab.fitting import Table, directions, fit, near_duplicates
 from mirepoix_lab.job import Training, cross_validated, head_of
 from mirepoix_lab.media_files import read
 
@@ -30,10 +30,13 @@ def train(job: Training) -> LinearHead:
             rows += [("everyday", line) for line in lines if line.strip()]
     except (ValueError, KeyError) as error:
         raise InvalidInputError(f"{job.data} must be TOML with the lists fire and other") from error
+    encoder = job.models.encoder("text", job.encoder).model
     encodings = job.models.encode([client.text("", text) for _, text in rows])
-    vectors = np.array([unpack(encoding.embeddings[0].vector) for encoding in encodings])
-    groups = near_duplicates(vectors, DUPLICATE_COSINE)
+    made = (each for encoding in encodings for each in encoding.embeddings)
+    vectors = np.array([unpack(each.vector) for each in made if each.encoder == encoder])
+    alike = vectors if encoder == MINILM_ENCODER else directions(vectors)
+    groups = near_duplicates(alike, DUPLICATE_COSINE)
     table = Table.of(vectors, [label for label, _ in rows], groups)
     fitted = fit(table, standardise=False, seed=job.seed)
     scores = cross_validated(table, fitted, each_class=True)
-    return head_of("fire-told", "hazard", MINILM_ENCODER, fitted, scores)
+    return head_of("fire-told", "hazard", encoder, fitted, scores)
