@@ -25,10 +25,10 @@ class Cook:
         kitchen.cook_present = True
         kitchen.wait(draw("session.lead_in_s"))
         first = draw.choice("session.dishes", dishes)
-        self._make(first)
+        self.make(first)
         if draw.chance("session.second_dish"):
             kitchen.wait(draw("session.between_dishes_s"))
-            self._make(draw.choice("session.dishes", dishes - {first}))
+            self.make(draw.choice("session.dishes", dishes - {first}))
         kitchen.wait(draw("session.cool_down_s"))
         if draw.chance("session.pan_washed"):
             kitchen.pan = Pan(kitchen.room_c)
@@ -88,7 +88,7 @@ class Cook:
         self._open_oven()
         self.kitchen.food_smoke_per_m = draw("oven.smoke_per_m")
 
-    def _make(self, dish: str) -> None:
+    def make(self, dish: str) -> None:
         kitchen = self.kitchen
         self.begin(dish)
         if dish in OIL_DISHES:
