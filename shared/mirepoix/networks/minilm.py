@@ -3,10 +3,14 @@
 from pathlib import Path
 
 import torch
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from transformers import BertModel
 
 from mirepoix.networks.export import Export
+
+MAX_TOKENS = 256
+"""As many as the text service reads."""
 
 
 class SentenceEncoder(nn.Module):
@@ -16,7 +20,26 @@ class SentenceEncoder(nn.Module):
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
         states = self.bert(input_ids=tokens, attention_mask=mask).last_hidden_state
-        return nn.functional.normalize((states * mask[..., None]).sum(1))
+        return _pooled(states * mask[..., None])
+
+
+class WordReader(nn.Module):
+    """The same network on one text, entered at its words' vectors, which have gradients."""
+
+    def __init__(self, backbone: Path) -> None:
+        super().__init__()
+        self.bert = SentenceEncoder(backbone).bert
+        self.words = self.bert.get_input_embeddings()
+        self.tokenizer = Tokenizer.from_file(str(backbone / "tokenizer.json"))
+        self.tokenizer.enable_truncation(MAX_TOKENS)
+        self.tokenizer.no_padding()
+
+    def forward(self, words: Tensor) -> Tensor:
+        return _pooled(self.bert(inputs_embeds=words).last_hidden_state)
+
+
+def _pooled(states: Tensor) -> Tensor:
+    return nn.functional.normalize(states.sum(1))
 
 
 def sentences(backbone: Path) -> Export:

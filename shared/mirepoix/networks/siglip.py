@@ -21,8 +21,25 @@ class ImageTower(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         """`pixels` is uint8 RGB, (batch, 224, 224, 3): a quarter of the bytes of floats."""
-        scaled = pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
-        return nn.functional.normalize(self.tower(pixel_values=scaled).pooler_output)
+        return nn.functional.normalize(self.tower(pixel_values=_scaled(pixels)).pooler_output)
+
+    def patches(self, pixels: Tensor, layers: int) -> Tensor:
+        """Each patch's state after the first `layers`, (batch, 196, 768)."""
+        states: Tensor = self.tower.embeddings(_scaled(pixels))
+        for layer in self.tower.encoder.layers[:layers]:
+            states = layer(states, None)
+        return states.float()
+
+    def finish(self, patches: Tensor, layers: int) -> Tensor:
+        """The rest of `forward`, from what `patches` gave."""
+        states = patches.to(self.tower.dtype)
+        for layer in self.tower.encoder.layers[layers:]:
+            states = layer(states, None)
+        return nn.functional.normalize(self.tower.head(self.tower.post_layernorm(states)).float())
+
+
+def _scaled(pixels: Tensor) -> Tensor:
+    return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
 
 
 class TextTower(nn.Module):

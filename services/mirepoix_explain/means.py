@@ -1,0 +1,15 @@
+"""What a breakdown is made with."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from mirepoix.host import Host
+
+
+@dataclass(frozen=True)
+class Means:
+    host: Host
+    folders: Mapping[Any, Path]
+    """The setting `models.folders`."""
