@@ -1,12 +1,13 @@
 """`mirepoix see` and `mirepoix hear`"""
 
+import functools
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from mirepoix.errors import InvalidInputError
+from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix_cli.common import (
     Json,
     Model,
@@ -16,6 +17,7 @@ from mirepoix_cli.common import (
     emit,
     models_for,
     settings_for_command,
+    warn,
 )
 from mirepoix_lab.media_files import read
 
@@ -74,11 +76,20 @@ def hear(
     from mirepoix import client
     from mirepoix_lab import perception
 
-    with models_for(settings_for_command(settings_file, model, server), server) as models:
+    settings = settings_for_command(settings_file, model, server)
+    warn_once = functools.cache(warn)
+    with models_for(settings, server) as models:
 
         def answer(data: bytes) -> _Answer:
             encoding = models.encode([client.sound("", data)])[0]
-            heard = perception.hear(models, encoding)[:top]
+            try:
+                heard = perception.hear(models, encoding)[:top]
+            except PreconditionError as error:
+                # Licences may leave out every head on sound, and yet not the transcript.
+                if settings.models.non_commercial and not server:
+                    raise
+                warn_once(f"Sounds are not named: {error}")
+                heard = []
             fields = {"labels": _listed(heard), "transcript": encoding.transcript, "intent": None}
             words = f'\n  "{encoding.transcript}"' if encoding.transcript else ""
             return fields, _spoken(heard) + words
@@ -108,4 +119,4 @@ def _listed(labels: Sequence["Label"]) -> list[dict[str, Any]]:
 
 
 def _spoken(labels: Sequence["Label"]) -> str:
-    return ", ".join(f"{label.name} {label.score:.0%}" for label in labels)
+    return ", ".join(f"{label.name} {label.score:.0%}" for label in labels) or "not named"

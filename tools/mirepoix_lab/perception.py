@@ -50,7 +50,8 @@ def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
 
 def hear(models: Models, encoding: Encoding) -> list[Label]:
     """Quiet windows do not count, unless they are all there is."""
-    return _averaged(list(_detections(models, encoding))) or [Label(SILENCE, 1.0, "sound")]
+    detections = list(_detections(models, encoding))
+    return _averaged(detections) if detections else [Label(SILENCE, 1.0, "sound")]
 
 
 def _detections(

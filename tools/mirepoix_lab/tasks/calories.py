@@ -1,6 +1,5 @@
 """The head that estimates a meal's energy, from photos with known calories."""
 
-import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,13 +7,9 @@ from numpy.typing import ArrayLike, NDArray
 from PIL import ImageOps
 from scipy.cluster.hierarchy import fcluster, linkage
 
-from mirepoix import client
-from mirepoix.errors import InvalidInputError, PreconditionError
-from mirepoix.inference.catalogue import SIGLIP_ENCODER
+from mirepoix.errors import PreconditionError
 from mirepoix.linear_head import fingerprint
 from mirepoix.senses.frames import frames
-from mirepoix.v1.embedding_pb2 import Model
-from mirepoix.v1.encoder_service_pb2 import Encoding
 from mirepoix.vectors import Floats, unpack
 from mirepoix_classification.calories import NAME, CaloriesCard, food_gate
 from mirepoix_lab import perception
@@ -27,20 +22,21 @@ from mirepoix_lab.tasks import pictures
 from mirepoix_lab.tasks.calorie_fitting import fit
 from mirepoix_lab.tasks.leaks import warn_of_leaks
 from mirepoix_lab.tasks.meals import read_meals
+from mirepoix_vision.service import VisionService
 
 DUPLICATE_DISTANCE = 0.42
 """Of the usual distance between two of the photos. On SigLIP 2 it is about a cosine of 0.95."""
-_MIRRORED_SIDE = 512
+_FRAME_SIDE = VisionService.Settings.model_fields["frame_side"].default
 
 
 def train(job: Training) -> Trained:
     """The scores are nested: each photo is judged by a head tuned and fitted without it."""
     meals = read_meals(job.data)
-    encoder = _encoder(job)
+    encoder = job.models.encoder("vision", job.encoder)
 
-    def views_of(data: bytes) -> list[Floats]:
-        encodings = job.models.encode([client.picture("", each) for each in (data, _mirror(data))])
-        return [_vector(each, encoder) for each in encodings]
+    def views_of(data: bytes) -> Floats:
+        _, photo = next(frames(data, _FRAME_SIDE, 1))
+        return encoder.encode([photo, ImageOps.mirror(photo)])
 
     looked = list(readable([Example(file, "") for file in meals], views_of, "Looking"))
     views = np.array([each for _, _, each in looked])
@@ -50,13 +46,14 @@ def train(job: Training) -> Trained:
         note("Most of the photos are near-duplicates or too few, so the scores will flatter.")
         groups = np.array([fingerprint(data) for _, data, _ in looked], str)
     estimator, held_out = fit(views, kcal, groups, job.seed)
-    if food_gate(job.models.host.weights, encoder) is None:
-        note(f"With {encoder.name}, only likeness to these photos tells food from other things.")
+    model = encoder.model
+    if food_gate(job.models.host.weights, model) is None:
+        note(f"With {model.name}, only likeness to these photos tells food from other things.")
     scores = {
         "out-of-fold MAE": _mae(held_out - kcal, groups),
         "MAE of guessing the median": _mae(np.median(kcal) - kcal, groups),
     }
-    card = CaloriesCard(encoder=encoder.name, encoder_version=encoder.version, scores=scores)
+    card = CaloriesCard(encoder=model.name, encoder_version=model.version, scores=scores)
     trained_on = np.array(sorted(fingerprint(data) for _, data, _ in looked), np.int64)
     return Trained(NAME, card, vars(estimator) | {"trained_on": trained_on})
 
@@ -73,28 +70,6 @@ def evaluate(job: Evaluation) -> Scores:
         raise PreconditionError("no photo got a figure: they show no food, or the head is off")
     groups = _groups([unpack(encoding.embeddings[0].vector) for _, _, encoding in encoded])
     return {"MAE": _mae(errors[given], groups[given]), "meals given a figure": share(given, groups)}
-
-
-def _encoder(job: Training) -> Model:
-    running = job.models.service("vision").encoders
-    default = SIGLIP_ENCODER.name if SIGLIP_ENCODER.name in running else next(iter(running))
-    name = job.encoder or default
-    if name not in running:
-        raise InvalidInputError(
-            f"the setting vision.encoders does not run '{name}', only {', '.join(running)}"
-        )
-    return Model(name=name, version=running[name].version)
-
-
-def _vector(encoding: Encoding, encoder: Model) -> Floats:
-    return next(unpack(each.vector) for each in encoding.embeddings if each.encoder == encoder)
-
-
-def _mirror(data: bytes) -> bytes:
-    _, photo = next(frames(data, _MIRRORED_SIDE, 1))
-    file = io.BytesIO()
-    ImageOps.mirror(photo).save(file, "BMP")
-    return file.getvalue()
 
 
 def _groups(vectors: Sequence[Floats] | Floats) -> NDArray[np.str_]:
