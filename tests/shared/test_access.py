@@ -38,7 +38,8 @@ from tests.support.servers import ROOT, ROOT_SECRET, certificates, serving, toke
 
 SERVICES = "gateway", "guard", "sensor", "fusion", "classification"
 NEEDS = {
-    "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens",
+    "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens "
+    "ListEncoders ListHeads",
     "send": "Ingest Encode EncodeStream Fuse Classify",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "

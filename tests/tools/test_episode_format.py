@@ -27,6 +27,7 @@ from mirepoix_lab.episodes.format import (
     episode_folders,
 )
 from mirepoix_lab.replay.folder import Recording
+from tests.system.test_docs import sample
 
 reusing_the_folder = settings(
     max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -128,7 +129,7 @@ JSON = st.recursive(
 @reusing_the_folder
 @given(JSON, JSON)
 def test_no_line_or_reading_hides_a_hot_pan(tmp_path, line, reading):
-    text = lines(line, {"offset_s": 5, "source": 12, "readings": [reading, PAN]})
+    text = lines({"offset_s": 5, "source": 12, "readings": [reading, PAN]}, line)
     episode = written(tmp_path, events=text)
     event = next(each for each in episode.events([]) if each.source == "12")
     assert episode.observation(event).readings.readings[-1] == Reading(**PAN)
@@ -222,3 +223,10 @@ def test_a_label_covers_its_incident_so_far_and_no_other():
     assert covered == [100, 150, 210]
     for other in {"kind": "fire"}, {"place": ""}, {"severity": "SEVERITY_CRITICAL"}:
         assert not covers(label, Alert(**same | other), 200)
+
+
+def test_the_manuals_sample_is_an_episode(tmp_path):
+    episode = written(tmp_path, sample("episodes.md", "yaml"), sample("episodes.md", "json"))
+    events = episode.events(faults := [])
+    assert (len({each.sense for each in events}), faults) == (4, [])
+    assert episode.manifest.start_time == START

@@ -149,7 +149,7 @@ def audit(
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """List who answered an alert, or changed a kitchen, a limit or a token."""
+    """List who answered an alert, made a recording, or changed a kitchen, a limit or a token."""
     from mirepoix_cli.gateways import any_gateway
 
     with any_gateway(server, settings_file) as client:
@@ -180,13 +180,14 @@ def audit(
 def alert_fields(alert: "Alert") -> dict[str, Any]:
     from mirepoix.alerts import severity_name
     from mirepoix.messages import plain_name
-    from mirepoix.v1.alert_pb2 import Transition
+    from mirepoix.v1.alert_pb2 import Judgement, Transition
 
-    plain = "id sequence kitchen kind place reason late actor acknowledged false_alarm"
+    plain = "id sequence kitchen kind place reason late actor acknowledged false_alarm limit"
     snoozed = alert.HasField("snooze_end_time")
     return {name: getattr(alert, name) for name in plain.split()} | {
         "transition": plain_name(Transition.Name(alert.transition)),
         "severity": severity_name(alert.severity),
+        "judgement": plain_name(Judgement.Name(alert.judgement)) if alert.judgement else "",
         "time": _iso(alert.event_time),
         "open_time": _iso(alert.open_time),
         "snooze_end_time": _iso(alert.snooze_end_time) if snoozed else None,

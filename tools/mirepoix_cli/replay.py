@@ -15,6 +15,7 @@ from mirepoix_cli.common import (
     Model,
     Server,
     SettingsFile,
+    check_models,
     complain,
     inference_for,
     settings_for_command,
@@ -74,9 +75,11 @@ def replay(
     refused: list[str] = []
     alerts = 0
     with ExitStack() as cleanup:
-        if session.uses_models:
-            client = Client(server, timeout_s=SERVER_TIMEOUT_S) if server else None
-            session.add_models(client and cleanup.enter_context(client))
+        if session.uses_models and server:
+            session.add_models(cleanup.enter_context(Client(server, timeout_s=SERVER_TIMEOUT_S)))
+        elif session.uses_models:
+            check_models(settings)
+            session.add_models()
         for outcome in session.play(_with_progress(session.cues(), length_s)):
             if isinstance(outcome, Fault):
                 refused.append(outcome.text)

@@ -17,7 +17,7 @@ from pydantic_core import from_json
 
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.fused import NO_DISH, OTHER_DISH, Sense
-from mirepoix.options import Name, Options, suggestion
+from mirepoix.options import AS_WRITTEN, Name, Options, suggestion
 from mirepoix.readings.quantities import QUANTITIES, name_of
 from mirepoix.readings.units import ON_OFF
 from mirepoix.v1.observation_pb2 import QUANTITY_UNSPECIFIED, Media, Observation, Reading
@@ -28,14 +28,10 @@ MANIFEST, EVENTS = "episode.yaml", "events.jsonl"
 FORMAT = 1
 EARLIEST_S = -86_400
 """An event that arrived during an episode may have happened before it."""
+_PLACE = re.compile(r" at line \d+ column \d+$")
 
 Hazard = Literal["none", "controlled-flame", "overheating", "smoke", "fire"]
 DANGERS = ("overheating", "smoke", "fire")
-
-
-def _spelled(given: object) -> object:
-    """The flat 12 is a name, though YAML and JSON take it for a number."""
-    return str(given) if isinstance(given, int | float) and not isinstance(given, bool) else given
 
 
 def _hyphenated(given: object) -> object:
@@ -50,8 +46,7 @@ def _listed(given: object) -> object:
 
 ItemT = TypeVar("ItemT")
 
-_Text = Annotated[str, BeforeValidator(_spelled)]
-_Name = Annotated[Name, BeforeValidator(_spelled)]
+_Text = Annotated[str, AS_WRITTEN]
 _Keyword = Annotated[ItemT, BeforeValidator(_hyphenated)]
 _OneOrMore = Annotated[tuple[ItemT, ...], BeforeValidator(_listed)]
 
@@ -71,9 +66,9 @@ class Span(_Entry):
     start_s: float = Field(ge=0, le=1e9)
     end_s: float = Field(ge=0, le=1e9)
     hazard: _Keyword[Hazard] | None = None
-    activity: _Name | None = None
-    dish: _Name | None = None
-    ingredients: _OneOrMore[_Name] | None = None
+    activity: Name | None = None
+    dish: Name | None = None
+    ingredients: _OneOrMore[Name] | None = None
     kcal: float | None = Field(None, ge=0, le=100_000)
     shown_by: _OneOrMore[_Keyword[Sense]] | None = None
     """The senses in which the hazard shows. Left out, all of them."""
@@ -120,7 +115,7 @@ class Manifest(_Entry):
     """Put together from separate recordings or a simulator, and not recorded as one."""
     origins: dict[str, _Text] = Field(default_factory=dict)
     """What it shares with other episodes, by role, such as `vision: fire/17`."""
-    tags: _OneOrMore[_Name] = ()
+    tags: _OneOrMore[Name] = ()
     labels: tuple[Span, ...] = ()
     false_alarms: tuple[FalseAlarm, ...] = ()
     gaps: tuple[Gap, ...] = ()
@@ -259,6 +254,8 @@ class Episode:
             lines = _read(file).removeprefix(codecs.BOM_UTF8).splitlines()
         except InvalidInputError as error:
             raise InvalidInputError(f"{file}: {error}") from error
+        if lines and lines[0].lstrip().startswith(b"["):
+            raise InvalidInputError(f"{file}: it holds a list; write one JSON object a line")
         events = []
         for number, line in enumerate(lines, 1):
             causes: list[str] = []
@@ -341,7 +338,7 @@ def _event_in(line: bytes, causes: list[str]) -> Event | None:
         causes.append(cause_of(error))
     except ValueError as error:
         cut = str(error).startswith("EOF")
-        causes.append("it is cut off" if cut else "it is not a JSON object in UTF-8")
+        causes.append("it is cut off" if cut else f"it is not JSON: {_PLACE.sub('', str(error))}")
     return None
 
 
