@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import signal
 import subprocess
 import time
@@ -20,6 +21,7 @@ from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR
 from mirepoix.v1.observation_pb2 import Observation, Quantity
+from mirepoix.weights import SHIPPED
 from mirepoix_cli.main import app
 from mirepoix_gateway.recording import MAX_RECORDINGS
 from mirepoix_lab.episodes.format import EVENTS, MANIFEST, Episode
@@ -204,6 +206,25 @@ def test_models_see_all_of_a_logs_readings_and_manage_with_no_sensor_encoder(tmp
         others = [played(tmp_path, inference, sections=off), played(tmp_path, inference, api)]
     for same, detections in others:
         assert (gist(same)[0], sensed(detections)) == (gist(alerts)[0], {})
+
+
+def test_a_log_alone_reaches_the_sensor_encoder_when_a_model_is_given(tmp_path):
+    (tmp_path / "log.csv").write_text("time (s),pan (C)\n0,320\n10,330\n")
+    profiled = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    result = mirepoix("replay", tmp_path / "log.csv", "--model", SHIPPED, "--json", env=profiled)
+    assert result.lines[0]["kind"] == "pan-overheating"
+    assert "mirepoix_sensor.windows" in result.err
+    assert "Only the guard" not in result.err
+
+
+def test_a_full_disk_ends_a_recording_and_keeps_what_it_had(tmp_path):
+    with serving("gateway") as (server, api), recording(server, tmp_path / "a") as process:
+        resource.prlimit(process.pid, resource.RLIMIT_FSIZE, (MIB, MIB))
+        api.ingest(pan(20), client.picture("home", bytes(2 * MIB)))
+        _, err = process.communicate(timeout=60)
+    assert (process.returncode, "cannot write to" in err) == (1, True)
+    events = Episode.at(tmp_path / "a").events(faults := [])
+    assert ([each.sense for each in events], faults) == (["sensor"], [])
 
 
 def test_a_stalled_recorder_holds_up_no_alert_and_says_what_it_missed(tmp_path):
