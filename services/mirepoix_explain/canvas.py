@@ -4,7 +4,6 @@ import io
 from functools import cache
 from pathlib import Path
 
-import matplotlib
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
@@ -13,13 +12,16 @@ WIDTH, MARGIN = 900, 28
 INNER = WIDTH - 2 * MARGIN
 INK, FAINT, RULE = "#1c1c1c", "#666666", "#cccccc"
 RAISES, LOWERS = (202, 32, 38), (33, 102, 172)
-_TYPEFACE = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
 _MAX_LINES = 12
 
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(_TYPEFACE, size, layout_engine=ImageFont.Layout.BASIC)
+    import matplotlib
+
+    # Pillow's own typeface lacks most accents and units.
+    typeface = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
+    return ImageFont.truetype(typeface, size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def tint(heat: float) -> tuple[int, ...]:

@@ -7,6 +7,8 @@ from functools import lru_cache
 from itertools import compress
 from pathlib import Path
 
+from cachetools import cached
+
 from mirepoix.errors import PreconditionError
 from mirepoix.evidence import DECISION_FUSION, DecisionFusion, Masses, belief, masses_of
 from mirepoix.fused import FUSION, SITUATION, FusionCard, SituationHeads
@@ -55,7 +57,7 @@ class EvidenceDecision(Decision):
         return self.values_of(list(map(masses_of, self.findings)), self.method(host))
 
     def method(self, host: Host) -> DecisionFusion:
-        method = DECISION_FUSION.create(self.model.name, None, "classification.fusion", host)
+        method = _method(self.model.name, host)
         if method.version != self.model.version:
             raise _another_version(self.model.name)
         return method
@@ -112,6 +114,12 @@ class FusedDecision(Decision):
         if self.label not in labels:
             raise PreconditionError(f"the {self.head} head knows only: {', '.join(labels)}")
         return labels.index(self.label)
+
+
+@cached({}, key=lambda name, host: name)
+def _method(name: str, host: Host) -> DecisionFusion:
+    """Made once, as a look at the entry points takes milliseconds."""
+    return DECISION_FUSION.create(name, None, "classification.fusion", host)
 
 
 @lru_cache(4)

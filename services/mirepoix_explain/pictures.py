@@ -105,6 +105,7 @@ def _stretches(page: Page, parts: _Parts, spectrogram: Image.Image | None) -> No
         base = _paled(ImageOps.invert(spectrogram).resize(size))
     image, pen = page.strip(height + 22)
     image.paste(washed(base, _heats(parts).reshape(-1, len(bands)).T[::-1]), (left, 0))
+    pen.rectangle((left, 0, left + size[0], height), outline=RULE)
     for row, (low, high) in enumerate(bands):
         middle = left - 8, (row + 0.5) * height / len(bands)
         pen.text(middle, f"{low / 1000:.1f}–{high / 1000:.1f} kHz", FAINT, font(12), "rm")
@@ -169,7 +170,7 @@ def _centred(values: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def _paled(image: Image.Image) -> Image.Image:
     """In light greys, so that a flame's own red is not taken for heat."""
-    return image.convert("L").point(lambda value: 110 + value * 145 // 255)
+    return image.convert("L").point(lambda value: 135 + value * 120 // 255)
 
 
 _PANELS: dict[str, Callable[[Page, _Parts, Image.Image | None], None]] = {

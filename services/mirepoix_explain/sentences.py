@@ -13,6 +13,8 @@ NOTABLE = 0.05
 """A modality is named if it has this much of the largest Shapley value."""
 TELLING = 0.1
 """A part is named if it has this much of its modality's."""
+STANDS_OUT = 2
+"""A ninth of a picture is named only if it has this many times an even share."""
 TRUSTED_ERROR = 0.25
 MIN_UNSEEN_S = 120
 
@@ -85,7 +87,8 @@ def _zone(parts: _Parts, sign: int) -> _Highlight:
         )
         for row, column in product(range(3), repeat=2)
     )
-    return max(zones, key=lambda zone: zone[1])
+    words, push = max(zones, key=lambda zone: zone[1])
+    return words, push * (push >= STANDS_OUT * sign * _total(parts) / 9)
 
 
 def _share_in(region: Region, row: int, column: int) -> float:

@@ -30,6 +30,9 @@ class ExplainService(Service):
         self._workshop = Workshop(settings, Means(host, folders))
         self.handlers = {"explain": ExplainingAlerts(settings, host, self._workshop)}
 
+    def load(self) -> None:
+        draw(Explanation(sentence="So that no alert's explanation waits for a typeface."))
+
     def close(self) -> None:
         self._workshop.close()
 

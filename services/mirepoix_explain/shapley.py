@@ -20,4 +20,4 @@ def shapley_matrix(players: int) -> NDArray[np.float64]:
     members = coalitions(players).T
     others = members.sum(0) - members
     weights = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
-    return np.where(members, weights[others], -weights[others])
+    return np.asarray(np.where(members, 1, -1) * weights[others])

@@ -21,8 +21,10 @@ from mirepoix_cli.common import (
     inference_for,
     settings_for_command,
 )
+from mirepoix_cli.replay import MAX_FAULTS_SHOWN, _renames
 from mirepoix_lab.media_files import PICTURES, SOUNDS
 from mirepoix_lab.progress import note
+from mirepoix_lab.replay.times import DateOrder
 
 if TYPE_CHECKING:
     from mirepoix.v1.alert_pb2 import Alert
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
     from mirepoix.v1.observation_pb2 import Observation
     from mirepoix_lab.replay.session import Replay
 
+_AS_REPLAY = "For a sensor log, as in replay."
 _ENUM_PREFIXES = {"modality": "MODALITY_", "quantity": "QUANTITY_", "method": "ATTRIBUTION_METHOD_"}
 
 
@@ -65,6 +68,9 @@ def explain(
     kitchen: Annotated[
         str | None, typer.Option(metavar="NAME", help="Apply this kitchen's mappings and limits.")
     ] = None,
+    column: Annotated[list[str] | None, typer.Option(metavar="OLD=NEW", help=_AS_REPLAY)] = None,
+    header: Annotated[str | None, typer.Option(metavar="A,B", help=_AS_REPLAY)] = None,
+    dates: Annotated[DateOrder | None, typer.Option(help=_AS_REPLAY)] = None,
     model: Model = None,
     server: Server = None,
     as_json: Json = False,
@@ -100,9 +106,17 @@ def explain(
     settings = settings_for_command(settings_file, model, server)
     inference = inference_for(settings)
     of_moment = of_moment or len(paths) > 1 or paths[0].suffix.lower() in PICTURES | SOUNDS
-    always_models = of_moment or model is not None
     replays = [
-        Replay(each, settings, inference, kitchen=kitchen, always_models=always_models)
+        Replay(
+            each,
+            settings,
+            inference,
+            kitchen=kitchen,
+            always_models=of_moment or model is not None,
+            renames=_renames(column or []),
+            header=[name.strip() for name in header.split(",")] if header else [],
+            dates=dates,
+        )
         for each in paths
     ]
     faults: list[str] = []
@@ -135,7 +149,7 @@ def explain(
             if not alerts:
                 note("It raises no alert. --at and --output explain a score at any moment.")
     faults += (fault for each in replays for fault in each.faults)
-    for fault in faults[:10]:
+    for fault in faults[:MAX_FAULTS_SHOWN]:
         complain(fault)
     if faults:
         raise typer.Exit(1)
@@ -153,6 +167,8 @@ def _moment(
     observations = [] if text is None else [Observation(source="keyboard", text=text)]
     for path, replay in zip(paths, replays, strict=True):
         found = moment_in(replay.cues(), at_s)
+        if not found:
+            raise InvalidInputError(f"{path}: {next(iter(replay.faults), 'it has nothing then')}")
         if path.suffix.lower() in PICTURES | SOUNDS:
             if at_s is not None and len(paths) == 1:
                 raise InvalidInputError("--at is for a recording or a sensor log")

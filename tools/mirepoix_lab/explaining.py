@@ -132,7 +132,10 @@ def _encoded(
     tracks: dict[tuple[str, str], list[Embedding]] = {}
     for number, observation in enumerate(media):
         observation.id = observation.id or str(number)
-        encoding = explainer.encode([observation])[0]
+        try:
+            encoding = explainer.encode([observation])[0]
+        except InvalidInputError as error:
+            raise InvalidInputError(f"{observation.source}: {error}") from error
         for output in bus_outputs(observation, encoding):
             if isinstance(message := output.message, Embedding):
                 tracks.setdefault((observation.id, message.encoder.name), []).append(message)

@@ -71,7 +71,7 @@ class Regions(Parts):
     @cached_property
     def _ends(self) -> tuple[Tensor, ...]:
         both = torch.cat([self._blank.expand_as(self._pixels), self._pixels])
-        return self._tower.patches(both, LAYER).split(1)
+        return tuple(self._tower.patches(both, LAYER).split(1))
 
     def _spread(self, gates: Tensor, side: int) -> Tensor:
         region = (torch.arange(side) * self._across) // side
