@@ -192,6 +192,7 @@ def test_a_seen_fire_replays_as_it_was_live_here_or_on_a_server(tmp_path, data, 
         assert [(each.kind, each.severity) for each in alerts] == [("fire", live[0].severity)]
         assert sensed(detections)["pan"] > 1
     here, there = ([each.method for each in found[-1].context.fused] for _, found in results)
+    assert here
     assert here == there
 
 
