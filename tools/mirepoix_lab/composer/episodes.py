@@ -137,7 +137,7 @@ class Composer:
 
     def _able(self, split: str, set_up: SetUp, danger: str) -> list[Sense]:
         needed = "pan" if danger == "overheating" else "smoke"
-        sensed = needed in set_up.kit or self._logs.has(split, set_up.sensors, danger)
+        sensed = needed in set_up.kit.split() or self._logs.has(split, set_up.sensors, danger)
         able: dict[Sense, bool] = {
             "vision": danger == "fire" and set_up.camera == "rooms",
             "audio": danger != "overheating" and set_up.microphone == "tones",
@@ -189,7 +189,7 @@ class Composer:
         if set_up.sensors == SIMULATOR:
             state = shown or self._calm_state(draft)
             events, origin = simulated(draft.split, state, set_up.kit, self._draws, self._seed)
-            draft.tags += ["flame-with-cool-pan"] * (state == "lit" and "pan" in set_up.kit)
+            draft.tags += ["flame-with-cool-pan"] * (state == "lit" and "pan" in set_up.kit.split())
         else:
             events, origin = self._logs.take(
                 draft.split, set_up.sensors, shown or "calm", self._draws
