@@ -10,6 +10,8 @@ from mirepoix.settings import KafkaSettings, Settings
 from mirepoix_lab.local import LocalModels
 from tests.support import ROOT, require
 from tests.support.broker import running_broker
+from tests.support.commands import mirepoix
+from tests.support.composing import thinned_copy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -58,3 +60,11 @@ def inference():
 def models(inference):
     """The real services, with the real networks. The first run downloads and exports them."""
     return LocalModels(Settings(), inference)
+
+
+@pytest.fixture(scope="session")
+def composed(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("composed")
+    small = thinned_copy(data, folder / "data")
+    mirepoix("compose", small, "--out", folder / "episodes", "--scale", 0.04)
+    return folder / "episodes"

@@ -29,7 +29,7 @@ class SensorService(EncoderService[Sequence[Series]]):
     name = "sensor"
     content = "readings"
     topic = topics.OBSERVATIONS_SENSOR
-    default_encoder = "statistics"
+    default_encoder = "graph"
     batch_size = 64
 
     def __init__(self, settings: Settings, host: Host) -> None:

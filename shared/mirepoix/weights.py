@@ -80,22 +80,34 @@ def read_tensors(folder: Path, name: str) -> Tensors:
 
 def version_of(folder: Path, name: str) -> str:
     with _reading(folder, name):
-        return hashlib.sha256((folder / f"{name}.safetensors").read_bytes()).hexdigest()[:12]
+        return _version((folder / f"{name}.safetensors").read_bytes())
+
+
+def version_once_written(tensors: Tensors) -> str:
+    return _version(_serialised(tensors))
 
 
 def write(folder: Path, name: str, card: About, tensors: Tensors) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / f"{name}.safetensors").write_bytes(_serialised(tensors))
+    (folder / f"{name}.json").write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+
+
+def _serialised(tensors: Tensors) -> bytes:
     from safetensors.numpy import save
 
-    folder.mkdir(parents=True, exist_ok=True)
     # `save` writes an array's memory as it lies, whatever its strides.
-    contiguous = {key: each.copy("C") for key, each in tensors.items()}
-    (folder / f"{name}.safetensors").write_bytes(save(contiguous))
-    (folder / f"{name}.json").write_text(card.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    return save({key: each.copy("C") for key, each in tensors.items()})
+
+
+def _version(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:12]
 
 
 @contextmanager
 def _reading(folder: Path, name: str, *faults: type[Exception]) -> Iterator[None]:
+    expected: tuple[type[Exception], ...] = (OSError, *faults)
     try:
         yield
-    except (OSError, *faults) as error:
+    except expected as error:
         raise PreconditionError(f"cannot read the {name} weights in {folder}: {error}") from error

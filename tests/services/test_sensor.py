@@ -5,7 +5,9 @@ import pytest
 
 from mirepoix import client
 from mirepoix.errors import InvalidInputError
+from mirepoix.settings import Settings
 from mirepoix.vectors import unpack
+from mirepoix_lab.local import LocalModels
 from mirepoix_sensor.statistics import BLOCK
 
 
@@ -14,7 +16,9 @@ def last_vector(models, kitchen, rows):
     return unpack(models.encode(sent)[-1].embeddings[0].vector)
 
 
-def test_the_statistics_are_those_of_the_window(models):
+def test_the_statistics_are_those_of_the_window(inference):
+    encoders = {"graph": False, "statistics": True}
+    models = LocalModels(Settings.from_sections({"sensor": {"encoders": encoders}}), inference)
     values = [500] + [100 + 5 * step for step in range(13)]
     vector = last_vector(models, "ramp", [{"pan": (value, "°C")} for value in values])
     kept = np.array(values[1:])
@@ -27,8 +31,19 @@ def test_units_order_and_number_of_sensors_do_not_change_the_form(models):
     celsius = last_vector(models, "c", [{"pan": (100, "°C"), "hob": (1800, "W")}])
     fahrenheit = last_vector(models, "f", [{"hob": (1.8, "kW"), "pan": (212, "F")}])
     many = last_vector(models, "m", [{f"probe {i}": (i, "°C") for i in range(200)}])
-    assert celsius == pytest.approx(fahrenheit)
+    assert celsius == pytest.approx(fahrenheit, abs=1e-4)
     assert many.shape == celsius.shape
+
+
+def test_a_kitchens_vector_does_not_depend_on_its_batch(models):
+    sent = [
+        client.readings("", {f"pan {i}": (100 + i, "°C") for i in range(count)})
+        for count in (1, 40, 7)
+    ]
+    for one, encoding in zip(sent, models.encode(sent), strict=True):
+        [together], [alone] = encoding.embeddings, models.encode([one])[0].embeddings
+        assert unpack(together.vector, 256) == pytest.approx(unpack(alone.vector), abs=1e-4)
+        assert unpack(together.traces[0].values).tolist() == [100] * 13
 
 
 def test_bad_input_is_refused(models):

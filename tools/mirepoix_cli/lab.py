@@ -1,6 +1,7 @@
 """`mirepoix train` and `mirepoix evaluate`"""
 
 import dataclasses
+import os
 import pkgutil
 import shlex
 import shutil
@@ -48,6 +49,8 @@ EVALUATORS = {
     "sound-encoder": "sound_encoder:evaluate",
     "fusion": "fusion:evaluate",
 }
+
+REPORT = "fusion-report.html"
 
 Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
 
@@ -125,6 +128,16 @@ def evaluate(
     task: Annotated[str, typer.Argument(help=", ".join(EVALUATORS))],
     data: Data,
     model: Model = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", dir_okay=False, help=f"For fusion: the report. By default, {REPORT}."
+        ),
+    ] = None,
+    seeds: Annotated[
+        int,
+        typer.Option(min=0, max=100, help="For fusion: runs of each baseline. 0 trains none."),
+    ] = 5,
     server: Server = None,
     as_json: Json = False,
     settings_file: SettingsFile = None,
@@ -133,6 +146,23 @@ def evaluate(
     evaluator = _task(EVALUATORS, task)
     from mirepoix_lab.job import Evaluation
 
+    if task == "fusion":
+        from mirepoix_lab.local import LocalModels
+
+        report = out or Path(REPORT)
+        if server:
+            raise InvalidInputError("fusion is evaluated in this process, so it takes no --server")
+        if not os.access(report.parent, os.W_OK):
+            raise InvalidInputError(f"cannot write into {report.parent}")
+        settings = settings_for_command(settings_file, model)
+        scores = evaluator(data, LocalModels(settings, inference_for(settings)), seeds, report)
+        shown = {
+            name: each for name, each in scores.items() if as_json or name.startswith("Models")
+        }
+        _print_scores(task, shown, as_json)
+        return
+    if out:
+        raise InvalidInputError(f"--out does not go with '{task}'")
     overrides = {"audio.transcribe": False} if task.endswith("sounds") else {}
     with models_for(
         settings_for_command(settings_file, model, server, overrides), server

@@ -10,7 +10,21 @@ import typer
 
 from mirepoix.errors import MirepoixError
 from mirepoix.runner import LOADER_THREAD
-from mirepoix_cli import demo, incidents, kitchens, lab, perceive, replay, serve, status, tokens
+from mirepoix_cli import (
+    compose,
+    demo,
+    explain,
+    incidents,
+    kitchens,
+    lab,
+    models,
+    perceive,
+    record,
+    replay,
+    serve,
+    status,
+    tokens,
+)
 from mirepoix_cli.common import complain
 
 app = typer.Typer(
@@ -30,13 +44,17 @@ for command in (
     incidents.audit,
     demo.demo,
     replay.replay,
+    record.record,
+    explain.explain,
     perceive.see,
     perceive.hear,
+    compose.compose,
     lab.train,
     lab.evaluate,
 ):
     app.command()(command)
 app.add_typer(kitchens.app, name="kitchens")
+app.add_typer(models.app, name="models")
 app.add_typer(tokens.app, name="tokens")
 
 

@@ -89,7 +89,7 @@ def run_epochs(
         if state["best"] is None or curve[-1][1] < curve[state["best_epoch"]][1]:
             state |= {"best": copy.deepcopy(network.state_dict()), "best_epoch": len(curve) - 1}
         if checkpoint:
-            _keep(
+            keep(
                 state | {"last": network.state_dict(), "optimiser": optimiser.state_dict()},
                 checkpoint,
             )
@@ -103,7 +103,7 @@ def run_epochs(
     return curve
 
 
-def _keep(state: dict[str, Any], checkpoint: Path) -> None:
+def keep(state: dict[str, Any], checkpoint: Path) -> None:
     checkpoint.parent.mkdir(parents=True, exist_ok=True)
     partial = checkpoint.with_suffix(".partial")
     torch.save(state, partial)

@@ -1,0 +1,1 @@
+"""Trains and evaluates fusion, and the sensor encoder, on episodes."""

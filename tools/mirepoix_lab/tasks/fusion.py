@@ -1,0 +1,48 @@
+"""The fusion network and the heads on its `z`."""
+
+from mirepoix.fused import FUSION, SITUATION
+from mirepoix.networks.fusion import METHODS
+from mirepoix.weights import version_once_written
+from mirepoix_lab.episodes.embeddings import Embeddings
+from mirepoix_lab.episodes.splits import TEST, TRAIN, VAL
+from mirepoix_lab.fusing.evaluation import evaluate
+from mirepoix_lab.fusing.examples import Encoding, Examples
+from mirepoix_lab.fusing.metrics import Answers, estimates, unit_of
+from mirepoix_lab.fusing.moments import moments_in
+from mirepoix_lab.fusing.training import DEFAULT_METHOD, FusedModel, Recipe, train_fusion
+from mirepoix_lab.job import Trained, Training
+from mirepoix_lab.scores import Scores
+
+__all__ = ["evaluate", "train"]
+
+
+def train(job: Training) -> list[Trained]:
+    recipe = Recipe(job.method or DEFAULT_METHOD)
+    METHODS.load(recipe.method)
+    moments, encoding = moments_in(job.data), Encoding(Embeddings(job.models))
+    examples = {
+        split: encoding.examples(each, f"Encoding {split}") for split, each in moments.items()
+    }
+    model = train_fusion(examples[TRAIN], examples[VAL], recipe, job.seed, job.checkpoints)
+    scored = TEST if moments[TEST] else VAL
+    tensors = {name: each.numpy() for name, each in model.network.state_dict().items()}
+    heads = model.heads
+    card = heads.card.model_copy(
+        update={
+            "encoder_version": version_once_written(tensors),
+            "scores": scores_of(model, examples[scored], scored),
+        }
+    )
+    return [
+        Trained(FUSION, model.card, tensors),
+        Trained(SITUATION, card, {"weight": heads.weight, "bias": heads.bias}),
+    ]
+
+
+def scores_of(model: FusedModel, examples: Examples, split: str) -> Scores:
+    composed = "composed " * any(each.composed for each in examples.manifests)
+    answers = Answers(model.heads.card.labels, model.answers(examples), examples)
+    return {
+        f"{name} on {composed}{split} episodes": each.score(examples, unit_of(name))
+        for name, each in estimates([answers]).items()
+    }
