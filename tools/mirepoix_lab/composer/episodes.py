@@ -83,6 +83,8 @@ class Composer:
         self._sentences = sentences(embeddings)
 
     def write(self, split: str, folder: Path) -> None:
+        # So that what one split holds does not depend on another.
+        self._draws.seed(f"{self._seed} {split} {folder.name}")
         draft = self._draft(split, folder)
         for add in (self._see, self._hear, self._sense, self._tell):
             add(draft)

@@ -12,7 +12,7 @@ from mirepoix.senses.waves import RATE, WINDOW_S, decode
 from mirepoix.vectors import Floats
 from mirepoix_lab.composer.draws import BESIDE_OWN_TEST, SETTINGS, Draws, Piece, Pools, found
 from mirepoix_lab.datasets import Example
-from mirepoix_lab.episodes.splits import TEST
+from mirepoix_lab.episodes.splits import TEST, TRAIN
 from mirepoix_lab.media_files import SOUNDS, read
 from mirepoix_lab.simulation.sounds import as_wav, harmless_tones, mix, smoke_alarm
 
@@ -60,6 +60,8 @@ class Microphone:
         """`over` is a source in the settings, `alarm` or `crackling`."""
         made = self._made[split, activity, over]
         anew = _SETTINGS["clips"][split] * (_SETTINGS["speech_clips"] if over == "speech" else 1)
+        if split == TRAIN and over in _SYNTHESISED:
+            anew = 1
         if made and not self._draws.chance(anew):
             return self._draws.choice(made)
         under = self._pools.take(split, activity, self._draws)

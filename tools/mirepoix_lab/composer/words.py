@@ -9,6 +9,7 @@ from mirepoix import client
 from mirepoix.vectors import unpack
 from mirepoix_lab.composer.draws import SETTINGS, Piece, Pools
 from mirepoix_lab.episodes.embeddings import Embeddings
+from mirepoix_lab.episodes.splits import TRAIN
 from mirepoix_lab.fitting import near_duplicates
 from mirepoix_lab.tasks.words import DUPLICATE_COSINE
 
@@ -21,11 +22,17 @@ def sentences(embeddings: Embeddings) -> Pools[str]:
     )
     kinds = {"fire": told["fire"], "near-miss": told["other"], **words["activities"]}
     kinds |= {kind: words[kind] for kind in ("dish", "ingredient")}
-    rows = [(kind, text) for kind, texts in kinds.items() for text in texts]
-    vectors = [
-        unpack(embeddings.of(client.text("", text)).embeddings[0].vector) for _, text in rows
-    ]
-    groups = near_duplicates(np.array(vectors), DUPLICATE_COSINE)
+    more = tomllib.loads((files(__package__) / "training-sentences.toml").read_text("utf-8"))
+    rows, more_rows = (
+        [(kind, text) for kind, texts in each.items() for text in texts] for each in (kinds, more)
+    )
+    vectors, more_vectors = (
+        np.array(
+            [unpack(embeddings.of(client.text("", text)).embeddings[0].vector) for _, text in each]
+        )
+        for each in (rows, more_rows)
+    )
+    groups = near_duplicates(vectors, DUPLICATE_COSINE)
     pools = Pools[str]()
     pools.add_split(
         [
@@ -33,4 +40,7 @@ def sentences(embeddings: Embeddings) -> Pools[str]:
             for (kind, text), group in zip(rows, groups, strict=True)
         ]
     )
+    for (kind, text), vector in zip(more_rows, more_vectors, strict=True):
+        if (vectors @ vector).max() < DUPLICATE_COSINE:
+            pools.add(TRAIN, kind, Piece(text, f"sentences/{text}"))
     return pools
