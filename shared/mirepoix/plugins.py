@@ -5,7 +5,7 @@ point's group says which Protocol it follows, and the entry point's name is its 
 services, encoders, heads and fusion methods register the same way.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
@@ -38,19 +38,6 @@ class PluginGroup(Generic[PluginT]):
 
     def create(self, name: str, given: object, path: str, host: "Host") -> PluginT:
         return cast(PluginT, self.load(name)(self.settings(name, given, path), host))
-
-    def create_all(
-        self, defaults: Iterable[str], choices: Choices, path: str, host: "Host"
-    ) -> dict[str, PluginT]:
-        """A default stays on unless it is set to `false`: adding a plugin must not blind us."""
-        chosen = {**dict.fromkeys(defaults), **choices}
-        for name in choices:
-            self._find(name)
-        return {
-            name: self.create(name, None if given is True else given, f"{path}.{name}", host)
-            for name, given in chosen.items()
-            if given is not False
-        }
 
     def package(self, name: str) -> tuple[str, str]:
         """The distribution that brings a plugin, and the licence that it states."""

@@ -12,6 +12,7 @@ import typer
 from mirepoix.errors import InvalidInputError, PreconditionError, needs_extra
 from mirepoix_cli import lab
 from mirepoix_cli.common import Json, SettingsFile, emit, inference_for, settings_for_command
+from mirepoix_lab.progress import note
 
 if TYPE_CHECKING:
     from mirepoix.encoding.added import AddedEncoder
@@ -89,6 +90,7 @@ def add(
         ]
         # The fusion comes last, as it takes longest.
         for task in sorted(data, key=lambda task: task == "fusion"):
+            note(f"Refitting {task}. {out} changes only once every step has worked.")
             lab.train(
                 task,
                 data[task],

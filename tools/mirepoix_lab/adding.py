@@ -77,6 +77,8 @@ def with_settings(encoder: AddedEncoder, given: Mapping[str, Any], section: Any)
     settings, files = chosen | dict(given), dict(encoder.files)
     if encoder.plugin == ONNX and "tokenizer" in settings:
         files["tokenizer"] = Path(str(settings.pop("tokenizer")))
+    elif encoder.plugin == ONNX and encoder.modality == "text":
+        raise InvalidInputError("a text encoder needs --tokenizer, with its tokenizer.json")
     return encoder.model_copy(update={"settings": settings, "files": files})
 
 

@@ -6,9 +6,10 @@ import numpy as np
 
 from mirepoix import client
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
+from mirepoix.senses.frames import frames
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.encoder_service_pb2 import Encoding
-from mirepoix.vectors import unpack
+from mirepoix.vectors import Floats, unpack
 from mirepoix_lab.datasets import Example, readable, thinned
 from mirepoix_lab.fitting import Table, directions, near_duplicates
 from mirepoix_lab.local import Models
@@ -35,8 +36,8 @@ def grouped_table(
     """A row for each photo, and a few for each video."""
     vectors, labels, groups = [], [], []
     for (example, _, encoding), group in zip(encoded, group_of_each, strict=True):
-        frames = [each for each in encoding.embeddings if each.encoder == encoder]
-        for frame in thinned(frames, FRAMES_PER_VIDEO):
+        parts = [each for each in encoding.embeddings if each.encoder == encoder]
+        for frame in thinned(parts, FRAMES_PER_VIDEO):
             vectors.append(unpack(frame.vector))
             labels.append(example.label)
             groups.append(group)
@@ -44,8 +45,16 @@ def grouped_table(
 
 
 def file_groups(encoded: Encoded, duplicate_cosine: float) -> list[str]:
-    """By the first encoder, whichever the head reads: the cosines were chosen for SigLIP."""
-    firsts = np.array([unpack(encoding.embeddings[0].vector) for _, _, encoding in encoded])
-    if encoded[0][2].embeddings[0].encoder != SIGLIP_ENCODER:
-        firsts = directions(firsts)
-    return list(near_duplicates(firsts, duplicate_cosine))
+    """By SigLIP if it runs, or else by looks: another encoder may see a whole class as one."""
+    firsts = [encoding.embeddings[0] for _, _, encoding in encoded]
+    if firsts[0].encoder == SIGLIP_ENCODER:
+        vectors = np.array([unpack(each.vector) for each in firsts])
+    else:
+        vectors = directions(np.array([_thumbnail(data) for _, data, _ in encoded]))
+    return list(near_duplicates(vectors, duplicate_cosine))
+
+
+def _thumbnail(data: bytes) -> Floats:
+    pixels = np.asarray(next(frames(data, 224, 1))[1].resize((16, 16)), np.float32)
+    shapes: Floats = pixels - pixels.mean((0, 1))
+    return shapes.ravel()
