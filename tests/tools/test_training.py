@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 from mirepoix.weights import SHIPPED
 from mirepoix_lab.fitting import Table, fit, folds
 from mirepoix_lab.scores import f1, share
-from tests.support import ROOT
 from tests.support.commands import mirepoix
 
 
@@ -75,7 +74,7 @@ def test_mistakes_name_their_cause(tmp_path):
 
 
 def test_every_shipped_weight_file_is_small_and_has_a_card():
-    files = [*ROOT.glob("services/*/weights/*.safetensors"), *ROOT.glob("shared/**/*.safetensors")]
+    files = list(SHIPPED.glob("*.safetensors"))
     assert SHIPPED / "fire-seen.safetensors" in files
     for file in files:
         card = json.loads(file.with_suffix(".json").read_text(encoding="utf-8"))
