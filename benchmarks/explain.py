@@ -1,6 +1,6 @@
 """Whether explanations add up, and whether the parts that they rank first are those that matter.
 
-    python benchmarks/explain.py EPISODES [--size 20]
+    python benchmarks/explain.py EPISODES [--size 15]
 
 It explains the fused score of each episode's true danger, in a seeded order. The row "all" is of
 whole explanations. A sense's row is of episodes whose danger shows in that sense.
@@ -12,7 +12,6 @@ distances that it moves. Intervals resample the episodes.
 
 import argparse
 import json
-import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -80,11 +79,11 @@ class Study:
 
     def trial(self, senses: Sequence[str]) -> Trial:
         values = np.concatenate([self._values[each] for each in senses])
-        count, random = math.ceil(REMOVED_SHARE * len(values)), np.random.default_rng(0)
-        orders = [
-            np.argsort(-values),
-            *(random.permutation(len(values)) for _ in range(RANDOM_DRAWS)),
-        ]
+        # A part that is blank already would be a free miss for the random draws.
+        live, random = np.flatnonzero(values), np.random.default_rng(0)
+        count = max(1, round(REMOVED_SHARE * len(live)))
+        orders = [live[np.argsort(-values[live])]]
+        orders += (random.permutation(live) for _ in range(RANDOM_DRAWS))
         gates = torch.ones(len(orders), len(values))
         for row, order in enumerate(orders):
             gates[row, order[:count]] = 0
@@ -158,7 +157,7 @@ def row(method: str, sense: str, trials: Sequence[Trial]) -> dict[str, object]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("episodes", type=Path, help="Held-out ones, from `mirepoix compose`.")
-    parser.add_argument("--size", type=int, default=20, help="Episodes in each row.")
+    parser.add_argument("--size", type=int, default=15, help="Episodes in each row.")
     parser.add_argument("--rows", nargs="+", choices=("all", *SENSES), default=("all", *SENSES))
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=list(METHODS))
     parser.add_argument("--model", type=Path, help="In place of the shipped weights.")

@@ -1,4 +1,4 @@
-"""A text's words. A removed one becomes padding."""
+"""A text's words. A removed one is hidden from the others, which keep their positions."""
 
 import math
 
@@ -36,13 +36,12 @@ class Phrases(Parts):
                 spans[part] = spans.get(part, (start, end))[0], end
         numbers = {part: number for number, part in enumerate(spans)}
         self._part = torch.tensor([numbers.get(part, -1) for part in parts])
-        self._words = self._reader.words(torch.tensor(tokens.ids))
-        self._blank = self._reader.words(torch.tensor([0]))
+        self._tokens = torch.tensor(tokens.ids)
         self.places = [
             Attribution(phrase=Phrase(start=start, end=end, text=text[start:end]))
             for start, end in spans.values()
         ]
 
     def encode(self, gates: Tensor) -> Tensor:
-        kept = torch.nn.functional.pad(gates, (0, 1), value=1)[:, self._part, None]
-        return torch.as_tensor(self._reader(self._blank + kept * (self._words - self._blank)))
+        kept = torch.nn.functional.pad(gates, (0, 1), value=1)[:, self._part]
+        return torch.as_tensor(self._reader(self._tokens, kept))

@@ -1,4 +1,4 @@
-"""A sound's stretches, each in bands of pitch. A removed one falls to the spectrogram's floor."""
+"""A sound's stretches, each in bands of pitch. A removed one is turned down."""
 
 from collections.abc import Callable
 from itertools import pairwise, product
@@ -20,6 +20,8 @@ from mirepoix_explain.means import Means
 
 STRETCH_S = 0.5
 BANDS = 4
+DEPTH = RANGE / 2
+"""To 40 dB under the peak. A hole of utter silence is itself a sound that moves the score."""
 
 
 class Stretches(Parts):
@@ -34,10 +36,10 @@ class Stretches(Parts):
         self._session = means.host.inference.load(network)
         log_mel = LogMel(self._session.assets)
         mel = log_mel(wave)
-        self._floor = float(mel.max()) - RANGE
+        self._floor = torch.tensor(np.minimum(mel, mel.max() - DEPTH))
         self._height = torch.tensor(mel) - self._floor
         self.backdrop = Image.fromarray(
-            (255 * (mel[::-1] - self._floor) / RANGE).clip(0, 255).astype(np.uint8)
+            (255 * (1 + (mel[::-1] - mel.max()) / RANGE)).clip(0, 255).astype(np.uint8)
         )
         rows, columns = mel.shape
         count = max(1, round(columns / FRAMES_PER_S / STRETCH_S))

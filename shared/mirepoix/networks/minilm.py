@@ -24,18 +24,22 @@ class SentenceEncoder(nn.Module):
 
 
 class WordReader(nn.Module):
-    """The same network on one text, entered at its words' vectors, which have gradients."""
+    """The same network on one text, whose tokens can be faded out."""
 
     def __init__(self, backbone: Path) -> None:
         super().__init__()
         self.bert = SentenceEncoder(backbone).bert
-        self.words = self.bert.get_input_embeddings()
         self.tokenizer = Tokenizer.from_file(str(backbone / "tokenizer.json"))
         self.tokenizer.enable_truncation(MAX_TOKENS)
         self.tokenizer.no_padding()
 
-    def forward(self, words: Tensor) -> Tensor:
-        return _pooled(self.bert(inputs_embeds=words).last_hidden_state)
+    def forward(self, tokens: Tensor, kept: Tensor) -> Tensor:
+        """`kept`, (batch, tokens), weighs each token in attention and in the mean."""
+        states = self.bert.embeddings(input_ids=tokens.expand(len(kept), -1))
+        mask = (kept + 1e-9).log()[:, None, None]
+        for layer in self.bert.encoder.layer:
+            states = layer(states, mask)
+        return _pooled(states * kept[..., None])
 
 
 def _pooled(states: Tensor) -> Tensor:
