@@ -20,6 +20,8 @@ def test_see_answers_in_order_and_goes_on_past_a_broken_file(data, tmp_path):
     hazards = [each["hazard"] for each in result.lines]
     assert hazards == ["none", "none", "controlled-flame", "fire", "none"]
     assert [each["labels"][0]["name"] for each in result.lines[:2]] == ["mapo tofu", "banana"]
+    assert result.lines[0]["kcal"] > 0
+    assert [each["kcal"] for each in result.lines[2:4]] == [None, None]
     for line in result.lines:
         scores = [label["score"] for label in line["labels"]]
         assert len(scores) == 5
@@ -40,6 +42,18 @@ def test_hear_names_sounds_and_writes_down_only_speech(data):
     assert order["labels"][0]["name"] == "speech"
     drink = json.loads((data / "spoken-orders/labels.json").read_text())["40.ogg"]["coffeeDrink"]
     assert drink in order["transcript"].lower()
+
+
+def test_without_non_commercial_weights_nothing_passes_for_checked(data, tmp_path):
+    settings = tmp_path / "settings.yaml"
+    settings.write_text("models: {non_commercial: false}")
+    fire = min(data.glob("fire/dangerous-fire/kitchen*"))
+    [seen] = mirepoix("see", fire, "--settings", settings, "--json").lines
+    assert (seen["hazard"], seen["fire_belief"], len(seen["labels"])) == (None, None, 5)
+    alarm = data / "other-sounds/smoke-alarm/0.ogg"
+    heard = mirepoix("hear", alarm, alarm, "--settings", settings, "--json")
+    assert [each["labels"] for each in heard.lines] == [[], []]
+    assert heard.err.count("Sounds are not named") == 1
 
 
 def test_the_demo_says_that_it_is_simulated_and_raises_nothing_during_dinner():

@@ -85,9 +85,15 @@ class _Csv:
             # A comma in a figure, with no quotes around it, would lose the figure's end.
             if len(row.cells) > len(header.cells) and row.cell(len(header.cells))[:1].isdigit():
                 raise InvalidInputError(f"line {row.line} has more cells than the header")
-            if row.cells != header.cells:
-                self.rows[row.line] = {name: row.cell(columns.get(name)) for name in (key, *values)}
-        self._numbers = Numbers((row["kcal"] for row in self.rows.values()), separator)
+            cells = {name: row.cell(columns.get(name)) for name in (key, *values)}
+            # A row of units, or a note, has no key and no figure.
+            if row.cells != header.cells and (cells[key] or re.search(r"\d", cells["kcal"])):
+                self.rows[row.line] = cells
+        figures = [row["kcal"] for row in self.rows.values()]
+        try:
+            self._numbers = Numbers(figures, separator)
+        except InvalidInputError:  # Only "1,020" is in doubt, and no meal has 1.02 kcal.
+            self._numbers = Numbers(figures, "")
 
 
 def _header(text: str, key: str, values: Collection[str]) -> tuple[str, int, dict[str, int]]:
