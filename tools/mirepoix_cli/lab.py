@@ -17,6 +17,7 @@ from mirepoix_cli.common import (
     Model,
     Server,
     SettingsFile,
+    check_models,
     emit,
     inference_for,
     models_for,
@@ -155,6 +156,7 @@ def evaluate(
         if not os.access(report.parent, os.W_OK):
             raise InvalidInputError(f"cannot write into {report.parent}")
         settings = settings_for_command(settings_file, model)
+        check_models(settings)
         scores = evaluator(data, LocalModels(settings, inference_for(settings)), seeds, report)
         shown = {
             name: each for name, each in scores.items() if as_json or name.startswith("Models")

@@ -87,7 +87,8 @@ def _local(models: LocalModels, name: str, strict: bool) -> Iterator[ModelInfo]:
     except MissingExtraError:
         yield _unready(name, "the 'models' extra is not installed")
     except MirepoixError as error:
-        if strict:
+        # With no sensor encoder, the guard still has the readings.
+        if strict and name != "sensor":
             raise
         yield _unready(name, str(error))
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from mirepoix.linear_head import Card, LinearHead, fingerprint
 from mirepoix.v1.embedding_pb2 import Model
-from mirepoix.weights import SHIPPED, About, Tensors, write
+from mirepoix.weights import About, Tensors, Weights, read_tensors, write
 from mirepoix_lab.fitting import Fit, Table
 from mirepoix_lab.local import LocalModels, Models
 from mirepoix_lab.progress import note
@@ -49,11 +49,11 @@ class Evaluation:
     models: Models
     model: Path | None = None
 
-    def warn_of_leaks(self, head: str, files: Iterable[bytes]) -> None:
-        folder = self.model if self.model and (self.model / f"{head}.json").exists() else SHIPPED
-        trained_on = LinearHead.load(folder, head).trained_on
+    def warn_of_leaks(self, name: str, files: Iterable[bytes]) -> None:
+        tensors = read_tensors(Weights(self.model).require(name), name)
+        trained_on = set(tensors.get("trained_on", ()))
         if leaked := sum(fingerprint(data) in trained_on for data in files):
-            note(f"These scores are too high: the head was trained on {leaked:,} of the files.")
+            note(f"These scores are too high: {name} was trained on {leaked:,} of the files.")
 
 
 def head_of(

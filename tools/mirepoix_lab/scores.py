@@ -26,7 +26,7 @@ def share(hits: ArrayLike, groups: ArrayLike) -> Score:
     """The share of hits. The interval resamples whole groups, and is no narrower than Wilson's."""
     flags = np.asarray(hits, bool)
     wilson = binomtest(int(flags.sum()), len(flags)).proportion_ci(method="wilson")
-    score = _ratio(flags, np.ones(len(flags)), groups)
+    score = ratio(flags, np.ones(len(flags)), groups)
     score["low"] = min(score["low"], round(100 * float(wilson.low), 1))
     score["high"] = max(score["high"], round(100 * float(wilson.high), 1))
     return score
@@ -34,7 +34,7 @@ def share(hits: ArrayLike, groups: ArrayLike) -> Score:
 
 def f1(truth: ArrayLike, answers: ArrayLike, groups: ArrayLike) -> Score:
     real, claimed = np.asarray(truth, float), np.asarray(answers, float)
-    return _ratio(2 * real * claimed, real + claimed, groups)
+    return ratio(2 * real * claimed, real + claimed, groups)
 
 
 def top_k(truth: Sequence[str], rankings: Sequence[Sequence[str]], groups: ArrayLike) -> Scores:
@@ -52,7 +52,7 @@ def mean(scores: Sequence[Score]) -> Score:
     return Score(value=value, low=low, high=high, n=scores[0]["n"])
 
 
-def _ratio(above: Any, below: Any, groups: ArrayLike) -> Score:
+def ratio(above: Any, below: Any, groups: ArrayLike) -> Score:
     index = np.unique(groups, return_inverse=True)[1]
     tops, bottoms = np.bincount(index, above), np.bincount(index, below)
     random = np.random.default_rng(0)

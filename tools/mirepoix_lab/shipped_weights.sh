@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
-#   [food] [calories] [sound_encoder]
+#   [food] [calories] [sound_encoder] [sensors] [fusion]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
 # the calories head; they write nothing.
 set -euo pipefail
@@ -161,6 +161,34 @@ encoder. It has heard no smoke alarm. It tells speech from other sounds, but not
 Held-out scores are in docs/results.md."
 }
 
+episodes() {
+  [ -d episodes ] || mirepoix compose "$data" --out episodes
+}
+
+sensors() {
+  episodes
+  mirepoix train sensors episodes --out shipped \
+    --data-note "The readings of composed episodes: simulated cooking and hazards, NIST's house \
+fires (Bukowski et al.), lab fires (Nazir et al.) and a quiet room (V. Petric)" \
+    --licence "NIST: free with notice. Lab fires: CC BY 4.0. Quiet room: MIT." \
+    --limits "All of its cooking is simulated. It reads pan, oven and air temperature, smoke, hob \
+power, occupancy, humidity, CO2, volatile organics and particulates, and ignores other sensors."
+}
+
+fusion() {
+  episodes
+  mirepoix train fusion episodes --out shipped \
+    --data-note "Composed episodes: CONFIRE (Giang et al.), ChineseFoodNet (Chen et al.), Food-101 \
+(Bossard et al.), Menu-Match (Beijbom et al.), groceries (Klasson et al.), Kitchen20 (Moreaux et \
+al.), ESC-10 (Piczak), RAVDESS (Livingstone and Russo), model-written sentences, simulated alarms, \
+and the readings behind sensor-graph" \
+    --licence "Non-commercial (CONFIRE, RAVDESS, Kitchen20). Food-101: research use. \
+ChineseFoodNet, Menu-Match: none stated." \
+    --limits "No episode was recorded as one, so its scores and its calibration hold for composed \
+episodes only, of which three in ten are dangerous. It knows 28 dishes and 34 fruits and \
+vegetables, and says nothing of allergens."
+}
+
 held_out() {
   person_photos
   person_clips
@@ -198,4 +226,5 @@ PYTHON
 }
 
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
+every+=" sensors fusion"
 for part in ${@:-$every}; do "$part"; done

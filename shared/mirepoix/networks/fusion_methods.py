@@ -83,7 +83,7 @@ class GraphFusion(nn.Module):
 
 
 class Late(nn.Module):
-    """Each modality is trained alone, and a linear head then gives the mean of their logits."""
+    """The product rule: each modality is trained alone, and a linear head adds their logits."""
 
     Settings = Options
     trained_apart = True
@@ -92,4 +92,4 @@ class Late(nn.Module):
         super().__init__()
 
     def forward(self, features: Tensor, present: Tensor) -> Tensor:
-        return features.flatten(1) / present.sum(1, keepdim=True).clamp(min=1)
+        return features.flatten(1)

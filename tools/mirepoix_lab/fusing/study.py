@@ -11,7 +11,7 @@ from sklearn.preprocessing import StandardScaler
 
 from mirepoix.networks.fusion import METHODS
 from mirepoix.vectors import Floats
-from mirepoix_lab.epochs import Curve, checkpoint_file, keep
+from mirepoix_lab.epochs import Curve, Schedule, checkpoint_file, keep
 from mirepoix_lab.fusing.examples import Column, Examples
 from mirepoix_lab.fusing.metrics import Answers
 from mirepoix_lab.fusing.training import (
@@ -66,6 +66,8 @@ def variants(material: Material, with_statistics: Material | None) -> Iterator[V
     plain = Recipe("attention", {"residual": False})
     yield Variant("attention with no residual, as published", ABLATION, plain, material)
     yield Variant("no modality dropout", ABLATION, replace(default, modality_dropout=0), material)
+    published = replace(default, schedule=Schedule(rate=2e-4, most_epochs=30, patience=3))
+    yield Variant("a steady rate of 2e-4, as published", ABLATION, published, material)
     if with_statistics:
         yield Variant("sensor statistics in place of the graph", ABLATION, default, with_statistics)
     names = sorted(set(train.episodes))

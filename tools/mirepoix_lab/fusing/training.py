@@ -27,6 +27,8 @@ from mirepoix_lab.fusing.targets import (
 
 DEFAULT_METHOD = "attention"
 
+SCHEDULE = Schedule(rate=1.5e-3, weight_decay=0.3, most_epochs=14, patience=3, decay=0.8)
+
 Whitening = tuple[Tensor, Tensor]
 
 
@@ -42,7 +44,7 @@ class Recipe:
     weights: Mapping[str, float] = field(
         default_factory=lambda: {"hazard": 2, "activity": 1, "dish": 1, "ingredients": 1, "kcal": 3}
     )
-    schedule: Schedule = field(default_factory=Schedule)
+    schedule: Schedule = SCHEDULE
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class FusedModel:
         return self.heads.answers(self.z(examples))
 
 
-def whitening_of(column: Column, power: float = 0.25) -> Whitening:
+def whitening_of(column: Column, power: float = 0.1) -> Whitening:
     """Standardises, and keeps the principal components, each divided by its variance to `power`."""
     vectors = torch.tensor(column.vectors[np.unique(column.rows[column.rows >= 0])])
     centre, spread = vectors.mean(0), vectors.std(0, correction=0)
@@ -108,6 +110,8 @@ def train_fusion(
     _start_at_priors(heads, targets)
     noise = torch.tensor([[recipe.noise[sense]] for sense in senses])
     apart = getattr(network.method, "trained_apart", False)
+    # Each sense's logits must then be relative to the prior, or adding them would repeat it.
+    heads.bias.requires_grad_(not apart)
 
     def loss_of(rows: Tensor) -> Tensor:
         kept = _one_of(present[rows]) if apart else _dropped(present[rows], recipe.modality_dropout)
@@ -162,8 +166,10 @@ def _one_of(present: Tensor) -> Tensor:
 def _start_at_priors(heads: nn.Linear, targets: Targets) -> None:
     """At a low rate, a bias would take many epochs to get there."""
     for head, bias in targets.by_head(heads.bias.data[None]).items():
-        if head not in CLASSES:
-            values = targets.values[head]
+        values = targets.values[head]
+        if head in CLASSES:
+            bias[0] = (values[values != UNKNOWN].bincount() / len(values)).log()
+        else:
             mean = values[values[:, 0] != UNKNOWN].mean(0)
             bias[0] = mean if head == "kcal" else mean.logit(1e-3)
 

@@ -14,7 +14,7 @@ from mirepoix.readings.units import plain_characters
 from mirepoix_lab.replay.headings import Heading
 from mirepoix_lab.replay.renames import Renames
 
-_SEPARATORS = ",;\t|"
+SEPARATORS = ",;\t|"
 _HEADER_WITHIN = 60
 _HEADER_WITHIN_CHARS = 1_000_000
 _NOT_DATA = re.compile(r"# .*|```\w*|(total|sum|average|mean):?", re.IGNORECASE)
@@ -40,13 +40,13 @@ def read_table(text: str, renames: Renames, header: Sequence[str] = ()) -> Table
     text = plain_characters(text)
     if header:
         return _under(header, text)
-    for separator in _SEPARATORS:
-        for index, row in enumerate(_start(text, separator)):
+    for separator in SEPARATORS:
+        for index, row in enumerate(first_rows(text, separator)):
             named = [renames.heading(cell) for cell in row.cells]
             timed = any(Heading.of(cell).is_time for cell in named)
             # A line of a title may say "Date: ...", but it also holds a value.
             if timed and len(named) > 1 and not _has_values(named):
-                below = islice(_rows(text, separator, strict=True), index + 1, None)
+                below = islice(rows_in(text, separator, strict=True), index + 1, None)
                 rows = [each for each in below if each.cells != row.cells]
                 if rows and all(map(_is_unit, rows[0].cells)):
                     named = _with_units(named, rows.pop(0))
@@ -62,22 +62,24 @@ def _under(header: Sequence[str], text: str) -> Table:
     if not any(Heading.of(cell).is_time for cell in header):
         raise InvalidInputError("--header must name a column 'time', such as 'time (s)'")
     # Commas come last, as they may be decimal marks.
-    for separator in reversed(_SEPARATORS):
-        start = _start(text, separator)
+    for separator in reversed(SEPARATORS):
+        start = first_rows(text, separator)
         full = [row for row in start if len(row.cells) > 1 and _has_values(row.cells)]
         if 2 * len(full) >= len(start) > 0:
             width = Counter(len(row.cells) for row in full).most_common(1)[0][0]
             first = next(row for row in full if len(row.cells) >= min(width, len(header)))
-            rows = islice(_rows(text, separator, strict=True), start.index(first), None)
+            rows = islice(rows_in(text, separator, strict=True), start.index(first), None)
             return Table([*header, *[""] * (width - len(header))], list(rows), separator)
     raise InvalidInputError("it has no rows of values, with commas, semicolons, tabs or bars")
 
 
-def _start(text: str, separator: str) -> list[Row]:
-    return list(islice(_rows(text[:_HEADER_WITHIN_CHARS], separator, strict=False), _HEADER_WITHIN))
+def first_rows(text: str, separator: str) -> list[Row]:
+    return list(
+        islice(rows_in(text[:_HEADER_WITHIN_CHARS], separator, strict=False), _HEADER_WITHIN)
+    )
 
 
-def _rows(text: str, separator: str, strict: bool) -> Iterator[Row]:
+def rows_in(text: str, separator: str, strict: bool) -> Iterator[Row]:
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
     )

@@ -17,10 +17,9 @@ from mirepoix_lab.datasets import Example, readable
 from mirepoix_lab.fitting import FOLDS
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.progress import note
-from mirepoix_lab.scores import Score, Scores, _ratio, share
+from mirepoix_lab.scores import Score, Scores, ratio, share
 from mirepoix_lab.tasks import pictures
 from mirepoix_lab.tasks.calorie_fitting import fit
-from mirepoix_lab.tasks.leaks import warn_of_leaks
 from mirepoix_lab.tasks.meals import read_meals
 from mirepoix_vision.service import VisionService
 
@@ -62,7 +61,7 @@ def evaluate(job: Evaluation) -> Scores:
     """The error is over the meals that were given a figure."""
     meals = read_meals(job.data)
     encoded = pictures.encode(job.models, [Example(file, "") for file in meals])
-    warn_of_leaks(job, NAME, (data for _, data, _ in encoded))
+    job.warn_of_leaks(NAME, (data for _, data, _ in encoded))
     figures = [perception.see(job.models, encoding).kcal for _, _, encoding in encoded]
     errors = np.array(figures, float) - [meals[example.file] for example, _, _ in encoded]
     given = ~np.isnan(errors)
@@ -84,6 +83,6 @@ def _groups(vectors: Sequence[Floats] | Floats) -> NDArray[np.str_]:
 
 
 def _mae(errors: ArrayLike, groups: NDArray[np.str_]) -> Score:
-    score = _ratio(np.abs(errors), np.full(len(groups), 100), groups)  # It gives percent.
+    score = ratio(np.abs(errors), np.full(len(groups), 100), groups)  # It gives percent.
     score["unit"] = "kcal"
     return score

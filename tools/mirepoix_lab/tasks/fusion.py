@@ -27,14 +27,17 @@ def train(job: Training) -> list[Trained]:
     scored = TEST if moments[TEST] else VAL
     tensors = {name: each.numpy() for name, each in model.network.state_dict().items()}
     heads = model.heads
+    # Composed episodes hold photos and sounds that are not licensed for commercial use.
+    terms = {"non_commercial": any(each.composed for each in examples[TRAIN].manifests)}
     card = heads.card.model_copy(
-        update={
+        update=terms
+        | {
             "encoder_version": version_once_written(tensors),
             "scores": scores_of(model, examples[scored], scored),
         }
     )
     return [
-        Trained(FUSION, model.card, tensors),
+        Trained(FUSION, model.card.model_copy(update=terms), tensors),
         Trained(SITUATION, card, {"weight": heads.weight, "bias": heads.bias}),
     ]
 

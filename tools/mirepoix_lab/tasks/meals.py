@@ -10,7 +10,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.readings.units import plain_characters
 from mirepoix_lab.media_files import PHOTOS, files_under, read
 from mirepoix_lab.replay.numbers import MISSING, Numbers
-from mirepoix_lab.replay.table import _SEPARATORS, _rows, _start
+from mirepoix_lab.replay.table import SEPARATORS, first_rows, rows_in
 
 MAX_KCAL = 20_000
 MAX_MEALS = 10_000
@@ -79,7 +79,7 @@ class _Csv:
 
     def _read(self, text: str, key: str, values: Collection[str]) -> None:
         separator, above, columns = _header(text, key, values)
-        header, *below = islice(_rows(text, separator, strict=True), above, None)
+        header, *below = islice(rows_in(text, separator, strict=True), above, None)
         self.rows: dict[int, dict[str, str]] = {}
         for row in below:
             # A comma in a figure, with no quotes around it, would lose the figure's end.
@@ -98,8 +98,8 @@ class _Csv:
 
 def _header(text: str, key: str, values: Collection[str]) -> tuple[str, int, dict[str, int]]:
     """Its separator, how many rows lie above it, and where each column is."""
-    for separator in _SEPARATORS:
-        for above, row in enumerate(_start(text, separator)):
+    for separator in SEPARATORS:
+        for above, row in enumerate(first_rows(text, separator)):
             headings = [re.sub(r"[\W_]+", " ", cell).strip().lower() for cell in row.cells]
             found = [
                 (name, at)

@@ -25,7 +25,6 @@ from mirepoix_lab.local import LocalModels
 from mirepoix_lab.media_files import SOUNDS
 from mirepoix_lab.scores import Scores, share, top_k
 from mirepoix_lab.tasks.clips import Clip, read_clips
-from mirepoix_lab.tasks.leaks import warn_of_leaks
 from mirepoix_lab.tasks.spectrograms import varied_batch
 
 SCHEDULE = Schedule(
@@ -98,7 +97,7 @@ def evaluate(job: Evaluation) -> Scores:
         return [labels[index] for index in np.argsort(-logits)]
 
     results = list(readable(examples, ranking, "Listening"))
-    warn_of_leaks(job, NAME, (data for _, data, _ in results))
+    job.warn_of_leaks(NAME, (data for _, data, _ in results))
     return top_k(
         [example.label for example, _, _ in results],
         [each for _, _, each in results],
