@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from mirepoix.senses.traces import MOMENTS_S
+from mirepoix.senses.traces import MOMENTS_S, REST_AND_SCALE
 from mirepoix.v1.explanation_pb2 import ATTRIBUTION_METHOD_SHAP, Attribution, Explanation
 from mirepoix_explain.canvas import (
     FAINT,
@@ -31,6 +31,7 @@ MAX_SENSOR_ROWS = 12
 _HIDDEN = "#f0f0f0"
 
 _Parts = Sequence[Attribution]
+_Heats = NDArray[np.float32]
 
 
 def draw(explanation: Explanation, backdrops: Mapping[int, Image.Image] = {}) -> bytes:
@@ -39,6 +40,9 @@ def draw(explanation: Explanation, backdrops: Mapping[int, Image.Image] = {}) ->
     page.paragraph(explanation.sentence, 19)
     if any(each.HasField("shapley_value") for each in explanation.modalities):
         _shares(page, explanation)
+    every = (each for share in explanation.modalities for each in share.breakdown.attributions)
+    # Or a modality that hardly counted would glow as brightly as the one that decided.
+    least_scale = max((abs(each.value) for each in every), default=0) / 8 or 1
     for share in explanation.modalities:
         if parts := share.breakdown.attributions:
             source = f" ({share.source})" if share.source else ""
@@ -54,7 +58,10 @@ def draw(explanation: Explanation, backdrops: Mapping[int, Image.Image] = {}) ->
                 FAINT,
             )
             page.strip(8)
-            _PANELS[parts[0].WhichOneof("part") or ""](page, parts, backdrops.get(share.modality))
+            heats = np.array([each.value for each in parts], np.float32)
+            heats /= max(abs(strongest), least_scale)
+            panel = _PANELS[parts[0].WhichOneof("part") or ""]
+            panel(page, parts, heats, backdrops.get(share.modality))
     for note in explanation.missing:
         page.strip(10)
         page.paragraph(note, 13, FAINT)
@@ -81,8 +88,8 @@ def _shares(page: Page, explanation: Explanation) -> None:
         pen.text((right + 8, 14), change(value, output), INK, font(14), "lm")
 
 
-def _regions(page: Page, parts: _Parts, frame: Image.Image | None) -> None:
-    heat, room = _heats(parts).reshape(isqrt(len(parts)), -1), (INNER // 2 - 8, 308)
+def _regions(page: Page, parts: _Parts, heats: _Heats, frame: Image.Image | None) -> None:
+    heat, room = heats.reshape(isqrt(len(parts)), -1), (INNER // 2 - 8, 308)
     if frame is None:
         tiles = [washed(Image.new("RGB", (room[1], room[1]), _HIDDEN), heat)]
     else:
@@ -95,7 +102,7 @@ def _regions(page: Page, parts: _Parts, frame: Image.Image | None) -> None:
         image.paste(tile, (MARGIN + at * (tile.width + 16), 0))
 
 
-def _stretches(page: Page, parts: _Parts, spectrogram: Image.Image | None) -> None:
+def _stretches(page: Page, parts: _Parts, heats: _Heats, spectrogram: Image.Image | None) -> None:
     times = sorted({time for each in parts for time in (each.stretch.start_s, each.stretch.end_s)})
     bands = sorted({(each.stretch.low_hz, each.stretch.high_hz) for each in parts}, reverse=True)
     left, height = MARGIN + 100, 176
@@ -104,7 +111,7 @@ def _stretches(page: Page, parts: _Parts, spectrogram: Image.Image | None) -> No
     if spectrogram:
         base = _paled(ImageOps.invert(spectrogram).resize(size))
     image, pen = page.strip(height + 22)
-    image.paste(washed(base, _heats(parts).reshape(-1, len(bands)).T[::-1]), (left, 0))
+    image.paste(washed(base, heats.reshape(-1, len(bands)).T[::-1]), (left, 0))
     pen.rectangle((left, 0, left + size[0], height), outline=RULE)
     for row, (low, high) in enumerate(bands):
         middle = left - 8, (row + 0.5) * height / len(bands)
@@ -114,9 +121,9 @@ def _stretches(page: Page, parts: _Parts, spectrogram: Image.Image | None) -> No
         pen.text((x, height + 5), f"{time_s:.1f} s", FAINT, font(12), "mt")
 
 
-def _phrases(page: Page, parts: _Parts, _: Image.Image | None) -> None:
+def _phrases(page: Page, parts: _Parts, heats: _Heats, _: Image.Image | None) -> None:
     x, pen = float(MARGIN), page.strip(36)[1]
-    for number, (each, heat) in enumerate(zip(parts, _heats(parts), strict=True), 1):
+    for number, (each, heat) in enumerate(zip(parts, heats, strict=True), 1):
         words = shortened(each.phrase.text or str(number), 17, INNER - 12)
         width = font(17).getlength(words) + 12
         if x + width > WIDTH - MARGIN:
@@ -126,12 +133,12 @@ def _phrases(page: Page, parts: _Parts, _: Image.Image | None) -> None:
         x += width + 4
 
 
-def _moments(page: Page, parts: _Parts, _: Image.Image | None) -> None:
+def _moments(page: Page, parts: _Parts, heats: _Heats, _: Image.Image | None) -> None:
     sensors = defaultdict(list)
-    for each, heat in zip(parts, _heats(parts), strict=True):
+    for each, heat in zip(parts, heats, strict=True):
         sensors[sensor_of(each.moment)].append((each.moment, heat))
     rows = sorted(sensors.values(), key=lambda row: -sum(abs(heat) for _, heat in row))
-    left, cell, height = MARGIN + 200, 38, 34
+    left, cell, height = MARGIN + 200, 36, 34
     right = left + cell * len(MOMENTS_S)
     for row in rows[:MAX_SENSOR_ROWS]:
         _, pen = page.strip(height + 3)
@@ -142,11 +149,11 @@ def _moments(page: Page, parts: _Parts, _: Image.Image | None) -> None:
             values[at:] = moment.end_value
             pen.rectangle((left + at * cell, 0, left + (at + 1) * cell, height), tint(heat))
         pen.rectangle((left, 0, right, height), outline=RULE)
-        heights = height / 2 - (height - 10) * _centred(values)
+        heights = height / 2 - (height - 10) * _centred(values, first.quantity)
         pen.line([(left + (at + 1) * cell, y) for at, y in enumerate(heights)], INK, 2)
         name = " · ".join(dict.fromkeys(filter(None, (first.sensor, first.place or first.source))))
         start, end = (reading(each, first.quantity) for each in values[[0, -1]])
-        span = end if start == end else f"{start} → {end}"
+        span = end if start == end else f"{start.split()[0]} → {end}"
         pen.text((MARGIN, height / 2), shortened(name, 13, 195), INK, font(13), "lm")
         pen.text((right + 8, height / 2), span, INK, font(12), "lm")
     _, pen = page.strip(20)
@@ -158,14 +165,10 @@ def _moments(page: Page, parts: _Parts, _: Image.Image | None) -> None:
         page.paragraph(f"Sensors that mattered less: {more}.", 12, FAINT)
 
 
-def _heats(parts: _Parts) -> NDArray[np.float32]:
-    values = np.array([each.value for each in parts])
-    return np.asarray(values / (abs(values).max() or 1), np.float32)
-
-
-def _centred(values: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From -0.5 to 0.5."""
-    return np.asarray((values - (values.max() + values.min()) / 2) / (np.ptp(values) or 1))
+def _centred(values: NDArray[np.float64], quantity: int) -> NDArray[np.float64]:
+    """Within -0.5 and 0.5. A sensor's mere noise stays flat."""
+    span = max(np.ptp(values), REST_AND_SCALE[quantity, 1] / 2)
+    return np.asarray((values - (values.max() + values.min()) / 2) / span)
 
 
 def _paled(image: Image.Image) -> Image.Image:
@@ -173,7 +176,7 @@ def _paled(image: Image.Image) -> Image.Image:
     return image.convert("L").point(lambda value: 135 + value * 120 // 255)
 
 
-_PANELS: dict[str, Callable[[Page, _Parts, Image.Image | None], None]] = {
+_PANELS: dict[str, Callable[[Page, _Parts, _Heats, Image.Image | None], None]] = {
     "region": _regions,
     "stretch": _stretches,
     "phrase": _phrases,

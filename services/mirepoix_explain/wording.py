@@ -39,7 +39,7 @@ def reading(value: float, quantity: Quantity.ValueType) -> str:
         return "on" if value >= 0.5 else "off"
     unit = (MEASURES[quantity].unit if quantity in MEASURES else None) or ""
     figure = f"{value:,.0f}" if abs(value) >= 10 else f"{value:.2g}"
-    return f"{figure}{' ' * (unit != '%')}{unit.removeprefix('1')}".strip()
+    return f"{figure}{' ' * (unit != '%')}{unit.replace('1/m', 'per metre')}".strip()
 
 
 def sensor_of(moment: Moment) -> tuple[str, str, str, int]:

@@ -10,6 +10,7 @@ from copy import copy
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
 from mirepoix import client
@@ -28,8 +29,11 @@ from mirepoix.v1.alert_pb2 import JUDGEMENT_SENSES, TRANSITION_OPENED, Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import ATTRIBUTION_METHOD_SHAP
+from mirepoix.vectors import unpack
 from mirepoix_explain import workshop
 from mirepoix_explain.alerts import PICTURE_BURST
+from mirepoix_explain.detail.breakdowns import parts_of
+from mirepoix_explain.means import Means
 from mirepoix_explain.media import RecentMedia
 from mirepoix_explain.presence import Presence
 from mirepoix_explain.service import ExplainService
@@ -142,6 +146,19 @@ def test_shap_finds_the_alarm_in_the_second_in_which_it_sounds(explainer, blaze)
     [share] = (explanation := explainer.explain(request)).modalities
     check_adds_up(explanation, 0.01)
     assert total(share, lambda each: each.stretch.start_s >= 1) > 0.8 * total(share)
+
+
+def test_the_small_sound_encoder_can_be_followed_too(inference, blaze):
+    encoders = {"whisper": False, "cnn-bilstm": True}
+    settings = Settings.from_sections({"audio": {"encoders": encoders, "transcribe": False}})
+    local, sound = LocalExplainer(settings, inference), copy(blaze.observations[1])
+    [embedding] = local.encode([sound])[0].embeddings
+    parts = parts_of(embedding, [sound], ATTRIBUTION_METHOD_SHAP, Means(local.host, {}))
+    gates = torch.ones(1, len(parts.places), requires_grad=True)
+    vector = parts.fade(gates)[0]
+    assert vector.tolist() == pytest.approx(unpack(embedding.vector).tolist(), abs=1e-3)
+    vector.sum().backward()
+    assert gates.grad.any()
 
 
 def test_shap_finds_the_word_and_hiding_media_leaves_it_out(explainer, cry):
