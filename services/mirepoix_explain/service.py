@@ -26,7 +26,7 @@ class ExplainService(Service):
     def __init__(self, settings: ExplainSettings, host: Host) -> None:
         self._method = METHODS[settings.method]
         self._host = host
-        folders = host.inference._folders if isinstance(host.inference, LocalInference) else {}
+        folders = host.inference.folders if isinstance(host.inference, LocalInference) else {}
         self._workshop = Workshop(settings, Means(host, folders))
         self.handlers = {"explain": ExplainingAlerts(settings, host, self._workshop)}
 

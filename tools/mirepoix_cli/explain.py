@@ -16,12 +16,13 @@ from mirepoix_cli.common import (
     Model,
     Server,
     SettingsFile,
+    check_models,
     complain,
     emit,
     inference_for,
     settings_for_command,
 )
-from mirepoix_cli.replay import MAX_FAULTS_SHOWN, _renames
+from mirepoix_cli.replay import MAX_FAULTS_SHOWN, renames_in
 from mirepoix_lab.media_files import PICTURES, SOUNDS
 from mirepoix_lab.progress import note
 from mirepoix_lab.replay.times import DateOrder
@@ -104,6 +105,8 @@ def explain(
         split_output(output)
     _make(out)
     settings = settings_for_command(settings_file, model, server)
+    if not server:
+        check_models(settings)
     inference = inference_for(settings)
     of_moment = of_moment or len(paths) > 1 or paths[0].suffix.lower() in PICTURES | SOUNDS
     replays = [
@@ -113,7 +116,7 @@ def explain(
             inference,
             kitchen=kitchen,
             always_models=of_moment or model is not None,
-            renames=_renames(column or []),
+            renames=renames_in(column or []),
             header=[name.strip() for name in header.split(",")] if header else [],
             dates=dates,
         )

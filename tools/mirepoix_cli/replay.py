@@ -64,7 +64,7 @@ def replay(
         inference_for(settings),
         kitchen=kitchen,
         always_models=model is not None,
-        renames=_renames(column or []),
+        renames=renames_in(column or []),
         header=[name.strip() for name in header.split(",")] if header else [],
         dates=dates,
     )
@@ -99,7 +99,7 @@ def replay(
         raise typer.Exit(1)
 
 
-def _renames(options: list[str]) -> dict[str, str]:
+def renames_in(options: list[str]) -> dict[str, str]:
     if wrong := [option for option in options if "=" not in option]:
         raise InvalidInputError(f"--column takes OLD=NEW, not '{wrong[0]}'")
     return {old: new.strip() for old, _, new in (option.rpartition("=") for option in options)}

@@ -21,7 +21,7 @@ class LocalInference:
         report: Callable[[str], None] = lambda status: log.info(status),
     ) -> None:
         """`folders` holds backbones by name; any other comes from the model hub."""
-        self._folders = folders or {}
+        self.folders = folders or {}
         self._report = report
         self._sessions: dict[Network, Session] = {}
         self._loading: defaultdict[Network, threading.Lock] = defaultdict(threading.Lock)
@@ -32,7 +32,7 @@ class LocalInference:
             from mirepoix.inference.openvino import OpenVinoSession
 
             if network not in self._sessions:
-                folder = exported(network, self._folders, self._report)
+                folder = exported(network, self.folders, self._report)
                 self._sessions[network] = OpenVinoSession(
                     folder / "model.onnx", network.full_precision
                 )
