@@ -1,0 +1,14 @@
+"""Reads schema.org, Mealie and Markdown recipes, and writes schema.org."""
+
+from mirepoix_policy.formats.files import read_recipes
+from mirepoix_policy.formats.outcomes import Outcome, Unreadable, identity
+from mirepoix_policy.formats.schema_org import to_schema_org, without_duplicates
+
+__all__ = [
+    "Outcome",
+    "Unreadable",
+    "identity",
+    "read_recipes",
+    "to_schema_org",
+    "without_duplicates",
+]

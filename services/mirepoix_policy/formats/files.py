@@ -1,0 +1,151 @@
+"""Opens a file, a folder or a zip, and tells the formats apart."""
+
+import json
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator
+from pathlib import Path, PurePath
+from urllib.parse import unquote, urlsplit
+
+from mirepoix.errors import InvalidInputError
+from mirepoix_policy.formats import limits
+from mirepoix_policy.formats.markdown import Follow, Follower, recipes_in_markdown
+from mirepoix_policy.formats.outcomes import Outcome, Unreadable
+from mirepoix_policy.formats.records import recipes_in
+from mirepoix_policy.formats.web_page import recipes_on_page
+from mirepoix_policy.recipe import Recipe
+
+_MARKDOWN = {".md", ".markdown"}
+_JSON = {".json", ".jsonld", ".jsonl", ".ndjson"}
+_PAGES = {".html", ".htm", ".xhtml"}
+_JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
+_PAGE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|script|\?xml)", re.I)
+_BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
+
+
+def read_recipes(path: Path) -> Iterator[Outcome]:
+    """Each recipe in a file or folder, in order, or why it could not be read. Never empty."""
+    found = False
+    try:
+        for outcome in _in_folder(path) if path.is_dir() else _in_file(path):
+            found = True
+            yield outcome
+        if not found:
+            raise InvalidInputError("it holds no recipe")
+    except InvalidInputError as error:
+        yield Unreadable(str(path), str(error))
+    except OSError as error:
+        yield Unreadable(str(path), error.strerror or str(error))
+
+
+def _is_wanted(name: PurePath) -> bool:
+    hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
+    return name.suffix.lower() in _MARKDOWN | _JSON | _PAGES and not hidden
+
+
+def _in_folder(folder: Path) -> Iterator[Outcome]:
+    for file in sorted(folder.rglob("*")):
+        if file.is_file() and (_is_wanted(file.relative_to(folder)) or file.suffix == ".zip"):
+            yield from read_recipes(file)
+
+
+def _in_file(file: Path) -> Iterator[Outcome]:
+    data = _start_of(file, limits.MAX_JSON_BYTES)
+    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        return _in_zip(file)
+    return _in_bytes(data, file, str(file), lambda: _follower(file, {file.resolve()}))
+
+
+def _start_of(file: Path, limit_bytes: int) -> bytes:
+    with file.open("rb") as stream:
+        return stream.read(limit_bytes + 1)
+
+
+def _in_zip(file: Path) -> Iterator[Outcome]:
+    """Nothing is unpacked to disk, and pictures are never opened."""
+    try:
+        archive = zipfile.ZipFile(file)
+    except _BROKEN_ZIP as error:
+        raise InvalidInputError(f"the zip is damaged: {error}") from None
+    with archive:
+        members = [each for each in archive.infolist() if _is_wanted(PurePath(each.filename))]
+        if len(members) > limits.MAX_ZIPPED_FILES:
+            raise InvalidInputError(f"it is over the limit of {limits.MAX_ZIPPED_FILES:,} files")
+        unpacked_bytes = sum(each.file_size for each in members)
+        limits.check_size(unpacked_bytes, limits.MAX_UNPACKED_BYTES, "a zip's unpacked recipes")
+        for member in members:
+            where = f"{file}, {member.filename}"
+            try:
+                limits.check_size(member.file_size, limits.MAX_JSON_BYTES, "a file")
+                # Only for these does zipfile unpack no more than it is asked for.
+                if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                    raise InvalidInputError("it is not compressed with Deflate; zip it again")
+                with archive.open(member) as stream:
+                    data = stream.read(member.file_size + 1)
+                yield from _in_bytes(data, PurePath(member.filename), where, lambda: lambda _: [])
+            except (InvalidInputError, *_BROKEN_ZIP) as error:
+                yield Unreadable(where, str(error))
+
+
+def _in_bytes(data: bytes, name: PurePath, where: str, follower: Follower) -> Iterator[Outcome]:
+    suffix = name.suffix.lower()
+    if not data.strip():
+        raise InvalidInputError("it is empty")
+    if suffix in _PAGES or (suffix not in _MARKDOWN and _PAGE_START.match(data)):
+        return iter(recipes_on_page(data, where))
+    if suffix in _JSON or (suffix not in _MARKDOWN and _JSON_START.match(data)):
+        limits.check_size(len(data), limits.MAX_JSON_BYTES, "JSON")
+        return _in_json(_decoded(data), where)
+    limits.check_size(len(data), limits.MAX_MARKDOWN_BYTES, "Markdown")
+    return recipes_in_markdown(_decoded(data), where, name.stem, follower)
+
+
+def _decoded(data: bytes) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InvalidInputError("it is not UTF-8 text; save it as UTF-8") from None
+
+
+def _in_json(text: str, where: str) -> Iterator[Outcome]:
+    """One value, or a value a line."""
+    decoder = json.JSONDecoder(strict=False)
+    try:
+        document = decoder.decode(text)
+    except RecursionError:
+        raise InvalidInputError(f"it is nested more than {limits.MAX_DEPTH} deep") from None
+    except ValueError as error:
+        lines = text.strip().split("\n")
+        if len(lines) < 2 or not all(line.startswith("{") for line in lines if line.strip()):
+            raise InvalidInputError(f"its JSON is broken: {error}") from None
+        for number, line in enumerate(lines, 1):
+            try:
+                yield from _in_json(line, f"{where}, line {number}") if line.strip() else ()
+            except InvalidInputError as fault:
+                yield Unreadable(f"{where}, line {number}", str(fault))
+    else:
+        yield from recipes_in(document, where)
+
+
+def _follower(file: Path, seen: set[Path]) -> Follow:
+    """Follows a link to a Markdown file on this disk, once."""
+
+    def follow(link: str) -> list[Recipe]:
+        if re.match(r"\w+:|//", link) or not (path := unquote(urlsplit(link).path).strip("/")):
+            return []
+        stem = path.removesuffix(".md")
+        places = (file.parent / f"{stem}.md", file.parent / f"{PurePath(stem).name}.md")
+        target = next((each.resolve() for each in places if each.is_file()), None)
+        if target is None or target in seen:
+            return []
+        seen.add(target)
+        if len(seen) > limits.MAX_LINKED_FILES:
+            raise InvalidInputError(f"it links to more than {limits.MAX_LINKED_FILES} recipes")
+        follow_on = _follower(target, seen)
+        data = _start_of(target, limits.MAX_MARKDOWN_BYTES)
+        found = _in_bytes(data, target, str(target), lambda: follow_on)
+        # A linked page with no ingredients is advice. The line itself still names the food.
+        return [each for each in found if isinstance(each, Recipe)]
+
+    return follow
