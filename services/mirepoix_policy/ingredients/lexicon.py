@@ -1,0 +1,142 @@
+"""The names of foods and the other words of recipes, read from the files in data/."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from graphlib import TopologicalSorter
+from itertools import product
+from typing import NamedTuple
+
+from mirepoix_policy.ingredients.claims import CLAIMS, Claim
+from mirepoix_policy.ingredients.foods import Food
+from mirepoix_policy.ingredients.tokens import DATA, Tokens, data_lines, is_mark, tokens_of
+
+
+class Kind(StrEnum):
+    """What a word does in a line. data/words.txt explains those that it lists."""
+
+    FOOD = "food"
+    CLAIM = "claim"
+    MARK = "mark"
+    UNKNOWN = "unknown"
+    HARMLESS = "harmless"
+    EQUIPMENT = "equipment"
+    FORM = "form"
+    VAGUE = "vague"
+    LINK = "link"
+    OR = "or"
+    OPTIONAL = "optional"
+    MAY_CONTAIN = "may-contain"
+    WITHOUT = "without"
+    HEDGE = "hedge"
+    ORDINARY = "ordinary"
+    SERVE_WITH = "serve-with"
+
+
+class Term(NamedTuple):
+    kind: Kind
+    food: Food | None = None
+    claim: Claim | None = None
+    is_ambiguous: bool = False
+    """In a sentence it is more often something else, as "roll" and "toast" are."""
+
+
+class Piece(NamedTuple):
+    """A term, and the tokens that spell it."""
+
+    start: int
+    end: int
+    term: Term
+
+
+_NUMBER, _MARK, _UNKNOWN = Term(Kind.HARMLESS), Term(Kind.MARK), Term(Kind.UNKNOWN)
+
+
+class Names:
+    def __init__(self, terms: Mapping[Tokens, Term]) -> None:
+        self.terms = terms
+        self._beginnings = {name[:end] for name in terms for end in range(2, len(name) + 1)}
+
+    def food(self, name: Tokens) -> Food | None:
+        return self.terms.get(name, _UNKNOWN).food
+
+    def pieces(self, tokens: Tokens) -> list[Piece]:
+        """Every name that is not inside a longer one, and each token left over.
+
+        So "peanut butter" hides "butter", but names that only overlap are both found.
+        """
+        pieces = []
+        reached = 0
+        for start, token in enumerate(tokens):
+            term, end = self.terms.get((token,)), start + 1
+            further = end + 1
+            while further <= len(tokens) and (name := tokens[start:further]) in self._beginnings:
+                if name in self.terms:
+                    term, end = self.terms[name], further
+                further += 1
+            if end > reached:
+                reached = end
+                pieces.append(Piece(start, end, term or _unlisted(token)))
+        return pieces
+
+
+@dataclass(frozen=True)
+class Lexicon:
+    foods: Mapping[str, Food]
+    names: Names
+
+
+@cache
+def built_in() -> Lexicon:
+    rows = {}
+    for file in sorted((DATA / "foods").iterdir(), key=lambda file: file.name):
+        for line in data_lines(file.read_text("utf-8")):
+            head, parts, names = (cell.strip() for cell in line.split("|"))
+            key = head.lstrip("*~")
+            if key in rows:
+                raise ValueError(f"the lexicon lists {key} twice")
+            rows[key] = (head.startswith("*"), parts.split(), f"{head.lstrip('*')},{names}")
+
+    foods: dict[str, Food] = {}
+    terms: dict[Tokens, Term] = {}
+    for key in TopologicalSorter({key: row[1] for key, row in rows.items()}).static_order():
+        is_dish, made_of, names = rows[key]
+        contains = frozenset({key}).union(*(foods[part].contains for part in made_of))
+        foods[key] = Food(key, contains, is_dish)
+        for name in _spellings(names):
+            term = Term(Kind.FOOD, foods[key], is_ambiguous=name.startswith("~"))
+            _add(terms, name.lstrip("~"), term)
+    for name, term in _words():
+        _add(terms, name, term)
+    return Lexicon(foods, Names(terms))
+
+
+def _words() -> Iterator[tuple[str, Term]]:
+    term = _UNKNOWN
+    for line in data_lines((DATA / "words.txt").read_text("utf-8")):
+        if line.startswith("["):
+            title = line.strip("[]")
+            term = Term(Kind.CLAIM, claim=CLAIMS[title]) if title in CLAIMS else Term(Kind(title))
+        else:
+            yield from ((name, term) for name in _spellings(",".join(line.split())))
+
+
+def _spellings(names: str) -> Iterator[str]:
+    """Each name of a list with commas, where "{red/green} pepper" stands for two."""
+    for name in filter(None, map(str.strip, names.split(","))):
+        parts = re.split(r"[{}]", name)
+        choices = [part.split("/") if odd % 2 else [part] for odd, part in enumerate(parts)]
+        yield from ("".join(chosen).strip() for chosen in product(*choices))
+
+
+def _add(terms: dict[Tokens, Term], name: str, term: Term) -> None:
+    if terms.setdefault(tokens_of(name), term) != term:
+        raise ValueError(f"the lexicon gives {name!r} two meanings")
+
+
+def _unlisted(token: str) -> Term:
+    if token[0].isdigit():
+        return _NUMBER
+    return _MARK if is_mark(token) else _UNKNOWN

@@ -1,0 +1,154 @@
+"""Reading an ingredient line, in which every word must be accounted for."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import StrEnum
+from itertools import groupby
+
+from mirepoix_policy.ingredients.foods import Food, allergens_in
+from mirepoix_policy.ingredients.lexicon import Kind, Piece, built_in
+from mirepoix_policy.ingredients.phrase import Named, Phrase
+from mirepoix_policy.ingredients.teaching import Taught
+from mirepoix_policy.ingredients.tokens import places_of, tokens_of
+
+_NEARBY = 8
+"""How many words from a food's name its variety may be given."""
+
+
+class Role(StrEnum):
+    """Foods of every role count for allergies and diets."""
+
+    MAIN = "main"
+    ALTERNATIVE = "alternative"
+    """After "or", in brackets after the main food, or another way to read the same words."""
+    OPTIONAL = "optional"
+    MAY_CONTAIN = "may-contain"
+
+
+@dataclass(frozen=True, slots=True)
+class Mention:
+    food: Food
+    start: int
+    end: int
+    """The line's text[start:end] names it."""
+    role: Role
+
+    @property
+    def key(self) -> str:
+        return self.food.key
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    text: str
+    foods: tuple[Mention, ...]
+    unknown: tuple[str, ...]
+    """Phrases that we could not read. With any, `allergens` may be incomplete."""
+
+    @property
+    def allergens(self) -> tuple[str, ...]:
+        return allergens_in(mention.food for mention in self.foods)
+
+
+def read_line(text: str, taught: Taught | None = None) -> Line:
+    phrase = Phrase(tokens_of(text))
+    places = places_of(text)
+    lessons = taught.pieces(phrase.tokens) if taught else []
+
+    found = list(_with_roles(phrase))
+    found += [(piece, piece.term.food, Role.MAIN) for piece in lessons if piece.term.food]
+    foods = tuple(
+        Mention(food, places[piece.start][0], places[piece.end - 1][1], role)
+        for piece, food, role in found
+    )
+    unknown = tuple(
+        text[places[first][0] : places[last][1]] for first, last in _unread(phrase, lessons)
+    )
+    if not (foods or unknown or _needs_no_food(phrase)):
+        # Harmless words can spell a food that we lack, as "hundreds and thousands" would.
+        unknown = (text.strip(),)
+    return Line(text, foods, unknown)
+
+
+def _with_roles(phrase: Phrase) -> Iterator[tuple[Piece, Food, Role]]:
+    named = list(phrase.foods())
+    overlapped = _overlapped(phrase, named)
+    roles = _roles(phrase, {item.at for item in named} - overlapped)
+    for at, food, is_implied in named:
+        role = roles[at]
+        if (is_implied or at in overlapped) and role is not Role.MAY_CONTAIN:
+            yield phrase.pieces[at], food, Role.ALTERNATIVE
+        else:
+            yield phrase.pieces[at], _variety(phrase, at, food), role
+
+
+def _overlapped(phrase: Phrase, named: list[Named]) -> set[int]:
+    """Of two names that share a word the later is meant, as in "can tomato paste"."""
+    overlapped = set()
+    limit = len(phrase.tokens)
+    for at in sorted({item.at for item in named}, reverse=True):
+        if phrase.pieces[at].end > limit:
+            overlapped.add(at)
+        else:
+            limit = phrase.pieces[at].start
+    return overlapped
+
+
+def _roles(phrase: Phrase, foods: set[int]) -> list[Role]:
+    """The role that a food would have at each piece."""
+    role = Role.OPTIONAL if Kind.OPTIONAL in phrase.kinds else Role.MAIN
+    roles = []
+    has_food = False
+    for at, piece in enumerate(phrase.pieces):
+        is_aside = piece.term.kind is Kind.OR or phrase.tokens[piece.start] == "("
+        if piece.term.kind is Kind.MAY_CONTAIN:
+            role = Role.MAY_CONTAIN
+        elif has_food and is_aside and role is not Role.MAY_CONTAIN:
+            role = Role.ALTERNATIVE
+        has_food |= at in foods
+        roles.append(role)
+    return roles
+
+
+def _variety(phrase: Phrase, at: int, food: Food) -> Food:
+    """ "Milk (skim)" as skim milk. The key changes, and nothing that it contains is lost."""
+    name = phrase.name(phrase.pieces[at])
+    for piece in phrase.pieces[max(at - _NEARBY, 0) : at + _NEARBY]:
+        if piece.term.kind in (Kind.HARMLESS, Kind.ORDINARY):
+            variety = built_in().names.food(phrase.name(piece) + name)
+            if variety and variety.key != food.key and food.key in variety.contains:
+                added = variety.contains - built_in().foods[food.key].contains
+                return Food(variety.key, food.contains | added, variety.is_dish)
+    return food
+
+
+def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
+    """The first and last token of each unknown phrase, with the foods that it touches."""
+    learned = {token for piece in lessons for token in range(piece.start, piece.end)}
+    doubtful = set[int]()
+    naming = set[int]()
+    for at, piece in enumerate(phrase.pieces):
+        kind, tokens = piece.term.kind, range(piece.start, piece.end)
+        is_loose_form = (
+            kind is Kind.FORM
+            and phrase.kind(at - 1) not in (Kind.FOOD, Kind.FORM)
+            and piece.start - 1 not in learned
+        )
+        if kind in (Kind.UNKNOWN, Kind.VAGUE) or is_loose_form:
+            doubtful.update(token for token in tokens if token not in learned)
+        elif kind in (Kind.FOOD, Kind.FORM):
+            naming.update(tokens)
+    naming |= doubtful | learned
+    for is_name, run in groupby(range(len(phrase.tokens)), naming.__contains__):
+        name = list(run)
+        if is_name and not doubtful.isdisjoint(name):
+            yield name[0], name[-1]
+
+
+def _needs_no_food(phrase: Phrase) -> bool:
+    """Whether the line is equipment, a heading or only a rule."""
+    return (
+        Kind.EQUIPMENT in phrase.kinds
+        or phrase.tokens[-1:] == (":",)
+        or all(kind is Kind.MARK for kind in phrase.kinds)
+    )
