@@ -100,7 +100,7 @@ class ClassificationService(Service):
                     finding.input_index = index
                     findings.append(finding)
         hazard = assess(context, findings, self._fusion_name, self._fusion)
-        situations = self._situations.of(context, max_labels)
+        situations = self._situations.of(context, findings, max_labels)
         return Detection(context=context, findings=findings, hazard=hazard, situations=situations)
 
     def _head_for(self, labels: Sequence[str], call: Call) -> Head:

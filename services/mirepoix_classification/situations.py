@@ -1,13 +1,13 @@
 """The heads on the fused context."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from mirepoix.fused import NO_DISH, SITUATION, SituationHeads
+from mirepoix.fused import SITUATION, SituationHeads
 from mirepoix.v1.context_pb2 import Context
-from mirepoix.v1.detection_pb2 import Label, Situation
-from mirepoix.v1.embedding_pb2 import MODALITY_VISION, Model
+from mirepoix.v1.detection_pb2 import Finding, Label, Situation
+from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats, unpack
 from mirepoix.weights import Weights
 
@@ -17,8 +17,9 @@ class Situations:
         folder = weights.find(SITUATION)
         self.heads = SituationHeads.load(folder) if folder else None
 
-    def of(self, context: Context, max_labels: int) -> list[Situation]:
+    def of(self, context: Context, findings: Sequence[Finding], max_labels: int) -> list[Situation]:
         heads, situations = self.heads, []
+        with_food = {each.input_index for each in findings if each.HasField("kcal")}
         for index, fused in enumerate(context.fused):
             if heads is None or fused.method != heads.encoder:
                 continue
@@ -32,12 +33,8 @@ class Situations:
                 dishes=_best("dish", names, answers, max_labels),
                 ingredients=_best("ingredients", names, answers, max_labels),
             )
-            seen = any(
-                each.embedding.modality == MODALITY_VISION and at in fused.input_indexes
-                for at, each in enumerate(context.inputs)
-            )
-            food = situation.dishes and situation.dishes[0].name != NO_DISH
-            if seen and food and "kcal" in answers:
+            # Words may name a dish that is not in view.
+            if "kcal" in answers and not with_food.isdisjoint(fused.input_indexes):
                 situation.kcal = max(0.0, float(answers["kcal"][0]))
             situations.append(situation)
         return situations

@@ -8,6 +8,8 @@ from mirepoix.v1.context_pb2 import Context, ContextInput
 from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, NOVELTY_FRESH, Embedding
 
 MAX_INPUTS = 64
+SENSOR_AGE_S = 120
+"""Readings stay longer than media, as many sensors report only once a minute."""
 
 Slot = tuple[int, str, str, bool]
 
@@ -64,7 +66,9 @@ class KitchenView:
         recent = [
             (key, each)
             for key, each in self._latest.items()
-            if key in self._unsent or abs(max(times) - seconds(each.event_time)) <= self.max_age_s
+            if key in self._unsent
+            or abs(max(times) - seconds(each.event_time))
+            <= (SENSOR_AGE_S if key[0] == MODALITY_SENSOR else self.max_age_s)
         ]
         self._latest = dict(recent[-MAX_INPUTS:])
         self._unsent.clear()

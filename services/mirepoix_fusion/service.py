@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 
+import structlog
 from pydantic import Field
 
 from mirepoix.access import SEND, needs
@@ -15,8 +16,10 @@ from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import fusion_service_pb2 as rpc
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.embedding_pb2 import Embedding
-from mirepoix_fusion.contexts import KitchenView, context_of
+from mirepoix_fusion.contexts import SENSOR_AGE_S, KitchenView, context_of
 from mirepoix_fusion.learned import LearnedFusion
+
+log = structlog.get_logger()
 
 
 class FusionService(Service):
@@ -34,8 +37,12 @@ class FusionService(Service):
         self.handlers = {"fusion": _Fusing(settings, host, self._fill)}
 
     def load(self) -> None:
-        if self._folder:
-            self._learned = LearnedFusion(self._folder, self._inference)
+        try:
+            self._learned = self._folder and LearnedFusion(self._folder, self._inference)
+        except (
+            Exception
+        ) as error:  # Without contexts, no camera or microphone would raise anything.
+            log.error("carrying on without learned fusion", cause=str(error))
 
     @needs(SEND)
     def fuse(self, request: rpc.FuseRequest, call: Call) -> rpc.FuseResponse:
@@ -79,10 +86,13 @@ class _Fusing(Handler[Embedding]):
         self._views = {
             kitchen: view
             for kitchen, view in self._views.items()
-            if now - view.last_arrival <= self._settings.max_age_s + self._settings.interval_s
+            if now - view.last_arrival <= SENSOR_AGE_S + self._settings.interval_s
         }
         return self._outputs(contexts)
 
     def _outputs(self, contexts: Sequence[Context]) -> list[Outgoing]:
-        self._fill(contexts)
+        try:
+            self._fill(contexts)
+        except Exception as error:  # Each sense's own head can still read them.
+            log.error("sending contexts unfused", cause=str(error))
         return [Outgoing(topics.CONTEXTS, context.kitchen, context) for context in contexts]

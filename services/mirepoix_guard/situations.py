@@ -1,8 +1,8 @@
 """Fire, as the learned fusion judges it from several senses at once.
 
 A fused score does not say which input drove it. The readings of a hot wok may do so alone, under
-any number of ordinary frames, and pass a limit as well. So such a score warns, and only an input
-that its own head takes for a sign of fire can make it critical.
+any number of ordinary frames, and pass a limit as well. So such a score warns at most, and only
+an input that its own head takes for a sign of fire can make it critical.
 """
 
 from collections.abc import Iterator
@@ -78,6 +78,9 @@ def perceive(
     sure = verdicts(detection, settings.fused_fire_score)
     for verdict in sorted(sure, key=lambda each: -each.fire_score):
         signs = _signs(verdict, detection)
+        # Readings that break no limit, such as air that an oven has warmed, are not enough alone.
+        if not signs and not limit_passed:
+            continue
         known = {(each.part_id, each.counts) for each in sightings if each.fused}
         new = tuple(
             each
@@ -142,7 +145,7 @@ def _reason(verdict: Verdict, critical: bool, backed: bool) -> str:
     *others, last = [name for sense, name in _SENSES.items() if sense in fused] or ["the senses"]
     senses = " and ".join(filter(None, [", ".join(others), last]))
     again = " again and again" if critical and not backed else ""
-    clause = f"{senses} together point to it{again}"
+    clause = f"a model judges so{again}, from {senses} together"
     return fire_reason([clause, PAST_LIMIT] if backed else [clause], critical)
 
 

@@ -30,8 +30,11 @@ class FusionInput(BaseModel):
     width: int
 
     def takes(self, embedding: Embedding) -> bool:
-        made_by = embedding.encoder.name, embedding.encoder.version
-        return made_by == (self.encoder, self.encoder_version) and bool(embedding.vector)
+        """A vector of zeros holds nothing, as when no sensor is of a kind that was trained on."""
+        form = embedding.encoder.name, embedding.encoder.version, len(embedding.vector)
+        return form == (self.encoder, self.encoder_version, 4 * self.width) and any(
+            embedding.vector
+        )
 
 
 class FusionCard(About):

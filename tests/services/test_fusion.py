@@ -44,6 +44,11 @@ def test_it_never_waits_and_drops_what_is_old():
     assert list(map(held, contexts)) == [{"0": 0}, {"0": 5, "5": 0}, {"5": 19, "24": 0}]
 
 
+def test_a_slow_sensor_stays_between_its_readings():
+    sent = [(0, embedding("pan", 0, "", MODALITY_SENSOR)), (55, embedding("frame", 55))]
+    assert held(played(sent)[-1]) == {"pan": 55, "frame": 0}
+
+
 def test_a_flood_of_readings_is_rate_limited_and_ends_on_the_last():
     flood = [(i / 100, embedding(str(i), i / 100, "", MODALITY_SENSOR)) for i in range(200)]
     contexts = played(flood)

@@ -31,15 +31,20 @@ def told(events, **settings):
 
 
 def test_a_sure_situation_warns_and_claims_no_flames():
-    [(time, detection)] = events = frames([0], ORDINARY)
+    [(time, detection)] = events = frames([0], UNSURE)
     [alert] = run(events)
     assert (alert.judgement, alert.detection) == (JUDGEMENT_FUSED, detection)
     assert alert.reason == (
-        "There may be a fire: the picture and the readings together point to it. Go and look."
+        "There may be a fire: a model judges so, from the picture and the readings together. "
+        "Go and look."
     )
     assert told([*events, tick(time + 60)]) == [(0, "warning"), (60, "cleared")]
     assert run(events, fusion="off") == run(events, fused_fire_score=0.995) == []
-    assert run(frames([0], ORDINARY, score=0.89)) == []
+    assert run(frames([0], UNSURE, score=0.89)) == []
+
+
+def test_readings_that_break_no_limit_warn_of_nothing_under_ordinary_frames():
+    assert run(frames(range(60), ORDINARY)) == []
 
 
 @ON
@@ -66,7 +71,7 @@ def test_a_hot_wok_under_ordinary_frames_never_gets_everyone_out(fusion, fire):
         for at in range(1, 300)
     ]
     events = with_ticks(*wok, seen)
-    assert told(events, fusion=fusion) == [(1, "warning")]
+    assert [what for _, what in told(events, fusion=fusion)] == ["warning"]
     assert {each.kind for each in run(events)} == {"fire", "pan-overheating", "smoke"}
 
 
@@ -106,7 +111,8 @@ def test_a_frame_that_both_paths_report_counts_once_and_makes_one_alert():
 def test_an_answered_fused_warning_hides_no_flame_that_the_camera_sees():
     flames = frames([100, 300], FLAMES)
     answers = [command(time, acknowledge={}) for time in (50, 150)]
-    alerts = run(with_ticks(frames(range(1, 400, 10), ORDINARY), flames, answers))
+    unsure = frames(range(1, 400, 10), UNSURE, novelty=pb.NOVELTY_UNCHANGED)
+    alerts = run(with_ticks(unsure, flames, answers))
     assert [each.judgement for each in alerts if each.transition in RAISING] == [
         JUDGEMENT_FUSED,
         JUDGEMENT_SENSES,

@@ -1,14 +1,16 @@
 """The shipped fusion, through the services."""
 
+import numpy as np
 import pytest
 
 from mirepoix import client
 from mirepoix.fused import SENSES
+from mirepoix.inference.local import LocalInference
 from mirepoix.runner.call import Call
 from mirepoix.settings import Settings
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, HAZARD_NONE
 from mirepoix.v1.fusion_service_pb2 import FuseRequest
-from mirepoix.vectors import unpack
+from mirepoix.vectors import pack, unpack
 from mirepoix_classification.late import Late
 from mirepoix_lab.local import LocalModels
 
@@ -71,6 +73,34 @@ def test_another_version_of_an_encoder_or_of_the_fusion_is_never_read(models):
     words = context.inputs[0].embedding
     words.encoder.version = "other"
     assert not models.service("fusion").fuse(FuseRequest(embeddings=[words]), Call()).context.fused
+
+
+def test_words_about_a_dish_give_an_empty_room_no_calories(models, data):
+    words = client.text("k", "I'm making dumplings tonight", time=NOW)
+    [situation] = models.classify(fused(models, photo(data, "fire/no-fire"), words)).situations
+    assert not situation.HasField("kcal")
+
+
+def test_sensors_of_no_known_kind_are_absent(models):
+    assert not fused(models, client.readings("", {"carbon monoxide": (3, "ppm")})).fused
+
+
+@pytest.mark.parametrize("vector", [b"four", pack(np.full(384, np.nan))])
+def test_a_bad_vector_on_the_bus_still_gives_its_context(models, vector):
+    [embedding] = models.encode([client.text(f"bad {len(vector)}", "hello")])[0].embeddings
+    embedding.vector = vector
+    handler = models.service("fusion").handlers["fusion"]
+    [sent] = [*handler.handle(embedding, None), *handler.flush()]
+    assert sent.message.inputs
+    assert not sent.message.fused
+
+
+def test_a_fusion_that_cannot_load_leaves_contexts_flowing(models, tmp_path, monkeypatch):
+    embeddings = models.encode([client.text("k", "hello")])[0].embeddings
+    (tmp_path / "cache").touch()
+    monkeypatch.setenv("MIREPOIX_CACHE", str(tmp_path / "cache"))
+    service = LocalModels(Settings(), LocalInference()).service("fusion")
+    assert service.fuse(FuseRequest(embeddings=embeddings), Call()).context.inputs
 
 
 def test_it_can_be_turned_off(inference):

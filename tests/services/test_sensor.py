@@ -46,6 +46,11 @@ def test_a_kitchens_vector_does_not_depend_on_its_batch(models):
         assert unpack(together.traces[0].values).tolist() == [100] * 13
 
 
+def test_a_reply_holds_a_kitchens_traces_once(models):
+    sent = [client.readings("once", {f"pan {i}": (90, "°C")}, source="hub") for i in range(3)]
+    assert [len(each.embeddings[0].traces) for each in models.encode(sent)] == [0, 0, 3]
+
+
 def test_bad_input_is_refused(models):
     with pytest.raises(InvalidInputError, match="nan"):
         last_vector(models, "nan", [{"pan": (math.nan, "°C")}])

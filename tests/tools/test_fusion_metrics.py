@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
@@ -32,7 +34,7 @@ def test_using_each_photo_ten_times_does_not_narrow_the_interval():
     repeated = answers(np.zeros(1000), np.tile(wrong, 10), list(range(100)) * 10)
     for each in (once, repeated):
         margin = estimates([each])[SAFETY_ERRORS].margin(each.examples)
-        assert margin == pytest.approx(196 * (0.2 * 0.8 / 100) ** 0.5)
+        assert margin == pytest.approx(196 * (0.2 * 0.8 / 100) ** 0.5, rel=0.02)
 
 
 def test_no_errors_still_has_an_interval():
@@ -40,8 +42,16 @@ def test_no_errors_still_has_an_interval():
     assert estimates([right])[SAFETY_ERRORS].score(right.examples)["high"] > 5
 
 
+def test_many_moments_of_one_episode_are_no_certainty():
+    right = answers(np.zeros(50), np.zeros(50))
+    examples = replace(right.examples, episodes=["one"] * 50)
+    errors = estimates([right])[SAFETY_ERRORS]
+    assert errors.score(examples)["high"] > 75
+    assert np.isnan(errors.score(examples, "kcal")["high"])
+
+
 def test_paired_tests_on_known_differences():
-    tests = Estimate(np.array([1.0, 2, 3, 4, 5]), np.zeros(1), 1).tests()
+    tests = Estimate(np.array([1.0, 2, 3, 4, 5]), np.zeros(1), np.ones(1, bool)).tests()
     expected = {"paired t, p": 0.01324, "Wilcoxon, p": 0.0625, "Cohen's d": 1.897}
     assert tests == pytest.approx(expected, rel=1e-3)
 

@@ -107,7 +107,7 @@ def test_a_span_gives_a_moment_every_ten_seconds_and_a_false_alarm_teaches_none(
     alarms = FalseAlarm(offset_s=200, kind="fire"), FalseAlarm(offset_s=9, kind="water-leak")
     moments = list(moments_of(heating(tmp_path, 300, labels=labels, false_alarms=alarms)))
     assert [(each.offset_s, each.labels.hazard) for each in moments] == [
-        (200, "none"),
+        (200.001, "none"),
         *((at, "overheating") for at in (280, 290, 300)),
     ]
     assert moments[0].series[0].values == tuple(range(80, 201, 10))
@@ -121,6 +121,10 @@ def test_a_few_episodes_of_one_sensor_are_enough(tmp_path):
     lines = mirepoix("train", "fusion", tmp_path / "data", *options).lines
     assert {each["metric"]: each["value"] for each in lines}["safety F1 on test episodes"] == 100
     assert json.loads((tmp_path / "model/fusion.json").read_text())["method"] == "late"
+    (tmp_path / "moved").mkdir()
+    (tmp_path / "data").rename(tmp_path / "moved/test")
+    options = "--model", tmp_path / "model", "--seeds", 0, "--out", tmp_path / "report.html"
+    assert "Leaving out 16 test" in mirepoix("evaluate", "fusion", tmp_path / "moved", *options).err
 
 
 def test_too_little_or_an_unknown_method_is_refused(tmp_path):

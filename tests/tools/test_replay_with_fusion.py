@@ -21,8 +21,11 @@ def from_limits(alerts):
 @pytest.mark.parametrize(("test", "every_s"), [("SDC12", 40), ("SDC13", 40), ("SDC02", 8)])
 def test_a_real_fire_keeps_its_alerts_and_fusion_adds_a_fire_warning(data, tmp_path, test, every_s):
     log = data / f"house-fires/{test}.csv"
-    rooms = sorted((data / "fire/no-fire").iterdir())[:40]
-    alone, fused = mirepoix("replay", log, "--json").lines, with_camera(tmp_path, log, rooms, every_s)
+    rooms = sorted((data / "fire/no-fire").iterdir())[:60]
+    alone, fused = (
+        mirepoix("replay", log, "--json").lines,
+        with_camera(tmp_path, log, rooms, every_s),
+    )
     assert from_limits(fused) == from_limits(alone)
     added = [each for each in fused if each["judgement"]]
     assert {(each["kind"], each["judgement"]) for each in added} == {("fire", "fused")}

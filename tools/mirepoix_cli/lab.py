@@ -1,6 +1,7 @@
 """`mirepoix train` and `mirepoix evaluate`"""
 
 import dataclasses
+import math
 import os
 import pkgutil
 import shlex
@@ -181,7 +182,13 @@ def _task(tasks: Mapping[str, str], name: str) -> Any:
 
 def _print_scores(task: str, scores: Mapping[str, Mapping[str, float]], as_json: bool) -> None:
     for metric, score in scores.items():
-        shown = {"unit": "%", **score}
-        line = "{metric}: {value:.1f}{gap}{unit} (95% interval {low:.1f} to {high:.1f}, n = {n:,})"
-        text = line.format(metric=metric, gap=" " * (shown["unit"] != "%"), **shown)
+        shown: dict[str, Any] = {"unit": "%", **score}
+        interval = "95% interval {low:.1f} to {high:.1f}".format(**shown)
+        if math.isnan(score["low"]):
+            interval, shown = (
+                "too few episodes for an interval",
+                shown | {"low": None, "high": None},
+            )
+        value = f"{score['value']:.1f}{' ' * (shown['unit'] != '%')}{shown['unit']}"
+        text = f"{metric}: {value} ({interval}, n = {score['n']:,})"
         emit(as_json, {"task": task, "metric": metric, **shown}, text)

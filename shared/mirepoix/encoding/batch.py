@@ -59,7 +59,10 @@ class Batch(Generic[InputT]):
         encoders: Mapping[str, Encoder[InputT]],
         size: int,
         call: Call,
+        all_traces: bool = True,
     ) -> None:
+        """Without `all_traces`, only each kitchen's last observation keeps them."""
+        self._traced: dict[str, Encoding] | None = None if all_traces else {}
         self._modality = modality
         self._encoders = encoders
         self._size = size
@@ -105,6 +108,10 @@ class Batch(Generic[InputT]):
 
     def _embed(self, observation: Observation, encoding: Encoding, part: Part[InputT]) -> None:
         vectors = (part.sample.vectors if part.sample else None) or {}
+        if part.traces and observation.kitchen and self._traced is not None:
+            for earlier in self._traced.get(observation.kitchen, encoding).embeddings:
+                earlier.ClearField("traces")
+            self._traced[observation.kitchen] = encoding
         for name, encoder in self._encoders.items():
             encoding.embeddings.add(
                 kitchen=observation.kitchen,

@@ -98,7 +98,8 @@ class EncoderService(Service, ABC, Generic[InputT]):
             yield EncodeStreamResponse(encodings=self._encode_all(request.observations, call))
 
     def _encode_all(self, observations: Iterable[Observation], call: Call) -> list[Encoding]:
-        batch = self._new_batch(call)
+        # Or a reply would grow as its observations times their sensors.
+        batch = self._new_batch(call, all_traces=False)
         for observation in observations:
             call.caller.check_kitchens(observation.kitchen)
             has_time = observation.HasField("source_time")
@@ -108,9 +109,9 @@ class EncoderService(Service, ABC, Generic[InputT]):
             self._add(batch, observation, ("grpc", call.caller.name) if named else None)
         return [encoding for _, encoding in self._finish(batch, call)]
 
-    def _new_batch(self, call: Call) -> Batch[InputT]:
+    def _new_batch(self, call: Call, all_traces: bool = True) -> Batch[InputT]:
         modality = Modality.Value(f"MODALITY_{self.name.upper()}")
-        return Batch(modality, self.encoders, self.batch_size, call)
+        return Batch(modality, self.encoders, self.batch_size, call, all_traces)
 
     def _add(self, batch: Batch[InputT], observation: Observation, lane: Hashable | None) -> None:
         if observation.WhichOneof("content") != self.content:

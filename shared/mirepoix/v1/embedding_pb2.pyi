@@ -109,7 +109,9 @@ class Embedding(_message.Message):
 
     @_builtins.property
     def traces(self) -> _containers.RepeatedCompositeFieldContainer[Global___SensorTrace]:
-        """For sensors, the readings behind it, so that a decision can be traced to one of them."""
+        """For sensors, the readings behind it, so that a decision can be traced to one of them.
+        In one Encode call, only each kitchen's last observation has them.
+        """
 
     def __init__(
         self,

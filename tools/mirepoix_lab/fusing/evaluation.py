@@ -3,19 +3,20 @@
 import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.fused import FUSION, SITUATION, FusionCard, Sense, SituationHeads
 from mirepoix.networks import fusion
-from mirepoix.weights import read_card
+from mirepoix.weights import Weights, read_card, read_tensors
 from mirepoix_lab.episodes.embeddings import Embeddings
 from mirepoix_lab.episodes.splits import TEST, TRAIN, VAL
 from mirepoix_lab.fusing import study
 from mirepoix_lab.fusing.examples import Encoding, Examples, sensor_column
 from mirepoix_lab.fusing.findings import IN_USE, Findings
 from mirepoix_lab.fusing.metrics import Answers
-from mirepoix_lab.fusing.moments import Moment, moments_in
+from mirepoix_lab.fusing.moments import Moment, fingerprints, moments_in
 from mirepoix_lab.fusing.plots import plots
 from mirepoix_lab.fusing.report import page
 from mirepoix_lab.fusing.study import CLEAN, MASKED, NOISY, VALIDATION, Material, Run
@@ -34,6 +35,8 @@ def evaluate(data: Path, models: LocalModels, seeds: int, out: Path) -> Scores:
     if not model and not seeds:
         raise PreconditionError("no fusion is in use, so there is nothing to score with no seeds")
     moments = moments_in(data, training=bool(seeds))
+    if model:
+        moments[TEST] = _unseen(moments[TEST], models.host.weights)
     if not moments[TEST]:
         raise InvalidInputError(
             f"{data} leaves no episode for testing; put some under {data / TEST}"
@@ -77,6 +80,15 @@ def _in_use(models: LocalModels) -> FusedModel | None:
         return None
     card = read_card(FusionCard, folder, FUSION)
     return FusedModel(card, fusion.load(folder), SituationHeads.load(heads))
+
+
+def _unseen(test: Sequence[Moment], weights: Weights) -> list[Moment]:
+    """Adding episodes to a folder may deal its earlier ones to other splits."""
+    trained_on = set(read_tensors(weights.require(SITUATION), SITUATION).get("trained_on", ()))
+    unseen = list(compress(test, (each not in trained_on for each in fingerprints(test))))
+    if seen := len(test) - len(unseen):
+        note(f"Leaving out {seen:,} test moments that the model in use was trained on.")
+    return unseen
 
 
 def _check_encoders(card: FusionCard, examples: Examples) -> None:

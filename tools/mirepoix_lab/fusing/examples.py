@@ -132,8 +132,8 @@ def sensor_column(
     for start in range(0, len(live), _SENSOR_BATCH):
         batch = live[start : start + _SENSOR_BATCH]
         for at, vector in zip(batch, encoder.encode([windows[at] for at in batch]), strict=True):
-            vectors[at] = pack(vector)
-    return {"sensor": _column("sensor", name, encoder, vectors)} if live else {}
+            vectors[at] = pack(vector) if vector.any() else b""
+    return {"sensor": _column("sensor", name, encoder, vectors)} if any(vectors) else {}
 
 
 def _column(sense: Sense, name: str, encoder: Encoder[Any], vectors: Sequence[bytes]) -> Column:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -77,7 +78,7 @@ class Answers:
 
     def calibration_error(self, head: str) -> float:
         confidence, accuracy, shares = self.reliability(head)
-        return 100 * float(abs(confidence - accuracy) @ shares)
+        return 100 * float(abs(confidence - accuracy) @ shares) if len(shares) else np.nan
 
     def diversity(self) -> float:
         """The chance that two episodes with a named dish are given different ones."""
@@ -91,7 +92,8 @@ class Answers:
             real = set(span.ingredients or ())
             said = set(names[scores >= 0.5]) if span.ingredients is not None else set()
             terms.append((200 * len(real & said), len(real) + len(said)))
-        return np.array(terms)[:, 0], np.array(terms)[:, 1]
+        above, below = np.array(terms).reshape(-1, 2).T
+        return above, below
 
 
 def safety(
@@ -112,7 +114,8 @@ class Estimate:
     by_seed: Doubles
     influence: Doubles
     """How far each example moves the mean."""
-    counted: int
+    counted: NDArray[np.bool_]
+    """Which examples it is of."""
 
     @classmethod
     def of(cls, ratios: Sequence[Ratio]) -> "Estimate":
@@ -121,7 +124,7 @@ class Estimate:
             (above - value * below) / below.sum()
             for value, (above, below) in zip(values, ratios, strict=True)
         ]
-        return cls(np.array(values), np.mean(moves, 0), int(np.count_nonzero(ratios[0][1])))
+        return cls(np.array(values), np.mean(moves, 0), ratios[0][1] > 0)
 
     @property
     def value(self) -> float:
@@ -141,6 +144,7 @@ class Estimate:
         """Half a 95% interval, for the seeds and for each kind of shared source.
 
         The variance is clustered in several ways at once (Cameron, Gelbach and Miller 2011).
+        One episode gives no variance to go by, and so NaN.
         """
         clustered = [self._variance(examples.episodes)] + [
             self._variance(
@@ -154,19 +158,24 @@ class Estimate:
         alone = clustered[0]
         sampling = alone + sum(max(0, each - alone) for each in clustered[1:])
         seeds = self.by_seed.var(ddof=1) / len(self.by_seed) if len(self.by_seed) > 1 else 0
-        return 1.96 * float(np.sqrt(sampling + seeds))
+        if (count := self._episodes(examples)) < 2:
+            return np.nan
+        variance = sampling * count / (count - 1) + seeds
+        return float(stats.t.ppf(0.975, count - 1) * np.sqrt(variance))
 
     def score(self, examples: Examples, unit: str = "%", signed: bool = False) -> Score:
         margin = self.margin(examples)
         low, high = self.value - margin, self.value + margin
         if unit == "%" and not signed:
             # With no error seen, there is no variance to go by.
-            hits = round(self.value / 100 * self.counted)
-            wilson = stats.binomtest(hits, self.counted).proportion_ci(method="wilson")
-            low, high = min(low, 100 * wilson.low), min(100, max(high, 100 * wilson.high))
-        low = low if signed else max(0, low)
+            count = self._episodes(examples)
+            hits = round(self.value / 100 * count)
+            wilson = stats.binomtest(hits, count).proportion_ci(method="wilson")
+            low = np.fmin(low, min(self.value, 100 * wilson.low))
+            high = min(100, np.fmax(high, max(self.value, 100 * wilson.high)))
+        low = low if signed else np.maximum(0, low)
         value, low, high = (round(float(each), 2) for each in (self.value, low, high))
-        return Score(value=value, low=low, high=high, n=self.counted, unit=unit)
+        return Score(value=value, low=low, high=high, n=int(self.counted.sum()), unit=unit)
 
     def tests(self) -> dict[str, float]:
         """Of a difference, paired by seed. NaN where the seeds are too few, or all alike."""
@@ -178,6 +187,10 @@ class Estimate:
             "Wilcoxon, p": float(stats.wilcoxon(differences).pvalue),
             "Cohen's d": float(differences.mean() / differences.std(ddof=1)),
         }
+
+    def _episodes(self, examples: Examples) -> int:
+        """The moments of one episode are too alike to count apart."""
+        return len(set(compress(examples.episodes, self.counted)))
 
     def _variance(self, clusters: Sequence[str]) -> float:
         sums = np.bincount(np.unique(clusters, return_inverse=True)[1], self.influence)

@@ -8,9 +8,11 @@ import numpy as np
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.fused import Sense
+from mirepoix.linear_head import fingerprint
 from mirepoix.readings import standardise
-from mirepoix_lab.episodes.format import Episode, Event, Span
+from mirepoix_lab.episodes.format import EVENTS, Episode, Event, Span
 from mirepoix_lab.episodes.splits import TRAIN, VAL, split_episodes
+from mirepoix_lab.media_files import read
 from mirepoix_lab.progress import note, track
 from mirepoix_sensor.windows import Series, Window
 
@@ -47,6 +49,19 @@ def moments_in(data: Path, training: bool = True) -> dict[str, list[Moment]]:
     return moments
 
 
+def fingerprints(moments: Sequence[Moment]) -> list[int]:
+    """Of each one's episode, wherever it is moved and however it is labelled."""
+    known = {}
+    for folder, episode in {each.episode.folder: each.episode for each in moments}.items():
+        # Sizes too, as a script may give every episode's media the same names.
+        files = [
+            folder / name for each in episode.events([]) if (name := each.picture or each.sound)
+        ]
+        sizes = [each.stat().st_size for each in files if each.exists()]
+        known[folder] = fingerprint(read(folder / EVENTS) + str(sizes).encode())
+    return [known[each.episode.folder] for each in moments]
+
+
 def moments_of(episode: Episode) -> Iterator[Moment]:
     faults: list[str] = []
     events = episode.events(faults)[::-1]
@@ -78,5 +93,5 @@ def _labelled(episode: Episode, end_s: float) -> Iterator[tuple[float, Span]]:
             yield float(offset_s), span
     for alarm in episode.manifest.false_alarms:
         if alarm.kind in JUDGED_ALERTS:
-            at_s = alarm.offset_s
+            at_s = alarm.offset_s + 0.001  # It is rounded, and must not fall before its cause.
             yield at_s, Span(start_s=at_s, end_s=at_s, hazard="none")

@@ -62,7 +62,8 @@ def _cell(cell: Cell | None) -> str:
         value, low, high = (
             f"{each:.{digits}f}" for each in (cell["value"], cell["low"], cell["high"])
         )
-        return f"{value}<small>{low} to {high}</small>"
+        interval = "no interval" if math.isnan(cell["low"]) else f"{low} to {high}"
+        return f"{value}<small>{interval}</small>"
     return "" if cell is None or math.isnan(cell) else f"{cell:.3g}"
 
 

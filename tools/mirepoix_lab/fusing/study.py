@@ -14,11 +14,13 @@ from mirepoix.vectors import Floats
 from mirepoix_lab.epochs import Curve, Schedule, checkpoint_file, keep
 from mirepoix_lab.fusing.examples import Column, Examples
 from mirepoix_lab.fusing.metrics import Answers
+from mirepoix_lab.fusing.targets import labels_of
 from mirepoix_lab.fusing.training import (
     DEFAULT_METHOD,
     FusedModel,
     Recipe,
     Whitening,
+    can_teach,
     train_fusion,
     whitening_of,
 )
@@ -57,7 +59,7 @@ class Run:
 
 def variants(material: Material, with_statistics: Material | None) -> Iterator[Variant]:
     """`with_statistics` is the same material through the other sensor encoder."""
-    default, train = Recipe(), material.train
+    default, train, val = Recipe(), material.train, material.conditions[VALIDATION]
     for sense in train.columns:
         alone = material.changed(lambda each, sense=sense: each.only([sense]))  # type: ignore[misc]
         yield Variant(f"{sense} alone", SINGLE, default, alone)
@@ -74,14 +76,13 @@ def variants(material: Material, with_statistics: Material | None) -> Iterator[V
     order = dict(zip(names, np.random.default_rng(0).permutation(len(names)), strict=True))
     for size in SIZES:
         kept = train.where([order[each] < size * len(names) for each in train.episodes])
-        if len({each.hazard for each in kept.labels}) > 1:
+        if can_teach(kept, val):
             yield Variant(
                 f"{size:.0%} of the episodes", SIZE, default, replace(material, train=kept)
             )
-    if (
-        train.tagged(TARGET_CUISINE).any()
-        and material.conditions[CLEAN].tagged(TARGET_CUISINE).any()
-    ):
+    western = (each.where(~each.tagged(TARGET_CUISINE)) for each in (train, val))
+    both = all(each.tagged(TARGET_CUISINE).any() for each in (train, material.conditions[CLEAN]))
+    if both and "dish" in labels_of(train.labels) and can_teach(*western):
         yield Variant("trained without Chinese dishes", TRANSFER, default, material)
 
 

@@ -76,6 +76,12 @@ def whitening_of(column: Column, power: float = 0.1) -> Whitening:
     return centre, axes / spread[:, None] / ((standard @ axes).square().mean().sqrt() + 1e-3)
 
 
+def can_teach(train: Examples, val: Examples) -> bool:
+    checked = Targets.of(val.labels, labels_of(train.labels), []).values.values()
+    sensed = any(train.has(sense).any() for sense in train.columns)
+    return sensed and any((each != UNKNOWN).any() for each in checked)
+
+
 def train_fusion(
     train: Examples,
     val: Examples,
@@ -88,10 +94,11 @@ def train_fusion(
     """`whitenings` saves fitting again those that an earlier run fitted to the same examples."""
     senses = [sense for sense in train.columns if train.has(sense).any()]
     labels = labels_of(train.labels)
-    if not senses or not labels:
+    if not can_teach(train, val):
         raise InvalidInputError(
             "there is nothing to learn: the training episodes need readings or media at their "
-            "labelled times, and two different hazards, activities or dishes"
+            "labelled times, and two different hazards, activities or dishes; and the validation "
+            "episodes need one of the same labels"
         )
     card = FusionCard(
         method=recipe.method,

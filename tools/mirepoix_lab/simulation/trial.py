@@ -1,17 +1,19 @@
 """Plays an episode through the gateway and the guard, at their defaults, and judges the alerts."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from mirepoix import client
 from mirepoix.alerts import RAISING
 from mirepoix.bus import Outgoing, Record, topics
 from mirepoix.inference.local import LocalInference
+from mirepoix.messages import timestamp
 from mirepoix.readings.units import ON_OFF
 from mirepoix.runner.lockstep import Lockstep
 from mirepoix.settings import SERVICES
 from mirepoix.v1.alert_pb2 import Alert, Severity
+from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import DeadLetter
 from mirepoix_lab.replay.player import START
@@ -24,6 +26,9 @@ KITCHEN = "simulated"
 TICK_S = 2
 """The longest that the services' clock stands still."""
 _UNPLUGGED = f"{FIGURES['glitches.unplugged_c']} °C is not possible"
+
+Perceived = Callable[[float], Iterable[Embedding]]
+"""What a camera and a microphone give at each tick."""
 
 
 @dataclass(frozen=True)
@@ -98,10 +103,11 @@ class Trial:
         return self.caught_s < self.course.not_before_s
 
 
-def trial(episode: Episode) -> Trial:
+def trial(episode: Episode, perceived: Perceived | None = None) -> Trial:
+    """With `perceived`, the learned models run too."""
     reports = episode.reports()
     raised, dead_letters = [], []
-    for at_s, record in _played(reports, episode.kitchen.now_s):
+    for at_s, record in _played(reports, episode.kitchen.now_s, perceived):
         message = record.topic.message.FromString(record.value)
         if isinstance(message, DeadLetter) and _UNPLUGGED not in message.cause:
             dead_letters.append(message.cause)
@@ -123,10 +129,16 @@ def trial(episode: Episode) -> Trial:
     )
 
 
-def _played(reports: Sequence[Report], length_s: int) -> Iterator[tuple[float, Record]]:
+def _played(
+    reports: Sequence[Report], length_s: int, perceived: Perceived | None
+) -> Iterator[tuple[float, Record]]:
     lockstep = Lockstep(LocalInference(), [topics.ALERTS, topics.DEAD_LETTERS])
     lockstep.now = START
-    for name in ("gateway", "guard"):
+    for name in (
+        "gateway",
+        "guard",
+        *(("sensor", "fusion", "classification") if perceived else ()),
+    ):
         service = SERVICES.create(name, None, name, lockstep.host)
         service.load()
         lockstep.add(service)
@@ -135,6 +147,10 @@ def _played(reports: Sequence[Report], length_s: int) -> Iterator[tuple[float, R
     for at_s, report in heapq.merge(ticks, arrivals, key=lambda event: event[0]):
         if report is None:
             records = lockstep.advance(START + at_s)
+            for embedding in perceived(at_s) if perceived else ():
+                embedding.kitchen = KITCHEN
+                embedding.event_time.CopyFrom(timestamp(START + at_s))
+                records += lockstep.publish([Outgoing(topics.EMBEDDINGS, KITCHEN, embedding)])
         else:
             lockstep.now = START + at_s
             sent = Outgoing(topics.INGEST_READINGS, KITCHEN, _observation(report))

@@ -1,5 +1,7 @@
 """The fusion network and the heads on its `z`."""
 
+import numpy as np
+
 from mirepoix.fused import FUSION, SITUATION
 from mirepoix.networks.fusion import METHODS
 from mirepoix.weights import version_once_written
@@ -8,7 +10,7 @@ from mirepoix_lab.episodes.splits import TEST, TRAIN, VAL
 from mirepoix_lab.fusing.evaluation import evaluate
 from mirepoix_lab.fusing.examples import Encoding, Examples
 from mirepoix_lab.fusing.metrics import Answers, estimates, unit_of
-from mirepoix_lab.fusing.moments import moments_in
+from mirepoix_lab.fusing.moments import fingerprints, moments_in
 from mirepoix_lab.fusing.training import DEFAULT_METHOD, FusedModel, Recipe, train_fusion
 from mirepoix_lab.job import Trained, Training
 from mirepoix_lab.scores import Scores
@@ -27,6 +29,7 @@ def train(job: Training) -> list[Trained]:
     scored = TEST if moments[TEST] else VAL
     tensors = {name: each.numpy() for name, each in model.network.state_dict().items()}
     heads = model.heads
+    trained_on = np.unique(fingerprints(moments[TRAIN] + moments[VAL]))
     # Composed episodes hold photos and sounds that are not licensed for commercial use.
     terms = {"non_commercial": any(each.composed for each in examples[TRAIN].manifests)}
     card = heads.card.model_copy(
@@ -38,7 +41,9 @@ def train(job: Training) -> list[Trained]:
     )
     return [
         Trained(FUSION, model.card.model_copy(update=terms), tensors),
-        Trained(SITUATION, card, {"weight": heads.weight, "bias": heads.bias}),
+        Trained(
+            SITUATION, card, {"weight": heads.weight, "bias": heads.bias, "trained_on": trained_on}
+        ),
     ]
 
 
