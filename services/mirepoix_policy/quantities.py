@@ -3,7 +3,7 @@
 import re
 import unicodedata
 
-UNCOUNTED = "↳ "
+UNCOUNTED = "⤷ "
 """Starts an ingredient line that only spells out the line above it, as a sub-recipe's do.
 It counts for allergens and adds nothing to the nutrients."""
 

@@ -19,6 +19,7 @@ from mirepoix_cli import (
     lab,
     models,
     perceive,
+    recipes,
     record,
     replay,
     serve,
@@ -55,6 +56,7 @@ for command in (
     app.command()(command)
 app.add_typer(kitchens.app, name="kitchens")
 app.add_typer(models.app, name="models")
+app.add_typer(recipes.app, name="recipes")
 app.add_typer(tokens.app, name="tokens")
 
 

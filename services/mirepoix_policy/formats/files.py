@@ -1,6 +1,7 @@
 """Opens a file, a folder or a zip, and tells the formats apart."""
 
 import json
+import os
 import re
 import zipfile
 import zlib
@@ -11,7 +12,7 @@ from urllib.parse import unquote, urlsplit
 from mirepoix.errors import InvalidInputError
 from mirepoix_policy.formats import limits
 from mirepoix_policy.formats.markdown import Follow, Follower, recipes_in_markdown
-from mirepoix_policy.formats.outcomes import Outcome, Unreadable
+from mirepoix_policy.formats.outcomes import NO_INGREDIENTS, Outcome, Unreadable
 from mirepoix_policy.formats.records import recipes_in
 from mirepoix_policy.formats.web_page import recipes_on_page
 from mirepoix_policy.recipe import Recipe
@@ -21,6 +22,7 @@ _JSON = {".json", ".jsonld", ".jsonl", ".ndjson"}
 _PAGES = {".html", ".htm", ".xhtml"}
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
 _PAGE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|script|\?xml)", re.I)
+_JSON_LINE = re.compile(r'\{ ?"')
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
@@ -70,8 +72,7 @@ def _in_zip(file: Path) -> Iterator[Outcome]:
         raise InvalidInputError(f"the zip is damaged: {error}") from None
     with archive:
         members = [each for each in archive.infolist() if _is_wanted(PurePath(each.filename))]
-        if len(members) > limits.MAX_ZIPPED_FILES:
-            raise InvalidInputError(f"it is over the limit of {limits.MAX_ZIPPED_FILES:,} files")
+        limits.check_count(len(members), limits.MAX_ZIPPED_FILES, "files")
         unpacked_bytes = sum(each.file_size for each in members)
         limits.check_size(unpacked_bytes, limits.MAX_UNPACKED_BYTES, "a zip's unpacked recipes")
         for member in members:
@@ -117,7 +118,7 @@ def _in_json(text: str, where: str) -> Iterator[Outcome]:
         raise InvalidInputError(f"it is nested more than {limits.MAX_DEPTH} deep") from None
     except ValueError as error:
         lines = text.strip().split("\n")
-        if len(lines) < 2 or not all(line.startswith("{") for line in lines if line.strip()):
+        if len(lines) < 2 or not all(map(_JSON_LINE.match, (lines[0], lines[-1]))):
             raise InvalidInputError(f"its JSON is broken: {error}") from None
         for number, line in enumerate(lines, 1):
             try:
@@ -136,16 +137,19 @@ def _follower(file: Path, seen: set[Path]) -> Follow:
             return []
         stem = path.removesuffix(".md")
         places = (file.parent / f"{stem}.md", file.parent / f"{PurePath(stem).name}.md")
-        target = next((each.resolve() for each in places if each.is_file()), None)
+        # Unlike Path.is_file, it accepts a name too long to be a file's.
+        target = next((each.resolve() for each in filter(os.path.isfile, places)), None)
         if target is None or target in seen:
             return []
         seen.add(target)
-        if len(seen) > limits.MAX_LINKED_FILES:
-            raise InvalidInputError(f"it links to more than {limits.MAX_LINKED_FILES} recipes")
+        limits.check_count(len(seen), limits.MAX_LINKED_FILES, "linked files")
         follow_on = _follower(target, seen)
         data = _start_of(target, limits.MAX_MARKDOWN_BYTES)
-        found = _in_bytes(data, target, str(target), lambda: follow_on)
+        found = list(_in_bytes(data, target, str(target), lambda: follow_on))
         # A linked page with no ingredients is advice. The line itself still names the food.
+        for each in found:
+            if isinstance(each, Unreadable) and each.why != NO_INGREDIENTS:
+                raise InvalidInputError(f"it uses {each}")
         return [each for each in found if isinstance(each, Recipe)]
 
     return follow

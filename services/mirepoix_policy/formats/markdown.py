@@ -19,7 +19,7 @@ Follow = Callable[[str], list[Recipe]]
 Follower = Callable[[], Follow]
 """Called for each recipe, as a `Follow` gives a file only once."""
 
-_FRONT_MATTER = re.compile(r"\s*---+ *\r?\n(.*?)\n(?:---+|\.\.\.) *\r?(?:\n|$)", re.S)
+_FRONT_MATTER = re.compile(r"\s*---+ *\n(.*?)\n(?:---+|\.\.\.) *(?:\n|$)", re.S)
 _FACT = re.compile(
     r"\W*(?:(?P<servings>servings?|serves|yields?|makes|portions|份量|分量)"
     r"|(?P<total>total(?: time)?|time|ready in|总?[用耗]时|时间)"
@@ -31,7 +31,7 @@ _FACT_WORDS = re.compile(
     r"[\W\d_]|servings?|people|persons?|about|min(?:ute)?s?|h(?:ou)?rs?|h|to|[人份分钟小时约]"
 )
 _PEOPLE = re.compile(
-    rf"({NUMBER}) ?(?:个?人|(?:\w+ ){{0,2}}(?:servings?|portions?|people|persons?)\b)"
+    rf"({NUMBER}) ?(?:个?人|(?:\w{{1,20}} ){{0,2}}(?:servings?|portions?|people|persons?)\b)"
     rf"|\b(?:serves|feeds):? (?:about |around )?({NUMBER})"
 )
 _NUTRIENTS = {
@@ -45,6 +45,7 @@ _NUTRIENTS = {
 
 def recipes_in_markdown(text: str, where: str, name: str, follower: Follower) -> Iterator[Outcome]:
     """`name` serves a recipe that has no title."""
+    text = re.sub(r"\r\n?", "\n", text)
     front: Any = {}
     if found := _FRONT_MATTER.match(text):
         try:

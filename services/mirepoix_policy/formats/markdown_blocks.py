@@ -34,8 +34,13 @@ class Block:
 
 
 def blocks_of(text: str) -> Iterator[Block]:
+    # A picture may be embedded in the text.
+    text = re.sub(r"(?<=\()data:image/[\w+;,/=]+", "", text)
+    lengths = list(map(len, text.splitlines())) or [0]
+    limits.check_count(len(lengths), limits.MAX_MARKDOWN_LINES, "lines")
+    limits.check_count(max(lengths), limits.MAX_MARKDOWN_LINE_CHARACTERS, "characters in a line")
     text = re.sub(r"(?m)^(#{1,6})(?=[^#\s])", r"\1 ", re.sub("[\xa0\u3000]", " ", text))
-    text = re.sub(r"(?m)^([^\n|]+)\n=+ *$", r"# \1", text.replace("\r\n", "\n"))
+    text = re.sub(r"(?m)^([^\n|]+)\n=+ *$", r"# \1", text)
     lists: list[Literal["bullet", "numbered"]] = []
     heading = 0
     for token in _PARSER.parse(text):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from mirepoix_policy.quantities import UNCOUNTED
+from mirepoix_policy.quantities import UNCOUNTED, with_digits
 
 _OWN_KEYS = {"food", "note", "display", "originaltext", "referencedrecipe", "referenceid"}
 
@@ -33,4 +33,4 @@ def ingredient_lines(record: Mapping[str, Any], name_of: Callable[[Any], str]) -
 
 
 def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"[^\W\d]+", text.lower())}
+    return {word.removesuffix("s") for word in re.findall(r"[^\W\d]+", with_digits(text))}

@@ -11,6 +11,8 @@ from mirepoix.errors import InvalidInputError
 from mirepoix_policy.formats import limits
 from mirepoix_policy.recipe import Recipe
 
+NO_INGREDIENTS = "no ingredients were found, so nothing is known of its allergens"
+
 
 @dataclass(frozen=True)
 class Unreadable:
@@ -32,18 +34,11 @@ def checked_recipe(**fields: Any) -> Recipe:
     except (ValidationError, UnicodeError):
         raise InvalidInputError("its text is not valid Unicode") from None
     if not any(letter.isalpha() for line in recipe.ingredients for letter in line):
-        raise InvalidInputError("no ingredients were found, so nothing is known of its allergens")
-    for count, limit, what in (
-        (len(recipe.ingredients), limits.MAX_INGREDIENTS, "ingredient lines"),
-        (
-            max(map(len, recipe.ingredients)),
-            limits.MAX_INGREDIENT_CHARACTERS,
-            "characters in an ingredient line",
-        ),
-        (sum(map(len, texts)), limits.MAX_RECIPE_CHARACTERS, "characters in a recipe"),
-    ):
-        if count > limit:
-            raise InvalidInputError(f"it is over the limit of {limit:,} {what}")
+        raise InvalidInputError(NO_INGREDIENTS)
+    longest = max(map(len, recipe.ingredients))
+    limits.check_count(len(recipe.ingredients), limits.MAX_INGREDIENTS, "ingredient lines")
+    limits.check_count(longest, limits.MAX_INGREDIENT_CHARACTERS, "characters in an ingredient")
+    limits.check_count(sum(map(len, texts)), limits.MAX_RECIPE_CHARACTERS, "characters in a recipe")
     return recipe
 
 

@@ -84,6 +84,15 @@ def _is_recipe(record: Record) -> bool:
     return any(key in record for key in (*_INGREDIENTS, "recipeinstructions", "recipeyield"))
 
 
+def _ingredient_values(record: Record) -> list[Any]:
+    """Also under a key of the writer's own, such as `optionalIngredients`."""
+    return [
+        value
+        for key, value in record.items()
+        if "ingredient" in key and isinstance(value, str | list | dict)
+    ]
+
+
 def _recipe_records(value: Any) -> Iterator[Record]:
     if isinstance(value, dict):
         if "recipesingredients" in value:
@@ -121,7 +130,7 @@ class _Reader:
         def minutes(*keys: str) -> float:
             return next(filter(None, map(values.minutes_in, lines(*keys))), 0)
 
-        ingredients = self._ingredients([record.get(key) for key in _INGREDIENTS])
+        ingredients = self._ingredients(_ingredient_values(record))
         for part in _recipe_records(self._resolved(record.get("haspart"))):
             ingredients += self._part(part, 1)
         yields = lines("recipeservings", "servings", "serves", "recipeyieldquantity")
@@ -232,5 +241,5 @@ class _Reader:
 
     def _part(self, record: Record, depth: int) -> list[str]:
         self._steps_of_parts += self._lines([record.get(key) for key in (*_STEPS, *_NOTES)], depth)
-        lines = self._ingredients([record.get(key) for key in _INGREDIENTS], depth)
+        lines = self._ingredients(_ingredient_values(record), depth)
         return [UNCOUNTED + line.removeprefix(UNCOUNTED) for line in lines]

@@ -72,7 +72,6 @@ def _properties(element: Tag, depth: int, record: dict[str, Any]) -> dict[str, A
         scoped = child.has_attr("itemscope") or child.has_attr("typeof")
         if not scoped:
             value: Any = names and _text(child, depth)
-            _properties(child, depth + 1, record)
         elif any("ingredient" in name.lower() for name in names):
             value = _text(child, depth)
         elif names:
@@ -84,6 +83,8 @@ def _properties(element: Tag, depth: int, record: dict[str, Any]) -> dict[str, A
                 record.setdefault(name, []).extend(inner[name])
         for name in names:
             record.setdefault(name, []).append(value)
+        if not scoped:
+            _properties(child, depth + 1, record)
     return record
 
 
@@ -96,9 +97,9 @@ def _text(element: Tag, depth: int) -> str:
         if not isinstance(child, Tag):
             parts.append(re.sub(r"\s+", " ", child.get_text()))
         elif (
-            child.name == element.name
-            and child.get("itemprop") == element.get("itemprop")
-            and (child.has_attr("itemprop"))
+            element.name in ("li", "p")
+            and child.name == element.name
+            and child.has_attr("itemprop")
         ):
             continue  # An unclosed <li> holds the items after it, which are read in their turn.
         elif child.name in _BLOCKS:
