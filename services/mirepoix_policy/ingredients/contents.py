@@ -6,14 +6,13 @@ from typing import Literal, NamedTuple
 
 from mirepoix_policy.ingredients.foods import ALLERGENS, Food
 from mirepoix_policy.ingredients.lines import Line, read_line
-from mirepoix_policy.ingredients.prose import read_prose
+from mirepoix_policy.ingredients.prose import context_of, read_prose
 from mirepoix_policy.ingredients.teaching import Taught
 from mirepoix_policy.recipe import Recipe
 
 Part = Literal["ingredients", "title", "steps", "notes"]
 
 NO_INGREDIENTS = "(no ingredients are listed)"
-_UNFINISHED = frozenset({"dough", "batter"})
 
 
 class Finding(NamedTuple):
@@ -54,9 +53,7 @@ def contents_of(recipe: Recipe, taught: Taught | None = None) -> Contents:
     if not findings and not unknown:
         unknown.append(NO_INGREDIENTS)
 
-    # Pancakes hold what their ingredients do, not what pancakes from a shop would.
-    title = read_prose(recipe.name, taught).foods
-    results = _UNFINISHED | {food.key for food in title[-1:] if food.is_dish}
+    context = context_of(recipe.name, lines)
     seen = {finding.food for finding in findings}
     prose: list[tuple[Part, tuple[str, ...]]] = [
         ("title", (recipe.name,)),
@@ -65,10 +62,10 @@ def contents_of(recipe: Recipe, taught: Taught | None = None) -> Contents:
     ]
     for part, texts in prose:
         for text in texts:
-            foods, unread = read_prose(text, taught)
+            foods, unread = read_prose(text, context, taught)
             unknown += unread
             for food in foods:
-                if food not in seen and not (food.is_dish and food.key in results):
+                if food not in seen:
                     seen.add(food)
                     findings.append(Finding(food, part, text))
     return Contents(lines, tuple(findings), tuple(dict.fromkeys(unknown)))

@@ -1,8 +1,9 @@
 """The names of foods and the other words of recipes, read from the files in data/."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache
 from graphlib import TopologicalSorter
@@ -24,6 +25,7 @@ class Kind(StrEnum):
     HARMLESS = "harmless"
     EQUIPMENT = "equipment"
     FORM = "form"
+    SHAPE = "shape"
     VAGUE = "vague"
     LINK = "link"
     OR = "or"
@@ -88,29 +90,48 @@ class Lexicon:
     names: Names
 
 
+class _Row(NamedTuple):
+    marker: str
+    parts: list[str]
+    names: str
+
+
 @cache
 def built_in() -> Lexicon:
+    rows = _rows()
+    order = list(TopologicalSorter({key: row.parts for key, row in rows.items()}).static_order())
+    kinds: defaultdict[str, set[str]] = defaultdict(set)
+    for key in reversed(order):
+        if len(parts := rows[key].parts) == 1:
+            kinds[parts[0]] |= {key} | kinds[key]
+    any_of = {key: kinds[key] if row.marker == "+" else set() for key, row in rows.items()}
+
+    foods: dict[str, Food] = {}
+    terms: dict[Tokens, Term] = {}
+    for key in order:
+        marker, parts, names = rows[key]
+        contains = frozenset({key}).union(*(foods[part].contains for part in parts))
+        if len(parts) > 1:
+            contains = contains.union(*(any_of[part] for part in parts))
+        foods[key] = Food(key, contains, is_dish=marker == "*")
+        named = replace(foods[key], contains=contains | any_of[key])
+        for name in _spellings(f"{key},{names}"):
+            _add(terms, name.lstrip("~"), Term(Kind.FOOD, named, is_ambiguous=name[0] == "~"))
+    for name, term in _words():
+        _add(terms, name, term)
+    return Lexicon(foods, Names(terms))
+
+
+def _rows() -> dict[str, _Row]:
     rows = {}
     for file in sorted((DATA / "foods").iterdir(), key=lambda file: file.name):
         for line in data_lines(file.read_text("utf-8")):
             head, parts, names = (cell.strip() for cell in line.split("|"))
-            key = head.lstrip("*~")
+            key = head.lstrip("*+")
             if key in rows:
                 raise ValueError(f"the lexicon lists {key} twice")
-            rows[key] = (head.startswith("*"), parts.split(), f"{head.lstrip('*')},{names}")
-
-    foods: dict[str, Food] = {}
-    terms: dict[Tokens, Term] = {}
-    for key in TopologicalSorter({key: row[1] for key, row in rows.items()}).static_order():
-        is_dish, made_of, names = rows[key]
-        contains = frozenset({key}).union(*(foods[part].contains for part in made_of))
-        foods[key] = Food(key, contains, is_dish)
-        for name in _spellings(names):
-            term = Term(Kind.FOOD, foods[key], is_ambiguous=name.startswith("~"))
-            _add(terms, name.lstrip("~"), term)
-    for name, term in _words():
-        _add(terms, name, term)
-    return Lexicon(foods, Names(terms))
+            rows[key] = _Row(head.removesuffix(key), parts.split(), names)
+    return rows
 
 
 def _words() -> Iterator[tuple[str, Term]]:

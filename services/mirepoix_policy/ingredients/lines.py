@@ -111,15 +111,21 @@ def _roles(phrase: Phrase, foods: set[int]) -> list[Role]:
 
 
 def _variety(phrase: Phrase, at: int, food: Food) -> Food:
-    """ "Milk (skim)" as skim milk. The key changes, and nothing that it contains is lost."""
+    """Reads "milk (skim)" as skim milk. The key changes, and nothing that it contains is lost."""
+    lexicon = built_in()
     name = phrase.name(phrase.pieces[at])
-    for piece in phrase.pieces[max(at - _NEARBY, 0) : at + _NEARBY]:
-        if piece.term.kind in (Kind.HARMLESS, Kind.ORDINARY):
-            variety = built_in().names.food(phrase.name(piece) + name)
-            if variety and variety.key != food.key and food.key in variety.contains:
-                added = variety.contains - built_in().foods[food.key].contains
-                return Food(variety.key, food.contains | added, variety.is_dish)
-    return food
+    varieties = [
+        variety
+        for piece in phrase.pieces[max(at - _NEARBY, 0) : at + _NEARBY]
+        if piece.term.kind is Kind.HARMLESS
+        and (variety := lexicon.names.food(phrase.name(piece) + name))
+        and variety.key != food.key
+        and food.key in variety.contains
+    ]
+    if not varieties:
+        return food
+    added = (variety.contains - lexicon.foods[food.key].contains for variety in varieties)
+    return Food(varieties[0].key, food.contains.union(*added), varieties[0].is_dish)
 
 
 def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
@@ -129,12 +135,8 @@ def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
     naming = set[int]()
     for at, piece in enumerate(phrase.pieces):
         kind, tokens = piece.term.kind, range(piece.start, piece.end)
-        is_loose_form = (
-            kind is Kind.FORM
-            and phrase.kind(at - 1) not in (Kind.FOOD, Kind.FORM)
-            and piece.start - 1 not in learned
-        )
-        if kind in (Kind.UNKNOWN, Kind.VAGUE) or is_loose_form:
+        follows_food = phrase.kind(at - 1) in (Kind.FOOD, Kind.FORM) or piece.start - 1 in learned
+        if kind in (Kind.UNKNOWN, Kind.VAGUE, Kind.SHAPE if follows_food else Kind.FORM):
             doubtful.update(token for token in tokens if token not in learned)
         elif kind in (Kind.FOOD, Kind.FORM):
             naming.update(tokens)

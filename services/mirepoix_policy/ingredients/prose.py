@@ -1,17 +1,27 @@
 """Finding foods in titles, steps and notes, where most words are not ingredients."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from mirepoix_policy.ingredients.foods import Food
 from mirepoix_policy.ingredients.lexicon import Kind, built_in
-from mirepoix_policy.ingredients.phrase import Phrase
+from mirepoix_policy.ingredients.lines import Line
+from mirepoix_policy.ingredients.phrase import Named, Phrase
 from mirepoix_policy.ingredients.teaching import Taught
 from mirepoix_policy.ingredients.tokens import Tokens, places_of, tokens_of
 
 _SENTENCE_ENDS = frozenset(".;!\n")
-_BEFORE_A_NOUN = frozenset(tokens_of("with on onto over add serve some of 配 下 煮 拌 加 入 放"))
+_UNFINISHED = frozenset({"dough", "batter"})
+# "The stock" after vegetable stock. Not "the butter", which seldom means peanut butter.
+_SHORT_FORMS = [
+    tokens_of(same)
+    for same in ("stock broth", "noodle", "pasta", "tortilla", "bread", "flour", "milk", "yogurt")
+]
+_SELDOM_TWO_KINDS = {(word,) for word in tokens_of("stock broth noodle pasta tortilla")}
+_BEFORE_ANOTHER = frozenset(tokens_of("with on over or some extra more other regular any of"))
+_BEFORE_A_SIDE = frozenset(tokens_of("with on onto add 配"))
+_BEFORE_A_NOUN = _BEFORE_A_SIDE | set(tokens_of("over serve some of in into 下 煮 拌 加 入 放"))
 # Long enough that few other words are one slip away.
 _OFTEN_MISSPELT = tokens_of(
     "peanut almond walnut cashew hazelnut pistachio macadamia sesame tahini shrimp anchovy "
@@ -25,14 +35,44 @@ class Prose(NamedTuple):
     """What it says to serve the dish with, where we do not know that."""
 
 
-def read_prose(text: str, taught: Taught | None = None) -> Prose:
+class Context(NamedTuple):
+    """What the rest of a recipe says, which its sentences may refer to."""
+
+    dishes: frozenset[str]
+    listed: frozenset[Tokens]
+    """The names in its ingredient lines, and their short forms."""
+
+
+def context_of(title: str, lines: Iterable[Line]) -> Context:
+    names = {tokens_of(line.text[food.start : food.end]) for line in lines for food in line.foods}
+    endings = {name[-1] for name in names}
+    short = {(word,) for same in _SHORT_FORMS if not endings.isdisjoint(same) for word in same}
+    return Context(_dishes_of(tokens_of(title)), frozenset(names | short))
+
+
+def _dishes_of(title: Tokens) -> frozenset[str]:
+    """The keys for what is being made: pancakes in "pancakes with jam", and a burger of beans."""
+    names = built_in().names
+    name: Tokens = ()
+    for piece in names.pieces(title):
+        if name and piece.term.kind is Kind.LINK:
+            break
+        if piece.term.food:
+            name = title[piece.start : piece.end]
+    whole, last_word = names.food(name), names.food(name[-1:])
+    if not (whole and whole.is_dish):
+        return frozenset()
+    return frozenset(food.key for food in (whole, last_word) if food and food.is_dish)
+
+
+def read_prose(text: str, context: Context, taught: Taught | None) -> Prose:
     tokens = tokens_of(text)
     lessons = taught.pieces(tokens) if taught else []
     foods = [piece.term.food for piece in lessons if piece.term.food]
     unread = []
     for start, sentence in _sentences(tokens):
         phrase = Phrase(tuple(map(_respelt, sentence)))
-        foods += [item.food for item in phrase.foods() if _is_a_food_here(phrase, item.at)]
+        foods += [item.food for item in phrase.foods() if _is_an_ingredient(phrase, item, context)]
         if Kind.SERVE_WITH in phrase.kinds:
             unread += [(start + first, start + last) for first, last in _unknown_sides(phrase)]
     learned = {token for piece in lessons for token in range(piece.start, piece.end)}
@@ -52,10 +92,26 @@ def _sentences(tokens: Tokens) -> Iterator[tuple[int, Tokens]]:
             yield start, tokens[start:end]
 
 
-def _is_a_food_here(phrase: Phrase, at: int) -> bool:
-    piece = phrase.pieces[at]
+def _is_an_ingredient(phrase: Phrase, named: Named, context: Context) -> bool:
+    """A recipe's own pancakes or batter hold what went into them, not what a shop's would."""
+    piece = phrase.pieces[named.at]
     before = phrase.tokens[max(piece.start - 3, 0) : piece.start]
+    if named.food.key in _UNFINISHED:
+        return False
+    name = phrase.name(piece)
+    if name in context.listed and not named.is_implied and _refers_back(name, before):
+        return False
+    if named.food.key in context.dishes:
+        return not _BEFORE_A_SIDE.isdisjoint(before[-2:]) and "the" not in before[-2:]
     return not piece.term.is_ambiguous or not _BEFORE_A_NOUN.isdisjoint(before)
+
+
+def _refers_back(name: Tokens, before: Tokens) -> bool:
+    """Whether it is the one in the list: "add the milk" is, and "brush with milk" may not be."""
+    if before[-1:] in (("the",), ("remaining",)):
+        return True
+    is_introduced = any(word in _BEFORE_ANOTHER or word[0].isdigit() for word in before)
+    return name in _SELDOM_TWO_KINDS and not is_introduced
 
 
 def _unknown_sides(phrase: Phrase) -> Iterator[tuple[int, int]]:

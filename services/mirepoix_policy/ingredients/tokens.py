@@ -20,8 +20,11 @@ _REPLACEMENTS = {
     **dict.fromkeys("[{【〔", "("),
     **dict.fromkeys("]}】〕", ")"),
     **dict.fromkeys("‐‑−", "-"),
-    **{"⁄": "/", "、": ",", "。": ".", "_": " ", "\t": " ", "º": "°", "˚": "°"},
-    **{"œ": "oe", "æ": "ae", "ø": "o", "ı": "i", "ł": "l", "đ": "d"},
+    **dict.fromkeys("_\t", " "),
+    **dict.fromkeys("º˚", "°"),
+    **dict(zip("⁄、。øıłđ", "/,.oild", strict=True)),
+    "œ": "oe",
+    "æ": "ae",
 }
 _IRREGULAR = {"leaves": "leaf", "halves": "half", "loaves": "loaf", "&": "and"}
 _NOT_PLURALS = frozenset({"bitters", "greens", "sprinkles", "sweets", "cos"})
