@@ -10,6 +10,7 @@ from mirepoix.client import Client
 from mirepoix.encoding.service import bus_outputs
 from mirepoix.errors import InvalidInputError
 from mirepoix.messages import MIB, timestamp
+from mirepoix.readings import standardise
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Handler, Service
 from mirepoix.senses.traces import MOMENTS_S
@@ -19,7 +20,7 @@ from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.fusion_service_pb2 import FuseRequest
-from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_explain.means import Means
 from mirepoix_explain.memory import REMEMBERED, Memory
 from mirepoix_explain.outputs import decision_in
@@ -83,6 +84,8 @@ def moment_in(cues: Iterable[Cue], at_s: float | None = None) -> list[Observatio
             break
         now_s, observation = cue.offset_s, cue.observation
         if observation.readings.readings:
+            _drop_impossible(observation)
+        if observation.readings.readings:
             observation.source_time.CopyFrom(timestamp(START + now_s))
             readings.append(cue)
         elif not observation.HasField("readings"):
@@ -91,6 +94,15 @@ def moment_in(cues: Iterable[Cue], at_s: float | None = None) -> list[Observatio
             readings.popleft()
     recent = (each for each in latest.values() if each.offset_s >= now_s - RECENT_S)
     return [each.observation for each in (*readings, *recent)]
+
+
+def _drop_impossible(observation: Observation) -> None:
+    """As the gateway does, or one glitch would leave the moment unexplained."""
+    impossible: list[Reading] = []
+    sound, _ = standardise(observation.readings.readings, impossible)
+    if impossible:
+        del observation.readings.readings[:]
+        observation.readings.readings.extend(sound)
 
 
 def request_about(
