@@ -77,9 +77,8 @@ def _with_roles(phrase: Phrase) -> Iterator[tuple[Piece, Food, Role]]:
     for at, food, is_implied in named:
         role = roles[at]
         if (is_implied or at in overlapped) and role is not Role.MAY_CONTAIN:
-            yield phrase.pieces[at], food, Role.ALTERNATIVE
-        else:
-            yield phrase.pieces[at], _variety(phrase, at, food), role
+            role = Role.ALTERNATIVE
+        yield phrase.pieces[at], food if is_implied else _as_variety(phrase, at, food), role
 
 
 def _overlapped(phrase: Phrase, named: list[Named]) -> set[int]:
@@ -110,27 +109,31 @@ def _roles(phrase: Phrase, foods: set[int]) -> list[Role]:
     return roles
 
 
-def _variety(phrase: Phrase, at: int, food: Food) -> Food:
-    """Reads "milk (skim)" as skim milk. The key changes, and nothing that it contains is lost."""
-    lexicon = built_in()
-    name = phrase.name(phrase.pieces[at])
-    varieties = [
-        variety
-        for piece in phrase.pieces[max(at - _NEARBY, 0) : at + _NEARBY]
-        if piece.term.kind is Kind.HARMLESS
-        and (variety := lexicon.names.food(phrase.name(piece) + name))
-        and variety.key != food.key
-        and food.key in variety.contains
-    ]
+def _varieties(phrase: Phrase, at: int) -> Iterator[tuple[int, Food]]:
+    """Nearby words that belong before a food's name, as in "milk (skim)", and what they make it."""
+    piece = phrase.pieces[at]
+    for other in range(max(at - _NEARBY, 0), min(at + _NEARBY, len(phrase.pieces))):
+        if piece.term.food and phrase.kinds[other] in (Kind.HARMLESS, Kind.UNKNOWN):
+            variety = built_in().names.food(phrase.name(phrase.pieces[other]) + phrase.name(piece))
+            if variety and piece.term.food.key in variety.contains:
+                yield other, variety
+
+
+def _as_variety(phrase: Phrase, at: int, food: Food) -> Food:
+    """The key may change, and nothing that the food contains is lost."""
+    varieties = [variety for _, variety in _varieties(phrase, at) if variety.key != food.key]
     if not varieties:
         return food
-    added = (variety.contains - lexicon.foods[food.key].contains for variety in varieties)
+    added = (variety.contains - built_in().foods[food.key].contains for variety in varieties)
     return Food(varieties[0].key, food.contains.union(*added), varieties[0].is_dish)
 
 
 def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
     """The first and last token of each unknown phrase, with the foods that it touches."""
     learned = {token for piece in lessons for token in range(piece.start, piece.end)}
+    if Kind.UNKNOWN in phrase.kinds:
+        varieties = (other for named in phrase.foods() for other, _ in _varieties(phrase, named.at))
+        learned.update(phrase.pieces[other].start for other in varieties)
     doubtful = set[int]()
     naming = set[int]()
     for at, piece in enumerate(phrase.pieces):
