@@ -33,7 +33,8 @@ bench: install
 	$(BIN)/python benchmarks/vision.py
 	$(BIN)/python benchmarks/guard.py
 	$(BIN)/python benchmarks/management.py
-	for name in payloads connector notify; do $(BIN)/python -m benchmarks.$$name || exit; done
+	for name in payloads connector notify allergens nutrition unknown_ingredients; \
+		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 protos: install
 	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) \

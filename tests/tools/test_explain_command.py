@@ -61,4 +61,4 @@ def test_an_impossible_reading_does_not_stop_a_moment_being_explained(tmp_path):
     log = tmp_path / "log.csv"
     log.write_text("time (s),pan (C),air (C)\n0,300,21\n10,320,-127\n20,340,21\n")
     [line] = mirepoix("explain", log, "--output", "hazard", "--quick", "--json").lines
-    assert line["output"] == "hazard: overheating"
+    assert line["output"] == "hazard:overheating"
