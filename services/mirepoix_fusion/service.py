@@ -37,11 +37,12 @@ class FusionService(Service):
         self.handlers = {"fusion": _Fusing(settings, host, self._fill)}
 
     def load(self) -> None:
+        if not self._folder:
+            return
+        # Without contexts, no camera or microphone would raise anything.
         try:
-            self._learned = self._folder and LearnedFusion(self._folder, self._inference)
-        except (
-            Exception
-        ) as error:  # Without contexts, no camera or microphone would raise anything.
+            self._learned = LearnedFusion(self._folder, self._inference)
+        except Exception as error:
             log.error("carrying on without learned fusion", cause=str(error))
 
     @needs(SEND)

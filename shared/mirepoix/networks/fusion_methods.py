@@ -30,7 +30,7 @@ class Attention(nn.Module):
             for layer in (self.query, self.key, self.value)
         )
         scores = query @ key.mT / query.shape[-1] ** 0.5 + (present[:, None, None] - 1) * 1e4
-        mixed = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2) * present[..., None]
+        mixed: Tensor = (scores.softmax(-1) @ value).transpose(1, 2).flatten(2) * present[..., None]
         return (mixed + features if self._settings.residual else mixed).flatten(1)
 
 
