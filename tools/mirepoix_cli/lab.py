@@ -39,6 +39,7 @@ TRAINERS = {
     "sound-encoder": "sound_encoder:train",
     "sensors": "sensors:train",
     "fusion": "fusion:train",
+    "policy": "policy:train",
 }
 EVALUATORS = {
     "sounds": "sounds:evaluate",
@@ -50,6 +51,9 @@ EVALUATORS = {
     "calories": "calories:evaluate",
     "sound-encoder": "sound_encoder:evaluate",
     "fusion": "fusion:evaluate",
+    "policy": "policy:evaluate",
+    "taste": "taste:evaluate",
+    "intents": "intents:evaluate",
 }
 
 REPORT = "fusion-report.html"
@@ -74,7 +78,10 @@ def train(
     ] = None,
     method: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="For fusion: attention, concat, tensor, graph or late."),
+        typer.Option(
+            metavar="NAME",
+            help="For fusion: attention, concat, tensor, graph or late. For policy: ppo or joint.",
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
     data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
@@ -93,7 +100,9 @@ def train(
 
     if (ordinary and not task.startswith("fire")) or (simulate_alarms and task != "sounds"):
         raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
-    if (method and task != "fusion") or (encoder and task in ("fusion", "sensors")):
+    if (method and task not in ("fusion", "policy")) or (
+        encoder and task in ("fusion", "sensors", "policy")
+    ):
         raise InvalidInputError(f"--method or --encoder does not go with '{task}'")
     try:
         out.mkdir(parents=True, exist_ok=True)

@@ -15,6 +15,7 @@ from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
+from mirepoix.v1.recommendation_pb2 import Recommendation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
 from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix.v1.token_pb2 import Token
@@ -62,6 +63,7 @@ CONTEXTS = Topic("contexts", Context, TEN_MINUTES)
 DETECTIONS = Topic("detections", Detection, DAY)
 COMMANDS = Topic("commands", Command, DAY, vital=True)
 ALERTS = Topic("alerts", Alert, WEEK)
+RECOMMENDATIONS = Topic("recommendations", Recommendation, DAY)
 EXPLANATIONS = Topic("explanations", Explanation, TEN_MINUTES)
 GUARD_STATE = Topic("guard-state", Checkpoint, None)
 NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
