@@ -33,6 +33,8 @@ class _JudgementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Judgement.V
     """One of `situations`. The alert's detection keeps only that one."""
     JUDGEMENT_SMOKE_ALARM: _Judgement.ValueType  # 3
     """A finding's `smoke_alarm`."""
+    JUDGEMENT_FOOD_SEEN: _Judgement.ValueType  # 4
+    """A label that names a food. The alert's detection is cut down to it."""
 
 class Judgement(_Judgement, metaclass=_JudgementEnumTypeWrapper):
     """A part of a Detection."""
@@ -44,6 +46,8 @@ JUDGEMENT_FUSED: Judgement.ValueType  # 2
 """One of `situations`. The alert's detection keeps only that one."""
 JUDGEMENT_SMOKE_ALARM: Judgement.ValueType  # 3
 """A finding's `smoke_alarm`."""
+JUDGEMENT_FOOD_SEEN: Judgement.ValueType  # 4
+"""A label that names a food. The alert's detection is cut down to it."""
 Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
 
 class _Severity:

@@ -6,6 +6,7 @@ isort:skip_file
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from mirepoix.v1 import detection_pb2 as _detection_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -32,6 +33,8 @@ class Command(_message.Message):
     DRILL_FIELD_NUMBER: _builtins.int
     POWER_CUT_FIELD_NUMBER: _builtins.int
     FORGET_FIELD_NUMBER: _builtins.int
+    PRESENCE_FIELD_NUMBER: _builtins.int
+    ALLERGEN_SEEN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kitchen: _builtins.str
     actor: _builtins.str
@@ -48,6 +51,10 @@ class Command(_message.Message):
     def power_cut(self) -> Global___PowerCut: ...
     @_builtins.property
     def forget(self) -> Global___Forgetting: ...
+    @_builtins.property
+    def presence(self) -> Global___Presence: ...
+    @_builtins.property
+    def allergen_seen(self) -> Global___AllergenSeen: ...
     def __init__(
         self,
         *,
@@ -60,12 +67,14 @@ class Command(_message.Message):
         drill: Global___Drill | None = ...,
         power_cut: Global___PowerCut | None = ...,
         forget: Global___Forgetting | None = ...,
+        presence: Global___Presence | None = ...,
+        allergen_seen: Global___AllergenSeen | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "drill", b"drill", "forget", b"forget", "issue_time", b"issue_time", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "allergen_seen", b"allergen_seen", "drill", b"drill", "forget", b"forget", "issue_time", b"issue_time", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "drill", b"drill", "forget", b"forget", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "snooze", b"snooze"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "allergen_seen", b"allergen_seen", "drill", b"drill", "forget", b"forget", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut", "forget"]  # noqa: Y015
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut", "forget", "presence", "allergen_seen"]  # noqa: Y015
     _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
 
@@ -202,3 +211,64 @@ class PowerCut(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___PowerCut: _TypeAlias = PowerCut  # noqa: Y015
+
+@_typing.final
+class Presence(_message.Message):
+    """Someone said or typed "I'm here". It restarts the timers of unattended cooking, unless that is
+    already critical, and does nothing else.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SPOKEN_FIELD_NUMBER: _builtins.int
+    spoken: _builtins.bool
+    """A microphone heard it. That may have been a television, so it counts for only so long."""
+    def __init__(
+        self,
+        *,
+        spoken: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["spoken", b"spoken"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Presence: _TypeAlias = Presence  # noqa: Y015
+
+@_typing.final
+class AllergenSeen(_message.Message):
+    """A camera saw a food that someone at the table is allergic to. It opens a notice of the kind
+    "allergen-seen", which operates nothing and clears some minutes after the last sighting.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALLERGEN_FIELD_NUMBER: _builtins.int
+    REASON_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    DETECTION_FIELD_NUMBER: _builtins.int
+    allergen: _builtins.str
+    """Such as "peanut". Each has an incident of its own."""
+    reason: _builtins.str
+    """The alert's reason, in plain words."""
+    place: _builtins.str
+    @_builtins.property
+    def detection(self) -> _detection_pb2.Detection:
+        """The alert's cause, cut down to what is needed to explain it."""
+
+    def __init__(
+        self,
+        *,
+        allergen: _builtins.str = ...,
+        reason: _builtins.str = ...,
+        place: _builtins.str = ...,
+        detection: _detection_pb2.Detection | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["detection", b"detection"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allergen", b"allergen", "detection", b"detection", "place", b"place", "reason", b"reason"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AllergenSeen: _TypeAlias = AllergenSeen  # noqa: Y015
