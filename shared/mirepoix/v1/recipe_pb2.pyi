@@ -19,6 +19,94 @@ else:
 DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
+class Recipe(_message.Message):
+    """A recipe, as its source wrote it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    INGREDIENTS_FIELD_NUMBER: _builtins.int
+    STEPS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    SERVINGS_FIELD_NUMBER: _builtins.int
+    MINUTES_FIELD_NUMBER: _builtins.int
+    CUISINE_FIELD_NUMBER: _builtins.int
+    CATEGORY_FIELD_NUMBER: _builtins.int
+    KEYWORDS_FIELD_NUMBER: _builtins.int
+    STATED_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    servings: _builtins.float
+    minutes: _builtins.float
+    cuisine: _builtins.str
+    category: _builtins.str
+    @_builtins.property
+    def ingredients(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A line each, with its amount and notes."""
+
+    @_builtins.property
+    def steps(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def keywords(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    @_builtins.property
+    def stated(self) -> Global___Nutrients: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        ingredients: _abc.Iterable[_builtins.str] | None = ...,
+        steps: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        servings: _builtins.float | None = ...,
+        minutes: _builtins.float | None = ...,
+        cuisine: _builtins.str = ...,
+        category: _builtins.str = ...,
+        keywords: _abc.Iterable[_builtins.str] | None = ...,
+        stated: Global___Nutrients | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_minutes", b"_minutes", "_servings", b"_servings", "minutes", b"minutes", "servings", b"servings", "stated", b"stated"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_minutes", b"_minutes", "_servings", b"_servings", "category", b"category", "cuisine", b"cuisine", "ingredients", b"ingredients", "keywords", b"keywords", "minutes", b"minutes", "name", b"name", "notes", b"notes", "servings", b"servings", "stated", b"stated", "steps", b"steps"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__minutes: _TypeAlias = _typing.Literal["minutes"]  # noqa: Y015
+    _WhichOneofArgType__minutes: _TypeAlias = _typing.Literal["_minutes", b"_minutes"]  # noqa: Y015
+    _WhichOneofReturnType__servings: _TypeAlias = _typing.Literal["servings"]  # noqa: Y015
+    _WhichOneofArgType__servings: _TypeAlias = _typing.Literal["_servings", b"_servings"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__minutes) -> _WhichOneofReturnType__minutes | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__servings) -> _WhichOneofReturnType__servings | None: ...
+
+Global___Recipe: _TypeAlias = Recipe  # noqa: Y015
+
+@_typing.final
+class RecipeSource(_message.Message):
+    """Recipes, in files or already read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FILES_FIELD_NUMBER: _builtins.int
+    RECIPES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___RecipeFile]: ...
+    @_builtins.property
+    def recipes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Recipe]: ...
+    def __init__(
+        self,
+        *,
+        files: _abc.Iterable[Global___RecipeFile] | None = ...,
+        recipes: _abc.Iterable[Global___Recipe] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["files", b"files", "recipes", b"recipes"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RecipeSource: _TypeAlias = RecipeSource  # noqa: Y015
+
+@_typing.final
 class RecipeFile(_message.Message):
     """A file of recipes: schema.org JSON, a saved web page, Markdown, or a zip such as Mealie's export."""
 
@@ -104,7 +192,7 @@ class CheckedRecipe(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
     FILE_FIELD_NUMBER: _builtins.int
-    SCHEMA_ORG_FIELD_NUMBER: _builtins.int
+    WRITTEN_FIELD_NUMBER: _builtins.int
     STARTER_FIELD_NUMBER: _builtins.int
     ALLERGENS_FIELD_NUMBER: _builtins.int
     SOURCES_FIELD_NUMBER: _builtins.int
@@ -118,21 +206,19 @@ class CheckedRecipe(_message.Message):
     MATCHED_FIELD_NUMBER: _builtins.int
     UNMATCHED_FIELD_NUMBER: _builtins.int
     LEFT_OUT_FIELD_NUMBER: _builtins.int
-    MINUTES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """The same for the same name, ingredients and steps."""
     name: _builtins.str
     file: _builtins.str
     """The RecipeFile that it came in, where one was given."""
-    schema_org: _builtins.str
-    """The recipe itself, as a schema.org JSON object."""
     starter: _builtins.bool
     """One of the starter recipes, which are model-written and not kitchen-tested."""
     servings: _builtins.float
     servings_stated: _builtins.bool
     matched: _builtins.float
     """The share of ingredient lines that were weighed, from 0 to 1."""
-    minutes: _builtins.float
+    @_builtins.property
+    def written(self) -> Global___Recipe: ...
     @_builtins.property
     def allergens(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """May be incomplete unless `unknown_ingredients` is empty."""
@@ -167,7 +253,7 @@ class CheckedRecipe(_message.Message):
         id: _builtins.str = ...,
         name: _builtins.str = ...,
         file: _builtins.str = ...,
-        schema_org: _builtins.str = ...,
+        written: Global___Recipe | None = ...,
         starter: _builtins.bool = ...,
         allergens: _abc.Iterable[_builtins.str] | None = ...,
         sources: _abc.Iterable[Global___AllergenSource] | None = ...,
@@ -181,15 +267,12 @@ class CheckedRecipe(_message.Message):
         matched: _builtins.float = ...,
         unmatched: _abc.Iterable[_builtins.str] | None = ...,
         left_out: _abc.Iterable[_builtins.str] | None = ...,
-        minutes: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_minutes", b"_minutes", "minutes", b"minutes", "nutrients", b"nutrients"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["nutrients", b"nutrients", "written", b"written"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_minutes", b"_minutes", "allergens", b"allergens", "diets", b"diets", "file", b"file", "id", b"id", "left_out", b"left_out", "matched", b"matched", "minutes", b"minutes", "name", b"name", "nutrients", b"nutrients", "schema_org", b"schema_org", "servings", b"servings", "servings_stated", b"servings_stated", "sources", b"sources", "starter", b"starter", "stated", b"stated", "unknown_ingredients", b"unknown_ingredients", "unmatched", b"unmatched", "withheld_because", b"withheld_because"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allergens", b"allergens", "diets", b"diets", "file", b"file", "id", b"id", "left_out", b"left_out", "matched", b"matched", "name", b"name", "nutrients", b"nutrients", "servings", b"servings", "servings_stated", b"servings_stated", "sources", b"sources", "starter", b"starter", "stated", b"stated", "unknown_ingredients", b"unknown_ingredients", "unmatched", b"unmatched", "withheld_because", b"withheld_because", "written", b"written"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__minutes: _TypeAlias = _typing.Literal["minutes"]  # noqa: Y015
-    _WhichOneofArgType__minutes: _TypeAlias = _typing.Literal["_minutes", b"_minutes"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__minutes) -> _WhichOneofReturnType__minutes | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___CheckedRecipe: _TypeAlias = CheckedRecipe  # noqa: Y015
 

@@ -40,6 +40,9 @@ class Recommendation(_message.Message):
     PROBABILITY_FIELD_NUMBER: _builtins.int
     EXPLORED_FIELD_NUMBER: _builtins.int
     EATERS_FIELD_NUMBER: _builtins.int
+    NOTES_FIELD_NUMBER: _builtins.int
+    INTENT_FIELD_NUMBER: _builtins.int
+    ANSWER_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kitchen: _builtins.str
     """Empty when no household was named. Nothing is then stored or published."""
@@ -50,6 +53,9 @@ class Recommendation(_message.Message):
     """The chance that the first suggestion, or none, would be chosen, exploration included."""
     explored: _builtins.bool
     """The first suggestion was drawn at random among those allowed."""
+    intent: _builtins.str
+    """For a request in words: what was understood, such as "suggest" or "none", and the reply."""
+    answer: _builtins.str
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -68,6 +74,10 @@ class Recommendation(_message.Message):
     def eaters(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Whose restrictions were honoured."""
 
+    @_builtins.property
+    def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What could not be honoured, such as a food at hand that is not known. Never a restriction."""
+
     def __init__(
         self,
         *,
@@ -83,10 +93,13 @@ class Recommendation(_message.Message):
         probability: _builtins.float = ...,
         explored: _builtins.bool = ...,
         eaters: _abc.Iterable[_builtins.str] | None = ...,
+        notes: _abc.Iterable[_builtins.str] | None = ...,
+        intent: _builtins.str = ...,
+        answer: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "create_time", b"create_time", "eaters", b"eaters", "explored", b"explored", "id", b"id", "kitchen", b"kitchen", "no_suggestion", b"no_suggestion", "policy", b"policy", "probability", b"probability", "suggestions", b"suggestions", "withheld", b"withheld", "withheld_count", b"withheld_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "answer", b"answer", "create_time", b"create_time", "eaters", b"eaters", "explored", b"explored", "id", b"id", "intent", b"intent", "kitchen", b"kitchen", "no_suggestion", b"no_suggestion", "notes", b"notes", "policy", b"policy", "probability", b"probability", "suggestions", b"suggestions", "withheld", b"withheld", "withheld_count", b"withheld_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
