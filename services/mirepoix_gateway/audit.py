@@ -78,14 +78,12 @@ class Audit:
 
     def newest(self, scope: Scope, start: int, limit: int) -> list[tuple[int, AuditEntry]]:
         return [
-            (row.cursor, _entry(row)) for row in self._database.newest(AUDIT, scope, start, limit)
+            (row.cursor, entry_in(row)) for row in self._database.newest(AUDIT, scope, start, limit)
         ]
 
     def prune(self, before: float) -> bool:
         """Drop some entries from before a time. True if there may be more."""
-        old = sql.select(AUDIT.c.cursor).where(AUDIT.c.time < before).limit(PRUNED_AT_ONCE)
-        with self._database.transaction() as connection:
-            dropped = connection.execute(AUDIT.delete().where(AUDIT.c.cursor.in_(old))).rowcount
+        dropped = self._database.drop_some(AUDIT, AUDIT.c.time < before, PRUNED_AT_ONCE)
         return dropped == PRUNED_AT_ONCE
 
     def _row(self, key: str, actor: str, action: Action, *, applied: bool) -> dict[str, Any]:
@@ -123,7 +121,7 @@ def _changes(old: Mapping[str, Any], new: Mapping[str, Any], path: str = "") -> 
             yield path + key, before, after
 
 
-def _entry(row: Any) -> AuditEntry:
+def entry_in(row: Any) -> AuditEntry:
     def text(value: object) -> str:
         return "" if value is None else json.dumps(value, ensure_ascii=False)
 

@@ -1,26 +1,39 @@
-"""Stored explanations: the latest of each alert's transition, kept for as long as the alert is."""
+"""Stored explanations: the latest of each alert's transition, and of each recommended recipe."""
 
 from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sql
-from sqlalchemy.dialects.sqlite import insert
+from sqlalchemy.dialects.sqlite import Insert, insert
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.messages import seconds
 from mirepoix.runner.service import Handler
 from mirepoix.v1.explanation_pb2 import Explanation
-from mirepoix_gateway.database import EXPLANATIONS, INCIDENTS, Database, Scope, within
-
-PRUNED_AT_ONCE = 50
-"""Few, as each holds a picture and alerts wait for the database meanwhile."""
-
-_NEW = insert(EXPLANATIONS)
-_KEEP_LATEST = _NEW.on_conflict_do_update(
-    index_elements=["incident_id", "sequence"],
-    set_={name: _NEW.excluded[name] for name in ("create_time", "message")},
-    where=_NEW.excluded.create_time >= EXPLANATIONS.c.create_time,
+from mirepoix.v1.gateway_service_pb2 import ListExplanationsRequest
+from mirepoix_gateway.database import (
+    EXPLANATIONS,
+    INCIDENTS,
+    PICTURES_AT_ONCE,
+    RECIPE_EXPLANATIONS,
+    Database,
+    Scope,
+    within,
 )
+from mirepoix_gateway.erasing import Eraser
+
+
+def _keeping_latest(table: sql.Table, *key: str) -> Insert:
+    new = insert(table)
+    return new.on_conflict_do_update(
+        index_elements=key,
+        set_={name: new.excluded[name] for name in ("create_time", "message")},
+        where=new.excluded.create_time >= table.c.create_time,
+    )
+
+
+_OF_ALERT = _keeping_latest(EXPLANATIONS, "incident_id", "sequence")
+_OF_RECIPE = _keeping_latest(RECIPE_EXPLANATIONS, "recommendation_id", "recipe_id", "kitchen")
 
 
 class Explanations:
@@ -28,53 +41,73 @@ class Explanations:
         self._database = database
 
     def add(self, explanation: Explanation) -> None:
-        row = {
-            "incident_id": explanation.alert_id,
-            "sequence": explanation.alert_sequence,
+        row: dict[str, object] = {
             "kitchen": explanation.kitchen,
             "create_time": seconds(explanation.create_time),
             "message": explanation.SerializeToString(),
         }
+        if explanation.alert_id:
+            row.update(incident_id=explanation.alert_id, sequence=explanation.alert_sequence)
+        else:
+            row.update(
+                recommendation_id=explanation.recommendation_id, recipe_id=explanation.recipe.id
+            )
         with self._database.transaction() as connection:
-            connection.execute(_KEEP_LATEST, row)
+            connection.execute(_OF_ALERT if explanation.alert_id else _OF_RECIPE, row)
 
     def newest(
-        self, scope: Scope, alert_id: str, start: int, limit: int
+        self, scope: Scope, request: ListExplanationsRequest, start: int, limit: int
     ) -> Iterator[tuple[int, Explanation]]:
         """From the cursor `start` backwards. Each is read when wanted, as a few fill a page."""
-        cursors = EXPLANATIONS.c.cursor
-        query = sql.select(cursors).where(within(EXPLANATIONS, scope), cursors <= start)
-        if alert_id:
-            query = query.where(EXPLANATIONS.c.incident_id == alert_id)
+        if request.alert_id and request.recommendation_id:
+            raise InvalidInputError("give an alert_id or a recommendation_id, not both")
+        table = RECIPE_EXPLANATIONS if request.recommendation_id else EXPLANATIONS
+        cursors = table.c.cursor
+        query = sql.select(cursors).where(within(table, scope), cursors <= start)
+        if request.alert_id:
+            query = query.where(table.c.incident_id == request.alert_id)
+        elif request.recommendation_id:
+            query = query.where(table.c.recommendation_id == request.recommendation_id)
         with self._database.transaction() as connection:
             found = connection.scalars(query.order_by(cursors.desc()).limit(limit)).all()
         for cursor in found:
             with self._database.transaction() as connection:
-                data = connection.scalar(
-                    sql.select(EXPLANATIONS.c.message).where(cursors == cursor)
-                )
+                data = connection.scalar(sql.select(table.c.message).where(cursors == cursor))
             if data is not None:
                 yield cursor, Explanation.FromString(data)
 
     def prune(self, before: float) -> bool:
         """Drop some from before a time whose incident has gone. True if there may be more."""
         kept = sql.exists().where(INCIDENTS.c.id == EXPLANATIONS.c.incident_id)
-        gone = sql.select(EXPLANATIONS.c.cursor).where(EXPLANATIONS.c.create_time < before, ~kept)
-        drop = EXPLANATIONS.delete().where(EXPLANATIONS.c.cursor.in_(gone.limit(PRUNED_AT_ONCE)))
-        with self._database.transaction() as connection:
-            return connection.execute(drop).rowcount == PRUNED_AT_ONCE
+        return self._prune(EXPLANATIONS, (EXPLANATIONS.c.create_time < before) & ~kept)
+
+    def prune_recipes(self, before: float) -> bool:
+        return self._prune(RECIPE_EXPLANATIONS, RECIPE_EXPLANATIONS.c.create_time < before)
+
+    def _prune(self, table: sql.Table, old: sql.ColumnElement[bool]) -> bool:
+        return self._database.drop_some(table, old, PICTURES_AT_ONCE) == PICTURES_AT_ONCE
 
 
 class StoringExplanations(Handler[Explanation]):
-    """A group of its own, which sheds, so that no alert queues behind a picture."""
+    """A group of its own, which sheds, so that no alert queues behind a picture or an erasure."""
 
     subscription = Subscription((topics.EXPLANATIONS,), sheds=True)
 
-    def __init__(self, explanations: Explanations) -> None:
+    def __init__(self, explanations: Explanations, eraser: Eraser) -> None:
         self._explanations = explanations
+        self._eraser = eraser
 
     def handle(self, message: Explanation, record: Record) -> Iterable[Outgoing]:
-        if not (message.kitchen and message.alert_id):
-            raise InvalidInputError("an explanation needs a kitchen and an alert_id to be stored")
-        self._explanations.add(message)
+        if not (message.kitchen and (message.alert_id or message.recommendation_id)):
+            raise InvalidInputError(
+                "an explanation needs a kitchen, and an alert_id or a recommendation_id, "
+                "to be stored"
+            )
+        with self._eraser.admitting_explanation(message) as admitted:
+            if admitted:
+                self._explanations.add(message)
+        return ()
+
+    def tick(self, now: float) -> Iterable[Outgoing]:
+        self._eraser.follow_up(now)
         return ()

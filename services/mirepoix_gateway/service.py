@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from mirepoix.access import ADMINISTER, READ, SEND, needs
-from mirepoix.bus import Outgoing
+from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
+from mirepoix.names import check_name
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
@@ -32,6 +33,7 @@ class GatewayService(Service):
         # Imported here, as a replay needs no database.
         from mirepoix_gateway.audit import Audit
         from mirepoix_gateway.database import Database
+        from mirepoix_gateway.erasing import Eraser
         from mirepoix_gateway.explanations import Explanations, StoringExplanations
         from mirepoix_gateway.history import AlertHistory
         from mirepoix_gateway.kitchens import KitchenManager
@@ -50,12 +52,16 @@ class GatewayService(Service):
         self._recordings = Recordings(host, audit)
         self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
         self._tokens = TokenManager(host, audit)
-        self.handlers["gateway.alerts"] = Storing(settings, host, history, explanations, audit)
-        self.handlers["gateway.explanations"] = StoringExplanations(explanations)
+        self._eraser = eraser = Eraser(host, self._database)
+        self.handlers["gateway.alerts"] = Storing(
+            settings, host, history, explanations, audit, eraser
+        )
+        self.handlers["gateway.explanations"] = StoringExplanations(explanations, eraser)
 
     def load(self) -> None:
         if self._host.storage:
             self._kitchens.review()
+            self._host.bus.table(topics.ERASURES)  # Or the first alert would wait for it.
 
     def close(self) -> None:
         if self._host.storage:
@@ -117,9 +123,7 @@ class GatewayService(Service):
     def list_explanations(
         self, request: rpc.ListExplanationsRequest, call: Call
     ) -> rpc.ListExplanationsResponse:
-        read = partial(
-            self._explanations.newest, call.caller.scope(request.kitchen), request.alert_id
-        )
+        read = partial(self._explanations.newest, call.caller.scope(request.kitchen), request)
         explanations, token = paging.newest_first(request, read)
         return rpc.ListExplanationsResponse(explanations=explanations, next_page_token=token)
 
@@ -188,6 +192,30 @@ class GatewayService(Service):
         return rpc.DeleteKitchensResponse()
 
     @needs(ADMINISTER)
+    def export_kitchen(
+        self, request: rpc.ExportKitchenRequest, call: Call
+    ) -> Iterator[rpc.ExportKitchenResponse]:
+        from mirepoix_gateway.audit import Action
+        from mirepoix_gateway.exporting import items_of
+
+        kitchen = _own_kitchen(request.kitchen, call)
+        self._audit.note(call.caller.actor(request.actor), Action("export", kitchen))
+        for item in items_of(kitchen, self._host, self._database, self._intake.unmapped):
+            call.check()
+            yield item
+
+    @needs(ADMINISTER)
+    def erase_kitchen(
+        self, request: rpc.EraseKitchenRequest, call: Call
+    ) -> rpc.EraseKitchenResponse:
+        from mirepoix_gateway.audit import Action
+
+        kitchen = _own_kitchen(request.kitchen, call)
+        with self._audit.recording(call.caller.actor(request.actor), [Action("erase", kitchen)]):
+            self._status.forget_fields(kitchen)
+            return self._eraser.erase(kitchen)
+
+    @needs(ADMINISTER)
     def create_tokens(
         self, request: rpc.CreateTokensRequest, call: Call
     ) -> rpc.CreateTokensResponse:
@@ -205,3 +233,9 @@ class GatewayService(Service):
     ) -> rpc.RevokeTokensResponse:
         self._tokens.revoke(request, call.caller)
         return rpc.RevokeTokensResponse()
+
+
+def _own_kitchen(kitchen: str, call: Call) -> str:
+    check_name("kitchen", kitchen, required=True)
+    call.caller.check_kitchens(kitchen)
+    return kitchen

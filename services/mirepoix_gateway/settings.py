@@ -22,6 +22,9 @@ class GatewaySettings(Options):
     history_days: float | None = Field(
         365, gt=0, description="How long an incident is kept after it clears. null is for ever."
     )
+    recommendation_days: float | None = Field(
+        30, gt=0, description="How long a recommendation's explanations are kept. null is for ever."
+    )
     audit_days: float | None = Field(
         None, gt=0, description="How long an audit entry is kept. null is for ever."
     )

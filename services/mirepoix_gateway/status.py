@@ -35,6 +35,11 @@ class Status:
             next_page_token=token,
         )
 
+    def forget_fields(self, kitchen: str) -> None:
+        self._unmapped.forget(kitchen)
+        self._fields = [each for each in self._fields if each.kitchen != kitchen]
+        self._minor = {key for key in self._minor if key[0] != kitchen}
+
     def _items(self, request: GetStatusRequest, scope: Scope) -> Iterator[tuple[str, Message]]:
         part, _, start = (request.page_token or "kitchen:").partition(":")
         if part not in ("kitchen", "alert", "field"):

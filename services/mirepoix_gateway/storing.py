@@ -12,6 +12,7 @@ from mirepoix.messages import plain_name
 from mirepoix.runner.service import Handler
 from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, Alert, Transition
 from mirepoix_gateway.audit import Audit
+from mirepoix_gateway.erasing import Eraser
 from mirepoix_gateway.explanations import Explanations
 from mirepoix_gateway.history import AlertHistory
 from mirepoix_gateway.settings import GatewaySettings
@@ -31,15 +32,23 @@ class Storing(Handler[Alert]):
         history: AlertHistory,
         explanations: Explanations,
         audit: Audit,
+        eraser: Eraser,
     ) -> None:
         self._settings = settings
         self._clock = host.clock
         self._history = history
         self._explanations = explanations
         self._audit = audit
+        self._eraser = eraser
         self._pruned_time = 0.0
 
     def handle(self, message: Alert, record: Record) -> Iterable[Outgoing]:
+        with self._eraser.admitting_alert(message) as admitted:
+            if admitted:
+                self._store(message)
+        return ()
+
+    def _store(self, message: Alert) -> None:
         log.warning(
             f"alert {plain_name(Transition.Name(message.transition))}",
             kitchen=message.kitchen,
@@ -52,7 +61,6 @@ class Storing(Handler[Alert]):
         if message.transition == TRANSITION_ACKNOWLEDGED and message.false_alarm:
             self._history.label(message, message.actor, self._clock())
         self._history.add(message, self._clock())
-        return ()
 
     def tick(self, now: float) -> Iterable[Outgoing]:
         """A little at a time, so that no alert waits long."""
@@ -68,6 +76,8 @@ class Storing(Handler[Alert]):
                 asked = "history_days" in settings.model_fields_set
                 more |= self._history.prune(now - days * topics.DAY, inherited=asked)
                 more |= self._explanations.prune(now - days * topics.DAY)
+            if days := settings.recommendation_days:
+                more |= self._explanations.prune_recipes(now - days * topics.DAY)
             if days := settings.audit_days:
                 more |= self._audit.prune(now - days * topics.DAY)
         except UnavailableError as error:

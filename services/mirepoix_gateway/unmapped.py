@@ -68,14 +68,19 @@ class Unmapped:
         with self._lock:
             self._fields.clear()
 
+    def forget(self, kitchen: str) -> None:
+        with self._lock:
+            for key in [each for each in self._fields if each[0] == kitchen]:
+                del self._fields[key]
+
     def kitchens(self) -> set[str]:
         with self._lock:
             return {kitchen for kitchen, _, _ in self._fields if kitchen}
 
-    def parted(self) -> tuple[list[UnmappedField], list[UnmappedField]]:
-        """Those that could guard something, and the rest."""
+    def parted(self, only: str | None = None) -> tuple[list[UnmappedField], list[UnmappedField]]:
+        """Those that could guard something, and the rest. `only` names a kitchen."""
         with self._lock:
-            fields = dict(self._fields)
+            fields = {key: each for key, each in self._fields.items() if only in (None, key[0])}
         major: list[UnmappedField] = []
         minor: list[UnmappedField] = []
         for key in sorted(fields):

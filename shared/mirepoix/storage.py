@@ -1,14 +1,20 @@
 """The database. Each service owns its tables, and brings its own Alembic migrations."""
 
+import sqlite3
+from contextlib import closing
 from pathlib import Path
-from sqlite3 import Connection
 
 import sqlalchemy as sql
 from alembic import command, context
 from alembic.config import Config
 from alembic.util import CommandError
 
-from mirepoix.errors import PreconditionError
+from mirepoix.errors import PreconditionError, UnavailableError
+from mirepoix.messages import MIB
+
+MAX_REWRITTEN_BYTES = 256 * MIB
+"""Writers wait while a file is rewritten, and alerts are among them."""
+SCRUB_WAIT_S = 10
 
 
 def open_database(folder: Path, service: str, migrations: Path) -> sql.Engine:
@@ -17,8 +23,9 @@ def open_database(folder: Path, service: str, migrations: Path) -> sql.Engine:
     engine = sql.create_engine(sql.URL.create("sqlite", database=str(file)))
 
     @sql.event.listens_for(engine, "connect")
-    def _let_readers_and_the_writer_overlap(connection: Connection, _: object) -> None:
-        connection.execute("PRAGMA journal_mode = WAL")
+    def _set_up(connection: sqlite3.Connection, _: object) -> None:
+        connection.execute("PRAGMA journal_mode = WAL")  # Readers and the writer overlap.
+        connection.execute("PRAGMA secure_delete = ON")
 
     config = Config(attributes={"service": service})
     config.set_main_option("script_location", str(migrations).replace("%", "%%"))
@@ -33,6 +40,31 @@ def open_database(folder: Path, service: str, migrations: Path) -> sql.Engine:
     except CommandError as error:
         raise PreconditionError(f"{file} was written by a later release: {error}") from error
     return engine
+
+
+def scrub(engine: sql.Engine) -> None:
+    """Make what has been deleted leave the files. Call it after the commit, in no transaction."""
+    scrub_file(Path(engine.url.database or ""))
+
+
+def scrub_file(file: Path) -> None:
+    try:
+        with closing(sqlite3.connect(file, SCRUB_WAIT_S, isolation_level=None)) as connection:
+            connection.execute("PRAGMA synchronous = FULL")
+            used = """
+                SELECT (page_count - freelist_count) * page_size
+                FROM pragma_page_count, pragma_freelist_count, pragma_page_size
+            """
+            # secure_delete misses the copies that a row left behind as it moved between pages.
+            if connection.execute(used).fetchone()[0] <= MAX_REWRITTEN_BYTES:
+                connection.execute("PRAGMA temp_store = MEMORY")
+                connection.execute("VACUUM")
+            # The write-ahead log holds the pages as they were.
+            busy, *_ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    except sqlite3.DatabaseError as error:
+        raise UnavailableError(f"deleted data may still be in {file.name}: {error}") from error
+    if busy:
+        raise UnavailableError(f"deleted data may still be in {file.name}: a reader is holding it")
 
 
 def run_migrations() -> None:

@@ -102,4 +102,13 @@ class Bus(Protocol):
     def table(self, topic: Topic) -> Table:
         """The first call for a topic returns once it has been read to its end."""
 
+    def latest(self, topic: Topic, key: str) -> bytes:
+        """What a compacted topic holds for one key, or nothing. It may be slow."""
+
+    def erase(self, key: str, until: float) -> list[str]:
+        """Take a key's messages, up to a time, off the disk where that is possible and safe.
+
+        Returns what stays and for how long, in plain words. Compacted topics keep the key's latest.
+        """
+
     def close(self) -> None: ...

@@ -14,7 +14,7 @@ from mirepoix import metrics
 from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.journal import Journal
 from mirepoix.bus.rows import Rows
-from mirepoix.bus.topics import DETECTIONS, Topic
+from mirepoix.bus.topics import ALERTS, COMMANDS, DETECTIONS, Topic
 from mirepoix.errors import UnavailableError
 from mirepoix.messages import MIB
 
@@ -24,6 +24,8 @@ MAX_RECORDS = 10_000
 MAX_BYTES = 64 * MIB
 REST_S = 10
 """How long a failed disk is left alone, so that waiting for it does not slow the guard."""
+SETTLE_S = 3
+"""How long an erasure waits for the groups to finish with a key's messages."""
 
 
 class EmbeddedBus:
@@ -91,6 +93,25 @@ class EmbeddedBus:
                     rows.put(record.key, record.value)
                 self._tables[topic] = rows
             return self._tables[topic]
+
+    def latest(self, topic: Topic, key: str) -> bytes:
+        return self._journal.latest(topic, key)
+
+    def erase(self, key: str, until: float) -> list[str]:
+        until_ms, deadline = round(until * 1000), time.monotonic() + SETTLE_S
+        with self._ordering:
+            queues = itertools.chain(*self._queues.values())
+            live = {each.group for each in queues if not each.closed}
+        while live & set(self._journal.readers_of(key, until_ms)) and time.monotonic() < deadline:
+            time.sleep(0.02)
+        # Without these, an alarm could go untold, or never be seen to end.
+        self._journal.erase(key, until_ms, spared=(ALERTS, COMMANDS))
+        if readers := self._journal.readers_of(key, until_ms):
+            return [
+                f"Alerts and commands that wait for {', '.join(sorted(set(readers)))} "
+                f"({len(readers)}) stay until a server has handled them. Then erase again."
+            ]
+        return []
 
     def close(self) -> None:
         self._journal.close()

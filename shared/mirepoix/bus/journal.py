@@ -13,6 +13,7 @@ from mirepoix.errors import PreconditionError, UnavailableError
 _SCHEMA = """
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = NORMAL;
+    PRAGMA secure_delete = ON;
     CREATE TABLE IF NOT EXISTS compacted (
         topic TEXT, key TEXT, value BLOB, append_time_ms INTEGER, PRIMARY KEY (topic, key)
     );
@@ -27,6 +28,7 @@ class Journal:
     """A write outlives the process. One to a vital topic outlives a power cut too."""
 
     def __init__(self, file: Path | None) -> None:
+        self._file = file
         self._lock = threading.Lock()
         try:
             # A short wait, as alerts queue behind a locked file.
@@ -59,6 +61,11 @@ class Journal:
         with self._transaction() as database:
             return [Record(topic, *row) for row in database.execute(query, [topic.name])]
 
+    def latest(self, topic: Topic, key: str) -> bytes:
+        query = "SELECT value FROM compacted WHERE topic = ? AND key = ?"
+        with self._transaction() as database:
+            return next((value for (value,) in database.execute(query, (topic.name, key))), b"")
+
     def queued(self, group: str, topics: Sequence[Topic]) -> list[Record]:
         named = {topic.name: topic for topic in topics}
         query = """
@@ -80,6 +87,27 @@ class Journal:
         with self._transaction() as database:
             query = "DELETE FROM queued WHERE reader = ? AND position <= ?"
             database.execute(query, (group, offset))
+
+    def readers_of(self, key: str, until_ms: int) -> list[str]:
+        """For each of a key's queued records up to a time, the group that has yet to do it."""
+        query = "SELECT reader FROM queued WHERE key = ? AND append_time_ms <= ?"
+        with self._transaction() as database:
+            return [reader for (reader,) in database.execute(query, (key, until_ms))]
+
+    def erase(self, key: str, until_ms: int, spared: Sequence[Topic]) -> None:
+        """Drop a key's queued records up to a time, and all traces of what was dropped before."""
+        # Imported here, as a replay needs no SQLAlchemy.
+        from mirepoix.storage import scrub_file
+
+        query = f"""
+            DELETE FROM queued WHERE key = ? AND append_time_ms <= ?
+            AND topic NOT IN ({", ".join("?" * len(spared))})
+        """
+        with self._transaction() as database:
+            database.execute(query, (key, until_ms, *(each.name for each in spared)))
+        if self._file:
+            with self._lock:
+                scrub_file(self._file)
 
     def close(self) -> None:
         with self._lock:

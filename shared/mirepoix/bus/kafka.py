@@ -118,18 +118,22 @@ class KafkaBus:
             return _Member(self, group, subscription.topics)
 
     def tap(self, topics: Sequence[Topic], key: str) -> "_Tap":
-        self._ensure(topics)
-        # As the producer chooses, so that the other partitions' media are not fetched.
-        hashed = murmur2(key.encode()) & 0x7FFFFFFF
+        partitions = {self._partition_of(topic, key): topic for topic in topics}
         with self.reaching():
-            counts = {
-                topic: len(self._producer.partitions_for(self.name(topic))) for topic in topics
-            }
-            partitions = {
-                TopicPartition(self.name(topic), hashed % count): topic
-                for topic, count in counts.items()
-            }
             return _Tap(self, partitions, key)
+
+    def latest(self, topic: Topic, key: str) -> bytes:
+        value = b""
+        for record in self.read_whole(topic, [self._partition_of(topic, key)]):
+            if record.key == key:
+                value = record.value
+        return value
+
+    def erase(self, key: str, until: float) -> list[str]:
+        return [
+            "Kafka keeps messages until they expire: media for 10 minutes; readings, detections "
+            "and recommendations for a day; alerts and dead letters for a week."
+        ]
 
     def table(self, topic: Topic) -> KafkaTable:
         with self._following:
@@ -181,6 +185,29 @@ class KafkaBus:
         counts = {self.name(topic): self._partitions[topic] for topic in topics}
         if len(set(counts.values())) > 1:
             raise PreconditionError(f"these topics need equal numbers of partitions: {counts}")
+
+    def read_whole(self, topic: Topic, partitions: Sequence[TopicPartition]) -> Iterator[Record]:
+        with (
+            self.reaching(),
+            closing(KafkaConsumer(**self.connection(), enable_auto_commit=False)) as reader,
+        ):
+            reader.assign(partitions)
+            reader.seek_to_beginning()
+            ends = reader.end_offsets(partitions, TIMEOUT_MS)
+            progress = time.monotonic()
+            while any((reader.position(each, TIMEOUT_MS) or 0) < end for each, end in ends.items()):
+                for raws in reader.poll(100).values():
+                    progress = time.monotonic()
+                    yield from (_record(topic, raw) for raw in raws)
+                if time.monotonic() - progress > TIMEOUT_MS / 1000:
+                    raise UnavailableError(f"Kafka stopped sending {topic.name}")
+
+    def _partition_of(self, topic: Topic, key: str) -> TopicPartition:
+        """As the producer chooses, so that the other partitions are not fetched."""
+        self._ensure([topic])
+        with self.reaching():
+            count = len(self._producer.partitions_for(self.name(topic)))
+        return TopicPartition(self.name(topic), (murmur2(key.encode()) & 0x7FFFFFFF) % count)
 
     def _partitions_of(self, topic: Topic) -> list[TopicPartition]:
         return [TopicPartition(self.name(topic), each) for each in range(self._partitions[topic])]
@@ -358,22 +385,8 @@ class _Member:
         self._bus.ensure_aligned([topic, *self._topics.values()])
         owned = {partition.partition for partition in self._consumer.assignment()}
         partitions = [TopicPartition(self._bus.name(topic), number) for number in owned]
-        if not partitions:
-            return
-        with (
-            self._bus.reaching(),
-            closing(KafkaConsumer(**self._bus.connection(), enable_auto_commit=False)) as reader,
-        ):
-            reader.assign(partitions)
-            reader.seek_to_beginning()
-            ends = reader.end_offsets(partitions, TIMEOUT_MS)
-            progress = time.monotonic()
-            while any((reader.position(each, TIMEOUT_MS) or 0) < end for each, end in ends.items()):
-                for raws in reader.poll(100).values():
-                    progress = time.monotonic()
-                    yield from (_record(topic, raw) for raw in raws)
-                if time.monotonic() - progress > TIMEOUT_MS / 1000:
-                    raise UnavailableError(f"Kafka stopped sending {topic.name}")
+        if partitions:
+            yield from self._bus.read_whole(topic, partitions)
 
     def close(self) -> None:
         self._consumer.close(autocommit=False, timeout_ms=2000)

@@ -7,6 +7,7 @@ from google.protobuf.wrappers_pb2 import BytesValue
 
 from mirepoix.messages import parse
 from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.audit_pb2 import Erasure
 from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
@@ -70,6 +71,7 @@ NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
 KITCHENS = Topic("kitchens", Kitchen, None, vital=True)
 KITCHEN_STATUS = Topic("kitchen-status", KitchenStatus, None)
 TOKENS = Topic("tokens", Token, None, vital=True)
+ERASURES = Topic("erasures", Erasure, None, vital=True)
 DEAD_LETTERS = Topic("dead-letters", DeadLetter, WEEK)
 
 BUILT_IN = tuple(topic for topic in tuple(globals().values()) if isinstance(topic, Topic))

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from mirepoix.v1 import alert_pb2 as mirepoix_dot_v1_dot_alert__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17mirepoix/v1/audit.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\"\xb5\x01\n\nAuditEntry\x12/\n\x0b\x61\x63tion_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07kitchen\x18\x04 \x01(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12$\n\x07\x63hanges\x18\x06 \x03(\x0b\x32\x13.mirepoix.v1.Change\x12\x0f\n\x07\x61pplied\x18\x07 \x01(\x08\";\n\x06\x43hange\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\told_value\x18\x02 \x01(\t\x12\x11\n\tnew_value\x18\x03 \x01(\t\"n\n\nFalseAlarm\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12.\n\nlabel_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17mirepoix/v1/audit.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\"\xb5\x01\n\nAuditEntry\x12/\n\x0b\x61\x63tion_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12\x0e\n\x06\x61\x63tion\x18\x03 \x01(\t\x12\x0f\n\x07kitchen\x18\x04 \x01(\t\x12\x0f\n\x07subject\x18\x05 \x01(\t\x12$\n\x07\x63hanges\x18\x06 \x03(\x0b\x32\x13.mirepoix.v1.Change\x12\x0f\n\x07\x61pplied\x18\x07 \x01(\x08\";\n\x06\x43hange\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\x11\n\told_value\x18\x02 \x01(\t\x12\x11\n\tnew_value\x18\x03 \x01(\t\"9\n\x07\x45rasure\x12.\n\nerase_time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\"n\n\nFalseAlarm\x12!\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\r\n\x05\x61\x63tor\x18\x02 \x01(\t\x12.\n\nlabel_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,6 +38,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AUDITENTRY']._serialized_end=280
   _globals['_CHANGE']._serialized_start=282
   _globals['_CHANGE']._serialized_end=341
-  _globals['_FALSEALARM']._serialized_start=343
-  _globals['_FALSEALARM']._serialized_end=453
+  _globals['_ERASURE']._serialized_start=343
+  _globals['_ERASURE']._serialized_end=400
+  _globals['_FALSEALARM']._serialized_start=402
+  _globals['_FALSEALARM']._serialized_end=512
 # @@protoc_insertion_point(module_scope)

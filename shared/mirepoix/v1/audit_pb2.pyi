@@ -36,7 +36,8 @@ class AuditEntry(_message.Message):
     actor: _builtins.str
     action: _builtins.str
     """"acknowledge", "false-alarm", "snooze", "drill", "forget", "set-kitchen", "delete-kitchen",
-    "create-token", "revoke-token", "start-recording" or "end-recording". Expect more.
+    "create-token", "revoke-token", "start-recording", "end-recording", "export" or "erase".
+    Expect more.
     """
     kitchen: _builtins.str
     """Empty for a token of several kitchens, or of all."""
@@ -95,6 +96,28 @@ class Change(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
+class Erasure(_message.Message):
+    """A kitchen's data was erased. What is older than this must not be stored again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ERASE_TIME_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def erase_time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        erase_time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["erase_time", b"erase_time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["erase_time", b"erase_time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Erasure: _TypeAlias = Erasure  # noqa: Y015
 
 @_typing.final
 class FalseAlarm(_message.Message):

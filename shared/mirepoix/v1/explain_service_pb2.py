@@ -26,9 +26,10 @@ from mirepoix.v1 import alert_pb2 as mirepoix_dot_v1_dot_alert__pb2
 from mirepoix.v1 import detection_pb2 as mirepoix_dot_v1_dot_detection__pb2
 from mirepoix.v1 import explanation_pb2 as mirepoix_dot_v1_dot_explanation__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
+from mirepoix.v1 import recommendation_pb2 as mirepoix_dot_v1_dot_recommendation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/explain_service.proto\x12\x0bmirepoix.v1\x1a\x17mirepoix/v1/alert.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1dmirepoix/v1/explanation.proto\x1a\x1dmirepoix/v1/observation.proto\"\xa5\x02\n\x0e\x45xplainRequest\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.AlertH\x00\x12+\n\tdetection\x18\x02 \x01(\x0b\x32\x16.mirepoix.v1.DetectionH\x00\x12\x0e\n\x06output\x18\x03 \x01(\t\x12.\n\x0cobservations\x18\x04 \x03(\x0b\x32\x18.mirepoix.v1.Observation\x12.\n\x06method\x18\x05 \x01(\x0e\x32\x1e.mirepoix.v1.AttributionMethod\x12\r\n\x05quick\x18\x06 \x01(\x08\x12\x12\n\nhide_media\x18\x07 \x01(\x08\x12\x15\n\x08unseen_s\x18\x08 \x01(\x01H\x01\x88\x01\x01\x42\n\n\x08\x64\x65\x63isionB\x0b\n\t_unseen_s\"@\n\x0f\x45xplainResponse\x12-\n\x0b\x65xplanation\x18\x01 \x01(\x0b\x32\x18.mirepoix.v1.Explanation2[\n\x0e\x45xplainService\x12I\n\x07\x45xplain\x12\x1b.mirepoix.v1.ExplainRequest\x1a\x1c.mirepoix.v1.ExplainResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!mirepoix/v1/explain_service.proto\x12\x0bmirepoix.v1\x1a\x17mirepoix/v1/alert.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1dmirepoix/v1/explanation.proto\x1a\x1dmirepoix/v1/observation.proto\x1a mirepoix/v1/recommendation.proto\"\xef\x02\n\x0e\x45xplainRequest\x12#\n\x05\x61lert\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.AlertH\x00\x12+\n\tdetection\x18\x02 \x01(\x0b\x32\x16.mirepoix.v1.DetectionH\x00\x12\x35\n\x0erecommendation\x18\t \x01(\x0b\x32\x1b.mirepoix.v1.RecommendationH\x00\x12\x0e\n\x06output\x18\x03 \x01(\t\x12.\n\x0cobservations\x18\x04 \x03(\x0b\x32\x18.mirepoix.v1.Observation\x12.\n\x06method\x18\x05 \x01(\x0e\x32\x1e.mirepoix.v1.AttributionMethod\x12\r\n\x05quick\x18\x06 \x01(\x08\x12\x12\n\nhide_media\x18\x07 \x01(\x08\x12\x15\n\x08unseen_s\x18\x08 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\trecipe_id\x18\n \x01(\tB\n\n\x08\x64\x65\x63isionB\x0b\n\t_unseen_s\"@\n\x0f\x45xplainResponse\x12-\n\x0b\x65xplanation\x18\x01 \x01(\x0b\x32\x18.mirepoix.v1.Explanation2[\n\x0e\x45xplainService\x12I\n\x07\x45xplain\x12\x1b.mirepoix.v1.ExplainRequest\x1a\x1c.mirepoix.v1.ExplainResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,10 +39,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_EXPLAINSERVICE'].methods_by_name['Explain']._loaded_options = None
   _globals['_EXPLAINSERVICE'].methods_by_name['Explain']._serialized_options = b'\220\002\001'
-  _globals['_EXPLAINREQUEST']._serialized_start=167
-  _globals['_EXPLAINREQUEST']._serialized_end=460
-  _globals['_EXPLAINRESPONSE']._serialized_start=462
-  _globals['_EXPLAINRESPONSE']._serialized_end=526
-  _globals['_EXPLAINSERVICE']._serialized_start=528
-  _globals['_EXPLAINSERVICE']._serialized_end=619
+  _globals['_EXPLAINREQUEST']._serialized_start=201
+  _globals['_EXPLAINREQUEST']._serialized_end=568
+  _globals['_EXPLAINRESPONSE']._serialized_start=570
+  _globals['_EXPLAINRESPONSE']._serialized_end=634
+  _globals['_EXPLAINSERVICE']._serialized_start=636
+  _globals['_EXPLAINSERVICE']._serialized_end=727
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from mirepoix.v1 import alert_pb2 as _alert_pb2
 from mirepoix.v1 import detection_pb2 as _detection_pb2
 from mirepoix.v1 import explanation_pb2 as _explanation_pb2
 from mirepoix.v1 import observation_pb2 as _observation_pb2
+from mirepoix.v1 import recommendation_pb2 as _recommendation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -30,12 +31,14 @@ class ExplainRequest(_message.Message):
 
     ALERT_FIELD_NUMBER: _builtins.int
     DETECTION_FIELD_NUMBER: _builtins.int
+    RECOMMENDATION_FIELD_NUMBER: _builtins.int
     OUTPUT_FIELD_NUMBER: _builtins.int
     OBSERVATIONS_FIELD_NUMBER: _builtins.int
     METHOD_FIELD_NUMBER: _builtins.int
     QUICK_FIELD_NUMBER: _builtins.int
     HIDE_MEDIA_FIELD_NUMBER: _builtins.int
     UNSEEN_S_FIELD_NUMBER: _builtins.int
+    RECIPE_ID_FIELD_NUMBER: _builtins.int
     output: _builtins.str
     """Which of the detection's outputs. By default what raised the alert, or else the likeliest hazard.
 
@@ -50,11 +53,19 @@ class ExplainRequest(_message.Message):
     """Leave the frame, the spectrogram and the words out of the explanation."""
     unseen_s: _builtins.float
     """As in Explanation, if the caller knows it."""
+    recipe_id: _builtins.str
+    """Which of the recommendation's recipes, suggested or withheld. By default the first suggestion,
+    or else why there is none.
+    """
     @_builtins.property
     def alert(self) -> _alert_pb2.Alert: ...
     @_builtins.property
     def detection(self) -> _detection_pb2.Detection:
         """As Classify gave it."""
+
+    @_builtins.property
+    def recommendation(self) -> _recommendation_pb2.Recommendation:
+        """As Recommend gave it. It takes no `output`."""
 
     @_builtins.property
     def observations(self) -> _containers.RepeatedCompositeFieldContainer[_observation_pb2.Observation]:
@@ -67,20 +78,22 @@ class ExplainRequest(_message.Message):
         *,
         alert: _alert_pb2.Alert | None = ...,
         detection: _detection_pb2.Detection | None = ...,
+        recommendation: _recommendation_pb2.Recommendation | None = ...,
         output: _builtins.str = ...,
         observations: _abc.Iterable[_observation_pb2.Observation] | None = ...,
         method: _explanation_pb2.AttributionMethod.ValueType = ...,
         quick: _builtins.bool = ...,
         hide_media: _builtins.bool = ...,
         unseen_s: _builtins.float | None = ...,
+        recipe_id: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "unseen_s", b"unseen_s"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "recommendation", b"recommendation", "unseen_s", b"unseen_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "hide_media", b"hide_media", "method", b"method", "observations", b"observations", "output", b"output", "quick", b"quick", "unseen_s", b"unseen_s"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert", b"alert", "decision", b"decision", "detection", b"detection", "hide_media", b"hide_media", "method", b"method", "observations", b"observations", "output", b"output", "quick", b"quick", "recipe_id", b"recipe_id", "recommendation", b"recommendation", "unseen_s", b"unseen_s"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__unseen_s: _TypeAlias = _typing.Literal["unseen_s"]  # noqa: Y015
     _WhichOneofArgType__unseen_s: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s"]  # noqa: Y015
-    _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["alert", "detection"]  # noqa: Y015
+    _WhichOneofReturnType_decision: _TypeAlias = _typing.Literal["alert", "detection", "recommendation"]  # noqa: Y015
     _WhichOneofArgType_decision: _TypeAlias = _typing.Literal["decision", b"decision"]  # noqa: Y015
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unseen_s) -> _WhichOneofReturnType__unseen_s | None: ...

@@ -25,9 +25,10 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
+from mirepoix.v1 import recommendation_pb2 as mirepoix_dot_v1_dot_recommendation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmirepoix/v1/explanation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/observation.proto\"\xff\x02\n\x0b\x45xplanation\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x02 \x01(\t\x12\x16\n\x0e\x61lert_sequence\x18\x03 \x01(\r\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08sentence\x18\x05 \x01(\t\x12\x0f\n\x07picture\x18\x06 \x01(\x0c\x12\r\n\x05limit\x18\x07 \x01(\t\x12\x0e\n\x06output\x18\x08 \x01(\t\x12!\n\x05model\x18\t \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\r\n\x05value\x18\n \x01(\x01\x12\x16\n\x0e\x62\x61seline_value\x18\x0b \x01(\x01\x12.\n\nmodalities\x18\x0c \x03(\x0b\x32\x1a.mirepoix.v1.ModalityShare\x12\x0f\n\x07missing\x18\r \x03(\t\x12\x13\n\x0bprovisional\x18\x0e \x01(\x08\x12\x15\n\x08unseen_s\x18\x0f \x01(\x01H\x00\x88\x01\x01\x42\x0b\n\t_unseen_s\"\xcb\x01\n\rModalityShare\x12\'\n\x08modality\x18\x01 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x1a\n\rshapley_value\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eobservation_id\x18\x04 \x01(\t\x12\x10\n\x08offset_s\x18\x05 \x01(\x01\x12)\n\tbreakdown\x18\x06 \x01(\x0b\x32\x16.mirepoix.v1.BreakdownB\x10\n\x0e_shapley_value\"\x9c\x01\n\tBreakdown\x12.\n\x06method\x18\x01 \x01(\x0e\x32\x1e.mirepoix.v1.AttributionMethod\x12\x13\n\x0b\x62lank_value\x18\x02 \x01(\x01\x12.\n\x0c\x61ttributions\x18\x03 \x03(\x0b\x32\x18.mirepoix.v1.Attribution\x12\x1a\n\x12\x63ompleteness_error\x18\x04 \x01(\x01\"\xc2\x01\n\x0b\x41ttribution\x12\r\n\x05value\x18\x01 \x01(\x01\x12%\n\x06region\x18\x02 \x01(\x0b\x32\x13.mirepoix.v1.RegionH\x00\x12\'\n\x07stretch\x18\x03 \x01(\x0b\x32\x14.mirepoix.v1.StretchH\x00\x12%\n\x06phrase\x18\x04 \x01(\x0b\x32\x13.mirepoix.v1.PhraseH\x00\x12%\n\x06moment\x18\x05 \x01(\x0b\x32\x13.mirepoix.v1.MomentH\x00\x42\x06\n\x04part\"B\n\x06Region\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"J\n\x07Stretch\x12\x0f\n\x07start_s\x18\x01 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x02 \x01(\x01\x12\x0e\n\x06low_hz\x18\x03 \x01(\x01\x12\x0f\n\x07high_hz\x18\x04 \x01(\x01\"2\n\x06Phrase\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t\"\xa8\x01\n\x06Moment\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sensor\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0f\n\x07start_s\x18\x05 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x06 \x01(\x01\x12\x13\n\x0bstart_value\x18\x07 \x01(\x01\x12\x11\n\tend_value\x18\x08 \x01(\x01*\x81\x01\n\x11\x41ttributionMethod\x12\"\n\x1e\x41TTRIBUTION_METHOD_UNSPECIFIED\x10\x00\x12+\n\'ATTRIBUTION_METHOD_INTEGRATED_GRADIENTS\x10\x01\x12\x1b\n\x17\x41TTRIBUTION_METHOD_SHAP\x10\x02\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dmirepoix/v1/explanation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/observation.proto\x1a mirepoix/v1/recommendation.proto\"\xf8\x03\n\x0b\x45xplanation\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x10\n\x08\x61lert_id\x18\x02 \x01(\t\x12\x16\n\x0e\x61lert_sequence\x18\x03 \x01(\r\x12/\n\x0b\x63reate_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x10\n\x08sentence\x18\x05 \x01(\t\x12\x0f\n\x07picture\x18\x06 \x01(\x0c\x12\r\n\x05limit\x18\x07 \x01(\t\x12\x0e\n\x06output\x18\x08 \x01(\t\x12!\n\x05model\x18\t \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\r\n\x05value\x18\n \x01(\x01\x12\x16\n\x0e\x62\x61seline_value\x18\x0b \x01(\x01\x12.\n\nmodalities\x18\x0c \x03(\x0b\x32\x1a.mirepoix.v1.ModalityShare\x12\x0f\n\x07missing\x18\r \x03(\t\x12\x13\n\x0bprovisional\x18\x0e \x01(\x08\x12\x15\n\x08unseen_s\x18\x0f \x01(\x01H\x00\x88\x01\x01\x12.\n\nevent_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x19\n\x11recommendation_id\x18\x11 \x01(\t\x12,\n\x06recipe\x18\x12 \x01(\x0b\x32\x1c.mirepoix.v1.ExplainedRecipeB\x0b\n\t_unseen_s\"\xb0\x01\n\x0f\x45xplainedRecipe\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0c\n\x04rank\x18\x03 \x01(\r\x12$\n\x07\x66\x61\x63tors\x18\x04 \x03(\x0b\x32\x13.mirepoix.v1.Factor\x12\x15\n\rnot_in_pantry\x18\x05 \x03(\t\x12\x10\n\x08\x65xplored\x18\x06 \x01(\x08\x12\x18\n\x10withheld_because\x18\x07 \x03(\t\x12\x0c\n\x04seen\x18\x08 \x01(\t\"\xcb\x01\n\rModalityShare\x12\'\n\x08modality\x18\x01 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12\x0e\n\x06source\x18\x02 \x01(\t\x12\x1a\n\rshapley_value\x18\x03 \x01(\x01H\x00\x88\x01\x01\x12\x16\n\x0eobservation_id\x18\x04 \x01(\t\x12\x10\n\x08offset_s\x18\x05 \x01(\x01\x12)\n\tbreakdown\x18\x06 \x01(\x0b\x32\x16.mirepoix.v1.BreakdownB\x10\n\x0e_shapley_value\"\x9c\x01\n\tBreakdown\x12.\n\x06method\x18\x01 \x01(\x0e\x32\x1e.mirepoix.v1.AttributionMethod\x12\x13\n\x0b\x62lank_value\x18\x02 \x01(\x01\x12.\n\x0c\x61ttributions\x18\x03 \x03(\x0b\x32\x18.mirepoix.v1.Attribution\x12\x1a\n\x12\x63ompleteness_error\x18\x04 \x01(\x01\"\xc2\x01\n\x0b\x41ttribution\x12\r\n\x05value\x18\x01 \x01(\x01\x12%\n\x06region\x18\x02 \x01(\x0b\x32\x13.mirepoix.v1.RegionH\x00\x12\'\n\x07stretch\x18\x03 \x01(\x0b\x32\x14.mirepoix.v1.StretchH\x00\x12%\n\x06phrase\x18\x04 \x01(\x0b\x32\x13.mirepoix.v1.PhraseH\x00\x12%\n\x06moment\x18\x05 \x01(\x0b\x32\x13.mirepoix.v1.MomentH\x00\x42\x06\n\x04part\"B\n\x06Region\x12\x0c\n\x04left\x18\x01 \x01(\x01\x12\x0b\n\x03top\x18\x02 \x01(\x01\x12\r\n\x05right\x18\x03 \x01(\x01\x12\x0e\n\x06\x62ottom\x18\x04 \x01(\x01\"J\n\x07Stretch\x12\x0f\n\x07start_s\x18\x01 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x02 \x01(\x01\x12\x0e\n\x06low_hz\x18\x03 \x01(\x01\x12\x0f\n\x07high_hz\x18\x04 \x01(\x01\"2\n\x06Phrase\x12\r\n\x05start\x18\x01 \x01(\r\x12\x0b\n\x03\x65nd\x18\x02 \x01(\r\x12\x0c\n\x04text\x18\x03 \x01(\t\"\xa8\x01\n\x06Moment\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sensor\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0f\n\x07start_s\x18\x05 \x01(\x01\x12\r\n\x05\x65nd_s\x18\x06 \x01(\x01\x12\x13\n\x0bstart_value\x18\x07 \x01(\x01\x12\x11\n\tend_value\x18\x08 \x01(\x01*\x81\x01\n\x11\x41ttributionMethod\x12\"\n\x1e\x41TTRIBUTION_METHOD_UNSPECIFIED\x10\x00\x12+\n\'ATTRIBUTION_METHOD_INTEGRATED_GRADIENTS\x10\x01\x12\x1b\n\x17\x41TTRIBUTION_METHOD_SHAP\x10\x02\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,22 +36,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.explanation_pb2
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_ATTRIBUTIONMETHOD']._serialized_start=1455
-  _globals['_ATTRIBUTIONMETHOD']._serialized_end=1584
-  _globals['_EXPLANATION']._serialized_start=140
-  _globals['_EXPLANATION']._serialized_end=523
-  _globals['_MODALITYSHARE']._serialized_start=526
-  _globals['_MODALITYSHARE']._serialized_end=729
-  _globals['_BREAKDOWN']._serialized_start=732
-  _globals['_BREAKDOWN']._serialized_end=888
-  _globals['_ATTRIBUTION']._serialized_start=891
-  _globals['_ATTRIBUTION']._serialized_end=1085
-  _globals['_REGION']._serialized_start=1087
-  _globals['_REGION']._serialized_end=1153
-  _globals['_STRETCH']._serialized_start=1155
-  _globals['_STRETCH']._serialized_end=1229
-  _globals['_PHRASE']._serialized_start=1231
-  _globals['_PHRASE']._serialized_end=1281
-  _globals['_MOMENT']._serialized_start=1284
-  _globals['_MOMENT']._serialized_end=1452
+  _globals['_ATTRIBUTIONMETHOD']._serialized_start=1789
+  _globals['_ATTRIBUTIONMETHOD']._serialized_end=1918
+  _globals['_EXPLANATION']._serialized_start=174
+  _globals['_EXPLANATION']._serialized_end=678
+  _globals['_EXPLAINEDRECIPE']._serialized_start=681
+  _globals['_EXPLAINEDRECIPE']._serialized_end=857
+  _globals['_MODALITYSHARE']._serialized_start=860
+  _globals['_MODALITYSHARE']._serialized_end=1063
+  _globals['_BREAKDOWN']._serialized_start=1066
+  _globals['_BREAKDOWN']._serialized_end=1222
+  _globals['_ATTRIBUTION']._serialized_start=1225
+  _globals['_ATTRIBUTION']._serialized_end=1419
+  _globals['_REGION']._serialized_start=1421
+  _globals['_REGION']._serialized_end=1487
+  _globals['_STRETCH']._serialized_start=1489
+  _globals['_STRETCH']._serialized_end=1563
+  _globals['_PHRASE']._serialized_start=1565
+  _globals['_PHRASE']._serialized_end=1615
+  _globals['_MOMENT']._serialized_start=1618
+  _globals['_MOMENT']._serialized_end=1786
 # @@protoc_insertion_point(module_scope)

@@ -11,6 +11,7 @@ from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from mirepoix.v1 import embedding_pb2 as _embedding_pb2
 from mirepoix.v1 import observation_pb2 as _observation_pb2
+from mirepoix.v1 import recommendation_pb2 as _recommendation_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -63,28 +64,37 @@ class Explanation(_message.Message):
     MISSING_FIELD_NUMBER: _builtins.int
     PROVISIONAL_FIELD_NUMBER: _builtins.int
     UNSEEN_S_FIELD_NUMBER: _builtins.int
+    EVENT_TIME_FIELD_NUMBER: _builtins.int
+    RECOMMENDATION_ID_FIELD_NUMBER: _builtins.int
+    RECIPE_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     alert_id: _builtins.str
-    """The alert's transition that it explains. Empty for a detection that was handed to Explain.
+    """The alert's transition that it explains. Empty for a detection or a recommendation.
     A later explanation of one transition has more detail, and replaces the earlier.
     """
     alert_sequence: _builtins.int
     sentence: _builtins.str
     """In plain words."""
     picture: _builtins.bytes
-    """A PNG. In a storm of alerts it may be left out, as `missing` then says."""
+    """A PNG. In a storm of alerts it may be left out, as `missing` then says. A recommendation's
+    stored explanation has one only for a heat map; Explain draws the others.
+    """
     limit: _builtins.str
     """The alert's `limit`. When it is set, no model decided, and nothing is attributed."""
     output: _builtins.str
-    """What is attributed, in the form of `ExplainRequest.output`, such as "hazard:fire"."""
+    """What is attributed, in the form of `ExplainRequest.output`, such as "hazard:fire".
+    Or "suggestion", whose value is the policy's logit and whose baseline is a typical candidate's.
+    """
     value: _builtins.float
-    """From 0 to 1, apart from "kcal"."""
+    """From 0 to 1, apart from "kcal" and "suggestion"."""
     baseline_value: _builtins.float
     """The output with no modality present."""
     provisional: _builtins.bool
     """A more detailed one is on its way."""
     unseen_s: _builtins.float
     """How long the kitchen had been watched with no sign of anyone. A fact, and not an attribution."""
+    recommendation_id: _builtins.str
+    """The recommendation that it explains."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -98,6 +108,14 @@ class Explanation(_message.Message):
     @_builtins.property
     def missing(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What could not be worked out, and why, in plain words."""
+
+    @_builtins.property
+    def event_time(self) -> _timestamp_pb2.Timestamp:
+        """When what it explains happened: the alert's transition, the sighting or the recommendation."""
+
+    @_builtins.property
+    def recipe(self) -> Global___ExplainedRecipe:
+        """Which of its recipes. Absent if it suggested nothing, and that is what is explained."""
 
     def __init__(
         self,
@@ -117,16 +135,71 @@ class Explanation(_message.Message):
         missing: _abc.Iterable[_builtins.str] | None = ...,
         provisional: _builtins.bool = ...,
         unseen_s: _builtins.float | None = ...,
+        event_time: _timestamp_pb2.Timestamp | None = ...,
+        recommendation_id: _builtins.str = ...,
+        recipe: Global___ExplainedRecipe | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "create_time", b"create_time", "model", b"model", "unseen_s", b"unseen_s"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "create_time", b"create_time", "event_time", b"event_time", "model", b"model", "recipe", b"recipe", "unseen_s", b"unseen_s"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert_id", b"alert_id", "alert_sequence", b"alert_sequence", "baseline_value", b"baseline_value", "create_time", b"create_time", "kitchen", b"kitchen", "limit", b"limit", "missing", b"missing", "modalities", b"modalities", "model", b"model", "output", b"output", "picture", b"picture", "provisional", b"provisional", "sentence", b"sentence", "unseen_s", b"unseen_s", "value", b"value"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s", "alert_id", b"alert_id", "alert_sequence", b"alert_sequence", "baseline_value", b"baseline_value", "create_time", b"create_time", "event_time", b"event_time", "kitchen", b"kitchen", "limit", b"limit", "missing", b"missing", "modalities", b"modalities", "model", b"model", "output", b"output", "picture", b"picture", "provisional", b"provisional", "recipe", b"recipe", "recommendation_id", b"recommendation_id", "sentence", b"sentence", "unseen_s", b"unseen_s", "value", b"value"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__unseen_s: _TypeAlias = _typing.Literal["unseen_s"]  # noqa: Y015
     _WhichOneofArgType__unseen_s: _TypeAlias = _typing.Literal["_unseen_s", b"_unseen_s"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType__unseen_s) -> _WhichOneofReturnType__unseen_s | None: ...
 
 Global___Explanation: _TypeAlias = Explanation  # noqa: Y015
+
+@_typing.final
+class ExplainedRecipe(_message.Message):
+    """A recipe that was suggested or withheld."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ID_FIELD_NUMBER: _builtins.int
+    NAME_FIELD_NUMBER: _builtins.int
+    RANK_FIELD_NUMBER: _builtins.int
+    FACTORS_FIELD_NUMBER: _builtins.int
+    NOT_IN_PANTRY_FIELD_NUMBER: _builtins.int
+    EXPLORED_FIELD_NUMBER: _builtins.int
+    WITHHELD_BECAUSE_FIELD_NUMBER: _builtins.int
+    SEEN_FIELD_NUMBER: _builtins.int
+    id: _builtins.str
+    name: _builtins.str
+    rank: _builtins.int
+    """A suggestion's place, from 1. 0 for one that was withheld."""
+    explored: _builtins.bool
+    """It was drawn at random among those allowed, so the factors did not decide its place."""
+    seen: _builtins.str
+    """The food that a camera saw, if that withheld it. Its score is what is attributed."""
+    @_builtins.property
+    def factors(self) -> _containers.RepeatedCompositeFieldContainer[_recommendation_pb2.Factor]:
+        """Their Shapley values add up to the explanation's `value` less `baseline_value`."""
+
+    @_builtins.property
+    def not_in_pantry(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Ingredient lines whose food is not in the pantry."""
+
+    @_builtins.property
+    def withheld_because(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        id: _builtins.str = ...,
+        name: _builtins.str = ...,
+        rank: _builtins.int = ...,
+        factors: _abc.Iterable[_recommendation_pb2.Factor] | None = ...,
+        not_in_pantry: _abc.Iterable[_builtins.str] | None = ...,
+        explored: _builtins.bool = ...,
+        withheld_because: _abc.Iterable[_builtins.str] | None = ...,
+        seen: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["explored", b"explored", "factors", b"factors", "id", b"id", "name", b"name", "not_in_pantry", b"not_in_pantry", "rank", b"rank", "seen", b"seen", "withheld_because", b"withheld_because"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExplainedRecipe: _TypeAlias = ExplainedRecipe  # noqa: Y015
 
 @_typing.final
 class ModalityShare(_message.Message):

@@ -269,6 +269,7 @@ class ListExplanationsRequest(_message.Message):
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     ALERT_ID_FIELD_NUMBER: _builtins.int
+    RECOMMENDATION_ID_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     """Empty for every kitchen."""
     page_size: _builtins.int
@@ -276,6 +277,8 @@ class ListExplanationsRequest(_message.Message):
     page_token: _builtins.str
     alert_id: _builtins.str
     """Empty for every incident."""
+    recommendation_id: _builtins.str
+    """List this recommendation's, and no alert's. Not with `alert_id`."""
     def __init__(
         self,
         *,
@@ -283,10 +286,11 @@ class ListExplanationsRequest(_message.Message):
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
         alert_id: _builtins.str = ...,
+        recommendation_id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "kitchen", b"kitchen", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert_id", b"alert_id", "kitchen", b"kitchen", "page_size", b"page_size", "page_token", b"page_token", "recommendation_id", b"recommendation_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -855,6 +859,185 @@ class DeleteKitchensResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteKitchensResponse: _TypeAlias = DeleteKitchensResponse  # noqa: Y015
+
+@_typing.final
+class ExportKitchenRequest(_message.Message):
+    """The request of ExportKitchen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Required."""
+    actor: _builtins.str
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        actor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "kitchen", b"kitchen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportKitchenRequest: _TypeAlias = ExportKitchenRequest  # noqa: Y015
+
+@_typing.final
+class ExportKitchenResponse(_message.Message):
+    """One item of an ExportKitchen stream. Those of one kind come together, oldest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SETTINGS_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
+    UNMAPPED_FIELD_FIELD_NUMBER: _builtins.int
+    TOKEN_FIELD_NUMBER: _builtins.int
+    MEMORY_FIELD_NUMBER: _builtins.int
+    ALERT_FIELD_NUMBER: _builtins.int
+    FALSE_ALARM_FIELD_NUMBER: _builtins.int
+    EXPLANATION_FIELD_NUMBER: _builtins.int
+    AUDIT_ENTRY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def settings(self) -> _kitchen_pb2.Kitchen: ...
+    @_builtins.property
+    def status(self) -> _status_pb2.KitchenStatus: ...
+    @_builtins.property
+    def unmapped_field(self) -> _status_pb2.UnmappedField: ...
+    @_builtins.property
+    def token(self) -> _token_pb2.Token:
+        """One that is for this kitchen alone. Secrets are not stored."""
+
+    @_builtins.property
+    def memory(self) -> Global___ServiceMemory: ...
+    @_builtins.property
+    def alert(self) -> _alert_pb2.Alert:
+        """With the embeddings that it was decided on."""
+
+    @_builtins.property
+    def false_alarm(self) -> _audit_pb2.FalseAlarm: ...
+    @_builtins.property
+    def explanation(self) -> _explanation_pb2.Explanation: ...
+    @_builtins.property
+    def audit_entry(self) -> _audit_pb2.AuditEntry: ...
+    def __init__(
+        self,
+        *,
+        settings: _kitchen_pb2.Kitchen | None = ...,
+        status: _status_pb2.KitchenStatus | None = ...,
+        unmapped_field: _status_pb2.UnmappedField | None = ...,
+        token: _token_pb2.Token | None = ...,
+        memory: Global___ServiceMemory | None = ...,
+        alert: _alert_pb2.Alert | None = ...,
+        false_alarm: _audit_pb2.FalseAlarm | None = ...,
+        explanation: _explanation_pb2.Explanation | None = ...,
+        audit_entry: _audit_pb2.AuditEntry | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "audit_entry", b"audit_entry", "explanation", b"explanation", "false_alarm", b"false_alarm", "item", b"item", "memory", b"memory", "settings", b"settings", "status", b"status", "token", b"token", "unmapped_field", b"unmapped_field"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "audit_entry", b"audit_entry", "explanation", b"explanation", "false_alarm", b"false_alarm", "item", b"item", "memory", b"memory", "settings", b"settings", "status", b"status", "token", b"token", "unmapped_field", b"unmapped_field"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_item: _TypeAlias = _typing.Literal["settings", "status", "unmapped_field", "token", "memory", "alert", "false_alarm", "explanation", "audit_entry"]  # noqa: Y015
+    _WhichOneofArgType_item: _TypeAlias = _typing.Literal["item", b"item"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_item) -> _WhichOneofReturnType_item | None: ...
+
+Global___ExportKitchenResponse: _TypeAlias = ExportKitchenResponse  # noqa: Y015
+
+@_typing.final
+class ServiceMemory(_message.Message):
+    """What the guard or notify last saved of a kitchen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOPIC_FIELD_NUMBER: _builtins.int
+    STATE_FIELD_NUMBER: _builtins.int
+    topic: _builtins.str
+    """Such as "guard-state"."""
+    state: _builtins.bytes
+    """JSON, in the service's own format, which may change."""
+    def __init__(
+        self,
+        *,
+        topic: _builtins.str = ...,
+        state: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["state", b"state", "topic", b"topic"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ServiceMemory: _TypeAlias = ServiceMemory  # noqa: Y015
+
+@_typing.final
+class EraseKitchenRequest(_message.Message):
+    """The request of EraseKitchen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Required."""
+    actor: _builtins.str
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        actor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "kitchen", b"kitchen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseKitchenRequest: _TypeAlias = EraseKitchenRequest  # noqa: Y015
+
+@_typing.final
+class EraseKitchenResponse(_message.Message):
+    """The response of EraseKitchen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INCIDENTS_FIELD_NUMBER: _builtins.int
+    FALSE_ALARMS_FIELD_NUMBER: _builtins.int
+    EXPLANATIONS_FIELD_NUMBER: _builtins.int
+    AUDIT_ENTRIES_FIELD_NUMBER: _builtins.int
+    OPEN_ALERT_IDS_FIELD_NUMBER: _builtins.int
+    KEPT_FIELD_NUMBER: _builtins.int
+    incidents: _builtins.int
+    """How many of each were erased."""
+    false_alarms: _builtins.int
+    explanations: _builtins.int
+    audit_entries: _builtins.int
+    @_builtins.property
+    def open_alert_ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Incidents that are still being guarded. Each is erased a minute after it clears."""
+
+    @_builtins.property
+    def kept(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What else stays, and for how long, in plain words."""
+
+    def __init__(
+        self,
+        *,
+        incidents: _builtins.int = ...,
+        false_alarms: _builtins.int = ...,
+        explanations: _builtins.int = ...,
+        audit_entries: _builtins.int = ...,
+        open_alert_ids: _abc.Iterable[_builtins.str] | None = ...,
+        kept: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["audit_entries", b"audit_entries", "explanations", b"explanations", "false_alarms", b"false_alarms", "incidents", b"incidents", "kept", b"kept", "open_alert_ids", b"open_alert_ids"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EraseKitchenResponse: _TypeAlias = EraseKitchenResponse  # noqa: Y015
 
 @_typing.final
 class CreateTokensRequest(_message.Message):

@@ -114,6 +114,16 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.FromString,
                 _registered_method=True)
+        self.ExportKitchen = channel.unary_stream(
+                '/mirepoix.v1.GatewayService/ExportKitchen',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenResponse.FromString,
+                _registered_method=True)
+        self.EraseKitchen = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/EraseKitchen',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenResponse.FromString,
+                _registered_method=True)
         self.CreateTokens = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/CreateTokens',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.CreateTokensRequest.SerializeToString,
@@ -176,6 +186,7 @@ class GatewayServiceServicer:
 
     def ListExplanations(self, request, context):
         """Lists the stored explanations of alerts, newest first: the fullest one of each transition.
+        Or those of one recommendation's recipes.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -252,6 +263,23 @@ class GatewayServiceServicer:
 
     def DeleteKitchens(self, request, context):
         """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportKitchen(self, request, context):
+        """Streams all that the gateway, the guard and notify hold of a kitchen. It is for administrators.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def EraseKitchen(self, request, context):
+        """Erases a kitchen's alerts, false alarms, explanations, audit trail and unmapped fields, for
+        good. It is for administrators. If it fails, call it again.
+
+        The kitchen is still guarded: its settings, tokens, sensors' status and open incidents stay.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -355,6 +383,16 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.DeleteKitchens,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.SerializeToString,
+            ),
+            'ExportKitchen': grpc.unary_stream_rpc_method_handler(
+                    servicer.ExportKitchen,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenResponse.SerializeToString,
+            ),
+            'EraseKitchen': grpc.unary_unary_rpc_method_handler(
+                    servicer.EraseKitchen,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenResponse.SerializeToString,
             ),
             'CreateTokens': grpc.unary_unary_rpc_method_handler(
                     servicer.CreateTokens,
@@ -782,6 +820,60 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/DeleteKitchens',
             mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.DeleteKitchensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportKitchen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ExportKitchen',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ExportKitchenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def EraseKitchen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/EraseKitchen',
+            mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.EraseKitchenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -56,7 +56,9 @@ class GatewayServiceStub:
     ListAlerts: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]
     """Lists stored alert transitions, newest first."""
     ListExplanations: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]
-    """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
+    """Lists the stored explanations of alerts, newest first: the fullest one of each transition.
+    Or those of one recommendation's recipes.
+    """
     GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]
@@ -85,6 +87,14 @@ class GatewayServiceStub:
     """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
     DeleteKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]
     """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+    ExportKitchen: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.ExportKitchenRequest, _gateway_service_pb2.ExportKitchenResponse]
+    """Streams all that the gateway, the guard and notify hold of a kitchen. It is for administrators."""
+    EraseKitchen: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.EraseKitchenRequest, _gateway_service_pb2.EraseKitchenResponse]
+    """Erases a kitchen's alerts, false alarms, explanations, audit trail and unmapped fields, for
+    good. It is for administrators. If it fails, call it again.
+
+    The kitchen is still guarded: its settings, tokens, sensors' status and open incidents stay.
+    """
     CreateTokens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.CreateTokensRequest, _gateway_service_pb2.CreateTokensResponse]
     """Makes tokens. If one is at fault, none is made."""
     ListTokens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListTokensRequest, _gateway_service_pb2.ListTokensResponse]
@@ -120,7 +130,9 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     ListAlerts: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListAlertsRequest, _gateway_service_pb2.ListAlertsResponse]  # type: ignore[assignment]
     """Lists stored alert transitions, newest first."""
     ListExplanations: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListExplanationsRequest, _gateway_service_pb2.ListExplanationsResponse]  # type: ignore[assignment]
-    """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
+    """Lists the stored explanations of alerts, newest first: the fullest one of each transition.
+    Or those of one recommendation's recipes.
+    """
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
     Acknowledge: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]  # type: ignore[assignment]
@@ -149,6 +161,14 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
     DeleteKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]  # type: ignore[assignment]
     """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+    ExportKitchen: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.ExportKitchenRequest, _gateway_service_pb2.ExportKitchenResponse]  # type: ignore[assignment]
+    """Streams all that the gateway, the guard and notify hold of a kitchen. It is for administrators."""
+    EraseKitchen: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.EraseKitchenRequest, _gateway_service_pb2.EraseKitchenResponse]  # type: ignore[assignment]
+    """Erases a kitchen's alerts, false alarms, explanations, audit trail and unmapped fields, for
+    good. It is for administrators. If it fails, call it again.
+
+    The kitchen is still guarded: its settings, tokens, sensors' status and open incidents stay.
+    """
     CreateTokens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.CreateTokensRequest, _gateway_service_pb2.CreateTokensResponse]  # type: ignore[assignment]
     """Makes tokens. If one is at fault, none is made."""
     ListTokens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListTokensRequest, _gateway_service_pb2.ListTokensResponse]  # type: ignore[assignment]
@@ -211,7 +231,9 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _gateway_service_pb2.ListExplanationsRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.ListExplanationsResponse, _abc.Awaitable[_gateway_service_pb2.ListExplanationsResponse]]:
-        """Lists the stored explanations of alerts, newest first: the fullest one of each transition."""
+        """Lists the stored explanations of alerts, newest first: the fullest one of each transition.
+        Or those of one recommendation's recipes.
+        """
 
     @_abc_1.abstractmethod
     def GetStatus(
@@ -300,6 +322,26 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.DeleteKitchensResponse, _abc.Awaitable[_gateway_service_pb2.DeleteKitchensResponse]]:
         """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
+
+    @_abc_1.abstractmethod
+    def ExportKitchen(
+        self,
+        request: _gateway_service_pb2.ExportKitchenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_service_pb2.ExportKitchenResponse], _abc.AsyncIterator[_gateway_service_pb2.ExportKitchenResponse]]:
+        """Streams all that the gateway, the guard and notify hold of a kitchen. It is for administrators."""
+
+    @_abc_1.abstractmethod
+    def EraseKitchen(
+        self,
+        request: _gateway_service_pb2.EraseKitchenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.EraseKitchenResponse, _abc.Awaitable[_gateway_service_pb2.EraseKitchenResponse]]:
+        """Erases a kitchen's alerts, false alarms, explanations, audit trail and unmapped fields, for
+        good. It is for administrators. If it fails, call it again.
+
+        The kitchen is still guarded: its settings, tokens, sensors' status and open incidents stay.
+        """
 
     @_abc_1.abstractmethod
     def CreateTokens(

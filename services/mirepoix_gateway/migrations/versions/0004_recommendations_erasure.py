@@ -1,0 +1,33 @@
+"""Store the explanations of recommendations, and remember which incidents were erased."""
+
+import sqlalchemy as sql
+from alembic import op
+
+revision = "0004"
+down_revision = "0003"
+
+
+def upgrade() -> None:
+    table = "recipe_explanations"
+    op.create_table(
+        table,
+        sql.Column(
+            "cursor", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True
+        ),
+        sql.Column("recommendation_id", sql.String, nullable=False),
+        sql.Column("recipe_id", sql.String, nullable=False),
+        sql.Column("kitchen", sql.String, nullable=False),
+        sql.Column("create_time", sql.Double, nullable=False),
+        sql.Column("message", sql.LargeBinary, nullable=False),
+        sql.UniqueConstraint("recommendation_id", "recipe_id", "kitchen", name=f"{table}_recipe"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(f"{table}_by_kitchen", table, ["kitchen", "cursor"])
+    op.create_index(f"{table}_by_time", table, ["create_time"])
+    op.create_index("incidents_by_kitchen", "incidents", ["kitchen"])
+    op.create_table(
+        "erased_incidents",
+        sql.Column("id", sql.String, primary_key=True),
+        sql.Column("drop_time", sql.Double),
+    )
+    op.create_index("erased_incidents_by_time", "erased_incidents", ["drop_time"])
