@@ -1,0 +1,1 @@
+"""Simulated households, in which the policy is trained and measured."""
