@@ -1,26 +1,38 @@
-"""What people and the notify service tell the guard."""
+"""What people and other services tell the guard."""
 
 from dataclasses import replace
 
+from mirepoix.messages import seconds
 from mirepoix.v1 import alert_pb2 as pb
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
+from mirepoix_guard import allergens
 from mirepoix_guard.incidents import incident_id, move
 from mirepoix_guard.power_cuts import FAILED
 from mirepoix_guard.retiring import named, retire
+from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, Cut, Incident, KitchenState, Subject
-from mirepoix_guard.unattended import UNATTENDED
+from mirepoix_guard.unattended import UNATTENDED, be_told
 
 DRILL = Subject("drill", "", False)
 DRILL_S = 1800
 """Long enough to reach every contact."""
 MAX_CRITICAL_SNOOZE_S = 900
 REMEMBERED = 64
+PRESENT_FOR_S = 120
+"""An older "I'm here", as from a backlog, says nothing of who is there now."""
 
 
 def obey(
-    state: KitchenState, command: Command, now: float
+    state: KitchenState, command: Command, now: float, settings: GuardSettings
 ) -> tuple[KitchenState, list[Concern], list[Alert]]:
+    age_s = now - seconds(command.issue_time) if command.HasField("issue_time") else 0
+    # These may come with every frame, and would crowd out the ids that are worth remembering.
+    if command.HasField("allergen_seen"):
+        if age_s >= allergens.IN_VIEW_FOR_S:
+            return state, [], []
+        in_view, concerns = allergens.see(state.allergens, command.allergen_seen, now)
+        return replace(state, allergens=in_view), concerns, []
     if command.id and command.id in state.command_ids:
         return state, [], []
     state = replace(state, command_ids=(*state.command_ids, command.id)[-REMEMBERED:])
@@ -28,6 +40,11 @@ def obey(
         reason = "This is a drill. Nothing is wrong. Acknowledge it to show that it reached you."
         concern = Concern(DRILL, pb.SEVERITY_CRITICAL, reason, now, command.id, None, command.actor)
         return replace(state, drill_time=now), [concern], []
+    if command.HasField("presence"):
+        if age_s <= PRESENT_FOR_S:
+            presence = be_told(state, now, settings.unattended, spoken=command.presence.spoken)
+            state = replace(state, presence=presence)
+        return state, [], []
     if command.HasField("forget"):
         return retire(state, named(command.forget.sensor)), [], []
     if command.HasField("power_cut"):

@@ -17,7 +17,7 @@ LINGER_S = 600
 MAX_WITNESSES = 2000
 
 _NEVER_CUT = ("water-leak", "fuel-gas", "carbon-monoxide")
-_ON_TIMERS = ("unattended-cooking", "sensor-fault", "power-cut", "low-battery")
+_ON_TIMERS = ("unattended-cooking", "sensor-fault", "power-cut", "low-battery", "allergen-seen")
 
 _ENDINGS = {
     "pan-overheating": "The pan has cooled.",
@@ -34,6 +34,7 @@ _ENDINGS = {
     "low-battery": "The battery is no longer low.",
     "power-cut": "The cut is no longer being checked. The power stays off until you turn it on.",
     "power-cut-failed": "The hob is off, or someone has answered, or an hour has passed.",
+    "allergen-seen": "It has not been seen for some minutes, though it may still be there.",
     "drill": "The drill is over.",
 }
 _SENSOR_LOST = "Its sensor has not reported for long, or was removed, so nothing is known."
@@ -139,7 +140,8 @@ def clear_others(
 
 def incident_id(kitchen: str, incident: Incident) -> str:
     """Derived, not random, so that redelivered input names the same incident."""
-    name = "\n".join([kitchen, *map(str, incident.subject), f"{incident.open_time:.3f}"])
+    kind, place, late, allergen = incident.subject
+    name = "\n".join([kitchen, kind + allergen, place, str(late), f"{incident.open_time:.3f}"])
     return str(uuid.uuid5(uuid.NAMESPACE_OID, name))
 
 
@@ -177,6 +179,7 @@ def _stamp(
         false_alarm=incident.false_alarm,
         limit=alert.limit,
         judgement=alert.judgement,
+        allergen=incident.subject.allergen,
     )
     last_alert = stamped.SerializeToString()
     return replace(incident, sequence=stamped.sequence, last_alert=last_alert), stamped

@@ -56,6 +56,7 @@ def _with_marks_moved(state: KitchenState, by_s: float) -> KitchenState:
         ),
         presence=replace(state.presence, glimpse_time=moved(state.presence.glimpse_time)),
         drill_time=moved_if_set(state.drill_time),
+        allergens=tuple((subject, moved(time)) for subject, time in state.allergens),
         cleared=tuple((subject, moved(time)) for subject, time in state.cleared),
     )
 
@@ -89,7 +90,12 @@ def _with_timers_moved(state: KitchenState, away_s: float, now: float) -> Kitche
             )
             for key, each in state.heats.items()
         },
-        presence=replace(state.presence, attended_time=moved(state.presence.attended_time)),
+        presence=replace(
+            state.presence,
+            attended_time=moved(state.presence.attended_time),
+            typed_time=moved(state.presence.typed_time),
+            spoken_time=moved(state.presence.spoken_time),
+        ),
         cuts=tuple(
             replace(each, time=moved(each.time), deadline=moved(each.deadline))
             for each in state.cuts

@@ -17,6 +17,7 @@ class Subject(NamedTuple):
     kind: str
     place: str
     late: bool
+    allergen: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -147,6 +148,9 @@ class Presence:
     sees_people: bool = False
     glimpse_time: float = 0
     """The last frame or sound of someone, which a second must confirm."""
+    typed_time: float = 0
+    spoken_time: float = 0
+    """The last "I'm here" of each sort that counted. Only unattended cooking heeds them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -215,6 +219,8 @@ class KitchenState:
     presence: Presence = Presence()
     cuts: tuple[Cut, ...] = ()
     drill_time: float | None = None
+    allergens: tuple[tuple[Subject, float], ...] = ()
+    """Those seen lately, and when."""
     standing: tuple[Subject, ...] = ()
     """The incidents that timers held open when time last passed."""
     cleared: tuple[tuple[Subject, float], ...] = ()

@@ -10,6 +10,7 @@ from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard import (
+    allergens,
     breaches,
     commands,
     detectors,
@@ -49,7 +50,7 @@ def step(
     elif isinstance(event, Detection):
         state, concerns = _perceive(state, event, now, settings)
     elif isinstance(event, Command):
-        state, concerns, alerts = commands.obey(state, event, now)
+        state, concerns, alerts = commands.obey(state, event, now, settings)
     elif isinstance(event, Kitchen):
         state, concerns = retiring.retire(state, retiring.remapped(MappingIndex([event]))), []
     else:
@@ -148,6 +149,7 @@ def _wait(
         switches=state.switches and detectors.forget(state.switches, now, settings),
         heats=heat.review(state.heats, state.pulses, now, settings.unattended),
         presence=unattended.review(state.presence, state.pulses, now),
+        allergens=state.allergens and allergens.forget(state.allergens, now),
         drill_time=state.drill_time if drilling else None,
         time=now,
     )
@@ -176,6 +178,7 @@ def _held(state: KitchenState) -> set[Subject]:
     held = {*_alarmed(state), *state.standing, *power_cuts.held(state.cuts)}
     held |= {each.subject for each in state.switches.values()}
     held |= {Subject(each.kind, "", each.late) for each in state.sightings}
+    held |= {subject for subject, _ in state.allergens}
     return held if state.drill_time is None else held | {commands.DRILL}
 
 

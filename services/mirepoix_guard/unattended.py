@@ -7,6 +7,7 @@ from mirepoix.alerts import severity_named
 from mirepoix.messages import seconds
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION
 from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
@@ -67,6 +68,31 @@ def perceive(
     return presence
 
 
+def be_told(state: KitchenState, now: float, settings: Unattended, *, spoken: bool) -> Presence:
+    """Takes an "I'm here", unless it would quiet a critical.
+
+    A voice may be a television's. It counts only until a timer would have run out without any
+    voice, so all that is said can no more than double the time to a critical.
+    """
+    presence = state.presence
+    if any(
+        each.subject.kind == UNATTENDED and each.severity == SEVERITY_CRITICAL
+        for each in state.incidents
+    ):
+        return presence
+    if not spoken:
+        return replace(presence, typed_time=now)
+    timers = settings.watched if is_watched(presence, state.pulses) else settings.unwatched
+    sure_time = max(presence.attended_time, presence.typed_time)
+    overdue = any(
+        now - max(sure_time, since) >= getattr(timers, name).critical_s
+        for heat in state.heats.values()
+        if heat.on_since is not None
+        for since, name, _ in _timers(heat, state)
+    )
+    return presence if overdue else replace(presence, spoken_time=now)
+
+
 def review(presence: Presence, pulses: Pulses, now: float) -> Presence:
     """An occupancy sensor's "on" stands only while the sensor is known to be alive."""
     if not presence.occupied:
@@ -116,11 +142,12 @@ def judge(
 ) -> tuple[list[Concern], set[Subject]]:
     """Returns the concerns, and the incidents to hold open."""
     concerns, held = [], set()
+    presence = state.presence
+    attended_time = max(presence.attended_time, presence.typed_time, presence.spoken_time)
     for heat in state.heats.values():
         if heat.on_since is None:
             continue
         subject = Subject(UNATTENDED, heat.place, False)
-        attended_time = state.presence.attended_time
         if subject in state.standing and now - attended_time >= 60:
             held.add(subject)
         # In a thermostat's pause the timer runs, but the heat may just have been turned off.

@@ -34,9 +34,12 @@ def follow(state: KitchenState, alert: Alert, *, backlog: bool) -> Incident | No
 def _finish_forerunners(state: KitchenState, alert: Alert) -> None:
     """A subject has one incident at a time. An earlier one must have cleared while we were off."""
     for other in [each.alert for each in state.incidents.values()]:
-        same = (other.kind, other.place, other.late) == (alert.kind, alert.place, alert.late)
-        if same and other.open_time.seconds < alert.open_time.seconds:
+        if _subject(other) == _subject(alert) and other.open_time.seconds < alert.open_time.seconds:
             _finish(state, other)
+
+
+def _subject(alert: Alert) -> tuple[str, str, bool, str]:
+    return alert.kind, alert.place, alert.late, alert.allergen
 
 
 def _finish(state: KitchenState, alert: Alert) -> None:

@@ -54,7 +54,8 @@ class Notification:
             "Earlier. ": self.outdated,
         }
         place = f" ({alert.place})" if alert.place else ""
-        subject = f"{alert.kind.replace('-', ' ')} in {alert.kitchen}{place}"
+        what = f"{alert.allergen} seen" if alert.allergen else alert.kind
+        subject = f"{what.replace('-', ' ')} in {alert.kitchen}{place}"
         return f"{''.join(mark for mark in marks if marks[mark])}{self._news()}: {subject}"
 
     def fields(self) -> dict[str, Any]:
@@ -66,6 +67,7 @@ class Notification:
             "kitchen": alert.kitchen,
             "kind": alert.kind,
             "place": alert.place,
+            "allergen": alert.allergen,
             "transition": plain_name(Transition.Name(alert.transition)),
             "severity": severity_name(alert.severity),
             "title": self.title,

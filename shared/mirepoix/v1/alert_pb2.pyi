@@ -134,8 +134,9 @@ class Alert(_message.Message):
     FALSE_ALARM_FIELD_NUMBER: _builtins.int
     LIMIT_FIELD_NUMBER: _builtins.int
     JUDGEMENT_FIELD_NUMBER: _builtins.int
+    ALLERGEN_FIELD_NUMBER: _builtins.int
     id: _builtins.str
-    """Names the incident. Derived from the kitchen, kind, place, `late` and `open_time`."""
+    """Names the incident. Derived from the kitchen, kind, place, `late`, `allergen` and `open_time`."""
     sequence: _builtins.int
     """Counts the incident's transitions, from 1."""
     kitchen: _builtins.str
@@ -164,6 +165,8 @@ class Alert(_message.Message):
     """Which part of a detection last raised it, when a model did. `cause` is empty if that detection
     is no longer known, and once it has cleared.
     """
+    allergen: _builtins.str
+    """For the kind "allergen-seen", which one. Each has an incident of its own."""
     @_builtins.property
     def open_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -200,10 +203,11 @@ class Alert(_message.Message):
         false_alarm: _builtins.bool = ...,
         limit: _builtins.str = ...,
         judgement: Global___Judgement.ValueType = ...,
+        allergen: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "detection", b"detection", "event_time", b"event_time", "open_time", b"open_time", "reading", b"reading", "snooze_end_time", b"snooze_end_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "actor", b"actor", "cause", b"cause", "detection", b"detection", "event_time", b"event_time", "false_alarm", b"false_alarm", "id", b"id", "judgement", b"judgement", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "limit", b"limit", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "snooze_end_time", b"snooze_end_time", "transition", b"transition"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "actor", b"actor", "allergen", b"allergen", "cause", b"cause", "detection", b"detection", "event_time", b"event_time", "false_alarm", b"false_alarm", "id", b"id", "judgement", b"judgement", "kind", b"kind", "kitchen", b"kitchen", "late", b"late", "limit", b"limit", "open_time", b"open_time", "place", b"place", "reading", b"reading", "reason", b"reason", "sequence", b"sequence", "severity", b"severity", "snooze_end_time", b"snooze_end_time", "transition", b"transition"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_cause: _TypeAlias = _typing.Literal["reading", "detection"]  # noqa: Y015
     _WhichOneofArgType_cause: _TypeAlias = _typing.Literal["cause", b"cause"]  # noqa: Y015

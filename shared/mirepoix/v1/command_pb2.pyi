@@ -222,7 +222,7 @@ class Presence(_message.Message):
 
     SPOKEN_FIELD_NUMBER: _builtins.int
     spoken: _builtins.bool
-    """A microphone heard it. That may have been a television, so it counts for only so long."""
+    """A microphone heard it. That may have been a television, so it can at most double a timer."""
     def __init__(
         self,
         *,
