@@ -30,7 +30,7 @@ class Intent:
     """With "none" it was declined. "lift" and "silence" are understood so as to be refused."""
 
     allergies: tuple[str, ...] = ()
-    """These three hold names that `Restrictions.parse` takes. Only "restrict" means them to last."""
+    """These three have names that `Restrictions.parse` takes. They last only with "restrict"."""
     diets: tuple[str, ...] = ()
     avoid: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()
