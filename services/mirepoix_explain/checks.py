@@ -13,15 +13,21 @@ from mirepoix.v1.embedding_pb2 import MODALITY_UNSPECIFIED, Embedding, Modality
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import AttributionMethod
 from mirepoix.v1.observation_pb2 import Quantity
+from mirepoix.v1.recommendation_pb2 import Suggestion, WithheldRecipe
 from mirepoix.vectors import unpack
 
 MAX_INPUTS = 64
 """As many as fusion puts in a context."""
 MAX_FINDINGS = 32 * MAX_INPUTS
+MAX_FACTORS = 32
 
 
 def check_request(request: ExplainRequest) -> None:
-    _require(request.WhichOneof("decision"), "send an alert or a detection")
+    _require(request.WhichOneof("decision"), "send an alert or a detection, or a recommendation")
+    if request.HasField("recommendation"):
+        _require(not request.output, "a recommendation takes a recipe_id, and no output")
+    else:
+        _require(not request.recipe_id, "a recipe_id needs a recommendation")
     _require(len(request.observations) <= MAX_INPUTS, f"send at most {MAX_INPUTS} observations")
     _require(request.method in AttributionMethod.values(), "there is no such method")
     _require(0 <= request.unseen_s < 1e9, "unseen_s is not a length of time")
@@ -31,6 +37,19 @@ def check_request(request: ExplainRequest) -> None:
         f"the alert's words are longer than {MAX_TEXT:,} characters",
     )
     _check_detection(request.alert.detection if request.HasField("alert") else request.detection)
+
+
+def check_suggestion(suggestion: Suggestion) -> None:
+    factors = suggestion.factors
+    _require(len(factors) <= MAX_FACTORS, f"a suggestion may have {MAX_FACTORS} factors at most")
+    values = suggestion.logit, suggestion.baseline_logit, *(each.shapley_value for each in factors)
+    _require(all(abs(each) < 1e9 for each in values), "a logit or a factor is out of range")
+
+
+def check_withheld(withheld: WithheldRecipe) -> None:
+    if withheld.HasField("sighting"):
+        check_name("a sighting's label", withheld.sighting.label, required=True)
+        _check_detection(withheld.sighting.detection)
 
 
 def check_input(embedding: Embedding) -> None:

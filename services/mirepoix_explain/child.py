@@ -1,6 +1,7 @@
 """The process that makes breakdowns: `python -m mirepoix_explain.child NICENESS`.
 
 It reads pickles from its parent: the weights and folders, then a request and its summary at a time.
+SIGUSR1 makes it abandon a job that is no alert's, and reply None, with its networks still loaded.
 """
 
 import os
@@ -9,6 +10,18 @@ import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
+
+_SIGNALS: list[int] = []
+"""Not an Event, whose lock a signal's handler could find taken."""
+
+
+class _AbandonedError(Exception):
+    pass
+
+
+def _abandon_if_asked() -> None:
+    if _SIGNALS:
+        raise _AbandonedError
 
 
 def give_way(niceness: int) -> None:
@@ -39,15 +52,20 @@ def serve() -> None:
 
     # Threads that wait for each other do badly when any of them may be put aside.
     torch.set_num_threads(1)
-    means = Means(Host(EmbeddedBus(), LocalInference(folders), weights=weights), folders)
+    host = Host(EmbeddedBus(), LocalInference(folders), weights=weights)
     while True:
-        request, summary = pickle.load(requests)
-        reply: bytes | str
+        request, summary, urgent = pickle.load(requests)
+        means = Means(host, folders) if urgent else Means(host, folders, _abandon_if_asked)
+        reply: bytes | str | None
         try:
+            means.check()
             asked = ExplainRequest.FromString(request), Explanation.FromString(summary)
             reply = detailed(*asked, means).SerializeToString()
+        except _AbandonedError:
+            reply = None
         except Exception:
             reply = traceback.format_exc()
+        _SIGNALS.clear()
         pickle.dump(reply, replies)
         replies.flush()
 
@@ -55,5 +73,7 @@ def serve() -> None:
 if __name__ == "__main__":
     give_way(int(sys.argv[1]))
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is for the parent, which ends us.
+    if sys.platform != "win32":
+        signal.signal(signal.SIGUSR1, lambda number, _: _SIGNALS.append(number))
     with suppress(EOFError):
         serve()

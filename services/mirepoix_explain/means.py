@@ -1,6 +1,6 @@
 """What a breakdown is made with."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,3 +13,5 @@ class Means:
     host: Host
     folders: Mapping[Any, Path]
     """The setting `models.folders`."""
+    check: Callable[[], None] = lambda: None
+    """Called between steps. It raises if the work must make way for an alert's."""

@@ -40,6 +40,10 @@ class RecentMedia:
         found = (self._held.get((kitchen, key_wanted_by(each))) for each in embeddings)
         return [Observation.FromString(data) for data in found if data]
 
+    def forget(self, kitchen: str) -> None:
+        for key in [each for each in self._held if each[0] == kitchen]:
+            self._held.pop(key, None)
+
     def expire(self) -> None:
         self._held.expire()
 

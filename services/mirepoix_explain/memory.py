@@ -6,7 +6,7 @@ from google.protobuf.message import Message
 
 from mirepoix.bus import topics
 from mirepoix.messages import seconds
-from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.alert_pb2 import JUDGEMENT_FOOD_SEEN, Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.observation_pb2 import Observation
@@ -34,9 +34,15 @@ class Memory:
             self._presence.add(message)
 
     def request_for(self, alert: Alert) -> ExplainRequest:
+        if alert.judgement == JUDGEMENT_FOOD_SEEN:  # Who was there has no bearing on it.
+            return ExplainRequest(alert=alert)
         time = seconds(alert.detection.context.event_time)
         return ExplainRequest(alert=alert, unseen_s=self._presence.unseen_s(alert.kitchen, time))
 
-    def attach_media(self, request: ExplainRequest) -> None:
+    def attach_media(self, request: ExplainRequest, kitchen: str) -> None:
         if decision := decision_in(request):
-            request.observations.extend(self.media.behind(request.alert.kitchen, decision.inputs))
+            request.observations.extend(self.media.behind(kitchen, decision.inputs))
+
+    def forget(self, kitchen: str) -> None:
+        self.media.forget(kitchen)
+        self._presence.forget(kitchen)

@@ -5,12 +5,20 @@ from collections.abc import Sequence
 from mirepoix.errors import InvalidInputError
 from mirepoix.evidence import ALARM, belief, masses_of
 from mirepoix.options import suggestion
-from mirepoix.v1.alert_pb2 import JUDGEMENT_FUSED, JUDGEMENT_SENSES, JUDGEMENT_SMOKE_ALARM
+from mirepoix.v1.alert_pb2 import (
+    JUDGEMENT_FOOD_SEEN,
+    JUDGEMENT_FUSED,
+    JUDGEMENT_SENSES,
+    JUDGEMENT_SMOKE_ALARM,
+    Alert,
+)
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Detection, Finding, Label, Situation
 from mirepoix.v1.embedding_pb2 import Embedding
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
+from mirepoix.v1.recommendation_pb2 import WithheldRecipe
 from mirepoix_explain.checks import check_input
 from mirepoix_explain.decisions import Decision, EvidenceDecision, FusedDecision, LabelDecision
+from mirepoix_explain.recipes import recipe_in
 
 _SITUATION_FIELDS = {
     "hazard": "hazards",
@@ -24,13 +32,21 @@ _JUDGED = {JUDGEMENT_SENSES: "fire", JUDGEMENT_FUSED: "hazard:fire", JUDGEMENT_S
 
 
 def decision_in(request: ExplainRequest) -> Decision | None:
-    """None for an alert that no model raised, or that carries no detection."""
+    """None for an alert that no model raised, or that carries no detection.
+
+    Of a recommendation, only a recipe withheld for what was seen has a decision.
+    """
     detection, output = request.detection, request.output
     if request.HasField("alert"):
         alert = request.alert
-        detection, output = alert.detection, output or _JUDGED.get(alert.judgement, "")
+        detection, output = alert.detection, output or _judged(alert)
         if alert.limit or not output or not alert.HasField("detection"):
             return None
+    elif request.HasField("recommendation"):
+        recipe = recipe_in(request.recommendation, request.recipe_id)
+        if not isinstance(recipe, WithheldRecipe) or not recipe.sighting.HasField("detection"):
+            return None
+        detection, output = recipe.sighting.detection, f"label:{recipe.sighting.label}"
     kind, name = split_output(output or ("hazard" if detection.situations else "fire"))
     decision: Decision
     if kind == "fire":
@@ -54,6 +70,14 @@ def split_output(output: str) -> tuple[str, str]:
     if name and kind in _UNNAMED:
         raise InvalidInputError(f"the output '{kind}' takes no name")
     return kind, name
+
+
+def _judged(alert: Alert) -> str:
+    if alert.judgement != JUDGEMENT_FOOD_SEEN:
+        return _JUDGED.get(alert.judgement, "")
+    # The allergen's label comes first, though another may score higher.
+    labels = (label for finding in alert.detection.findings for label in finding.labels)
+    return next((f"label:{each.name}" for each in labels), "")
 
 
 def _evidence(detection: Detection) -> EvidenceDecision:

@@ -39,7 +39,10 @@ def draw(explanation: Explanation, backdrops: Mapping[int, Image.Image] = {}) ->
     page, output = Page(), explanation.output
     page.paragraph(explanation.sentence, 19)
     if any(each.HasField("shapley_value") for each in explanation.modalities):
-        _shares(page, explanation)
+        shares = [(SENSES[each.modality], each.shapley_value) for each in explanation.modalities]
+        _shares(page, explanation, "with no input", shares)
+    if factors := [(each.name, each.shapley_value) for each in explanation.recipe.factors]:
+        _shares(page, explanation, "for a typical candidate", factors)
     every = (each for share in explanation.modalities for each in share.breakdown.attributions)
     # Or a modality that hardly counted would glow as brightly as the one that decided.
     least_scale = max((abs(each.value) for each in every), default=0) / 8 or 1
@@ -68,23 +71,25 @@ def draw(explanation: Explanation, backdrops: Mapping[int, Image.Image] = {}) ->
     return page.png()
 
 
-def _shares(page: Page, explanation: Explanation) -> None:
+def _shares(
+    page: Page, explanation: Explanation, baseline: str, shares: Sequence[tuple[str, float]]
+) -> None:
     output = explanation.output
     page.heading(
-        f"Shapley values: from {level(explanation.baseline_value, output)} with no input, "
+        f"Shapley values: from {level(explanation.baseline_value, output)} {baseline}, "
         f"to {level(explanation.value, output)}"
     )
     page.strip(6)
-    values = [each.shapley_value for each in explanation.modalities]
+    values = [value for _, value in shares]
     low, high = min(0, *values), max(0, *values)
     scale = (INNER - 270) / (high - low or 1)
     zero = MARGIN + 130 - low * scale
-    for share, value in zip(explanation.modalities, values, strict=True):
+    for name, value in shares:
         _, pen = page.strip(28)
         left, right = sorted((zero, zero + value * scale))
         pen.rectangle((left, 4, right, 23), RAISES if value > 0 else LOWERS)
         pen.line((zero, 0, zero, 28), INK)
-        pen.text((MARGIN, 14), SENSES[share.modality].capitalize(), INK, font(14), "lm")
+        pen.text((MARGIN, 14), shortened(name.capitalize(), 14, 130), INK, font(14), "lm")
         pen.text((right + 8, 14), change(value, output), INK, font(14), "lm")
 
 

@@ -49,6 +49,9 @@ class Presence:
                 watch = _Watch(time, time)
             self._watches[context.kitchen] = _Watch(watch.since, max(time, watch.last))
 
+    def forget(self, kitchen: str) -> None:
+        self._watches.pop(kitchen, None)
+
     def unseen_s(self, kitchen: str, time: float) -> float | None:
         watch = self._watches.get(kitchen)
         if watch is None or abs(time - watch.last) > MAX_GAP_S:

@@ -7,10 +7,9 @@ from itertools import product
 from mirepoix.readings.quantities import UNCLEAR, describe
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.explanation_pb2 import Attribution, Explanation, ModalityShare, Moment, Region
-from mirepoix_explain.wording import SENSES, change, is_switch, level, reading, sensor_of
+from mirepoix_explain.recipes import why_withheld
+from mirepoix_explain.wording import NOTABLE, SENSES, change, is_switch, level, reading, sensor_of
 
-NOTABLE = 0.05
-"""A modality is named if it has this much of the largest Shapley value."""
 TELLING = 0.1
 """A part is named if it has this much of its modality's."""
 STANDS_OUT = 2
@@ -54,7 +53,8 @@ def sentence_for(explanation: Explanation) -> str:
         minutes = int(explanation.unseen_s // 60)
         length = f"{minutes} minutes" if minutes < 180 else f"{minutes // 60} hours"
         said.append(f"Nobody has been seen for {length}")
-    return ". ".join(said) + "."
+    opening = f"{why_withheld(explanation.recipe)} " if explanation.HasField("recipe") else ""
+    return f"{opening}{'. '.join(said)}."
 
 
 def _verdict(output: str, figure: str) -> str:

@@ -3,6 +3,7 @@
 from concurrent.futures import wait
 
 from mirepoix.access import SEND, needs
+from mirepoix.bus import topics
 from mirepoix.host import Host
 from mirepoix.inference.local import LocalInference
 from mirepoix.runner.call import Call
@@ -12,6 +13,7 @@ from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix_explain.alerts import ExplainingAlerts
 from mirepoix_explain.means import Means
 from mirepoix_explain.pictures import draw
+from mirepoix_explain.recommendations import ExplainingRecommendations
 from mirepoix_explain.settings import METHODS, ExplainSettings
 from mirepoix_explain.summary import can_be_detailed, summarise
 from mirepoix_explain.workshop import Workshop
@@ -28,10 +30,14 @@ class ExplainService(Service):
         self._host = host
         folders = host.inference.folders if isinstance(host.inference, LocalInference) else {}
         self._workshop = Workshop(settings, Means(host, folders))
-        self.handlers = {"explain": ExplainingAlerts(settings, host, self._workshop)}
+        self.handlers = {
+            "explain": ExplainingAlerts(settings, host, self._workshop),
+            "explain.recommendations": ExplainingRecommendations(host),
+        }
 
     def load(self) -> None:
         draw(Explanation(sentence="So that no alert's explanation waits for a typeface."))
+        self._host.bus.table(topics.ERASURES)
 
     def close(self) -> None:
         self._workshop.close()
@@ -42,6 +48,7 @@ class ExplainService(Service):
             request.alert.kitchen,
             request.alert.detection.context.kitchen,
             request.detection.context.kitchen,
+            request.recommendation.kitchen,
         )
         request.method = request.method or self._method
         summary = summarise(request, self._host)

@@ -1,16 +1,16 @@
-"""The quick explanation: a limit, or the modalities' Shapley values. It needs no torch."""
+"""The quick explanation: a limit, or Shapley values of factors or modalities. It needs no torch."""
 
 import numpy as np
 
 from mirepoix.errors import PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
-from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix_explain.checks import check_request
 from mirepoix_explain.decisions import Decision
 from mirepoix_explain.outputs import decision_in
+from mirepoix_explain.recipes import explain_recipe, recipe_in
 from mirepoix_explain.sentences import sentence_for
 from mirepoix_explain.shapley import shapley_matrix
 
@@ -18,23 +18,18 @@ from mirepoix_explain.shapley import shapley_matrix
 def summarise(request: ExplainRequest, host: Host) -> Explanation:
     """It has no picture yet."""
     check_request(request)
-    alert = request.alert
-    explanation = Explanation(
-        kitchen=alert.kitchen or request.detection.context.kitchen,
-        alert_id=alert.id,
-        alert_sequence=alert.sequence,
-        create_time=timestamp(host.clock()),
-        limit=alert.limit,
-    )
+    if request.HasField("recommendation"):
+        recipe = recipe_in(request.recommendation, request.recipe_id)
+        explanation = explain_recipe(request.recommendation, recipe, host.clock())
+    else:
+        explanation = _unattributed(request, host.clock())
     if decision := decision_in(request):
         if request.HasField("unseen_s"):
             explanation.unseen_s = request.unseen_s
         _share_out(decision, host, explanation)
         explanation.sentence = sentence_for(explanation)
-    else:
-        explanation.sentence = _unattributed(alert)
-        if alert.judgement and not alert.limit:
-            explanation.missing.append("No attribution: this alert carries no detection.")
+    elif request.alert.judgement and not request.alert.limit:
+        explanation.missing.append("No attribution: this alert carries no detection.")
     return explanation
 
 
@@ -67,7 +62,15 @@ def _share_out(decision: Decision, host: Host, explanation: Explanation) -> None
         )
 
 
-def _unattributed(alert: Alert) -> str:
-    if alert.limit:
-        return f"A fixed limit raised this, and no model: {alert.limit}. {alert.reason}".strip()
-    return alert.reason
+def _unattributed(request: ExplainRequest, now: float) -> Explanation:
+    alert = request.alert
+    rule = f"A fixed limit raised this, and no model: {alert.limit}. " if alert.limit else ""
+    return Explanation(
+        kitchen=alert.kitchen or request.detection.context.kitchen,
+        alert_id=alert.id,
+        alert_sequence=alert.sequence,
+        create_time=timestamp(now),
+        event_time=alert.event_time if alert.HasField("event_time") else None,
+        limit=alert.limit,
+        sentence=f"{rule}{alert.reason}".strip(),
+    )

@@ -6,6 +6,11 @@ from mirepoix.v1 import embedding_pb2 as pb
 from mirepoix.v1.explanation_pb2 import Moment
 from mirepoix.v1.observation_pb2 import Quantity
 
+SUGGESTION = "suggestion"
+"""The output whose value is the policy's logit."""
+NOTABLE = 0.05
+"""A modality or a factor is named if it has this much of the largest Shapley value."""
+
 SENSES = {
     pb.MODALITY_VISION: "the picture",
     pb.MODALITY_AUDIO: "the sound",
@@ -15,10 +20,14 @@ SENSES = {
 
 
 def level(value: float, output: str) -> str:
+    if output == SUGGESTION:
+        return f"{value:.2f}".replace("-", "−")
     return f"{value:,.0f} kcal" if output == "kcal" else f"{points(value, output)}%"
 
 
 def change(value: float, output: str) -> str:
+    if output == SUGGESTION:
+        return f"{value:+.2f}".replace("-", "−")
     figure = points(abs(value), output)
     unit = "kcal" if output == "kcal" else "point" if figure == "1" else "points"
     return f"{'−' if value < 0 else '+'}{figure} {unit}"

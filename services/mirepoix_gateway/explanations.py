@@ -89,15 +89,21 @@ class Explanations:
 
 
 class StoringExplanations(Handler[Explanation]):
-    """A group of its own, which sheds, so that no alert queues behind a picture or an erasure."""
+    """A group that sheds, so that no alert queues behind a picture.
+
+    Recipes' have another, so that no alert's explanation queues behind them, or behind an erasure.
+    """
 
     subscription = Subscription((topics.EXPLANATIONS,), sheds=True)
 
-    def __init__(self, explanations: Explanations, eraser: Eraser) -> None:
+    def __init__(self, explanations: Explanations, eraser: Eraser, *, of_recipes: bool) -> None:
+        self._of_recipes = of_recipes
         self._explanations = explanations
         self._eraser = eraser
 
     def handle(self, message: Explanation, record: Record) -> Iterable[Outgoing]:
+        if bool(message.recommendation_id) != self._of_recipes:
+            return ()
         if not (message.kitchen and (message.alert_id or message.recommendation_id)):
             raise InvalidInputError(
                 "an explanation needs a kitchen, and an alert_id or a recommendation_id, "
@@ -109,5 +115,6 @@ class StoringExplanations(Handler[Explanation]):
         return ()
 
     def tick(self, now: float) -> Iterable[Outgoing]:
-        self._eraser.follow_up(now)
+        if self._of_recipes:
+            self._eraser.follow_up(now)
         return ()

@@ -56,7 +56,8 @@ class GatewayService(Service):
         self.handlers["gateway.alerts"] = Storing(
             settings, host, history, explanations, audit, eraser
         )
-        self.handlers["gateway.explanations"] = StoringExplanations(explanations, eraser)
+        for group, of_recipes in ("gateway.explanations", False), ("gateway.recipes", True):
+            self.handlers[group] = StoringExplanations(explanations, eraser, of_recipes=of_recipes)
 
     def load(self) -> None:
         if self._host.storage:

@@ -88,3 +88,11 @@ def test_a_table_follows_writes_and_deletions_and_outlives_its_process(open_bus)
     with open_bus() as bus:
         rows = bus.table(topics.KITCHENS).rows()
         assert rows == {"late": Kitchen(name="late", time_zone="Asia/Tokyo")}
+
+
+def test_one_keys_latest_can_be_read_and_outlasts_an_erasure(bus):
+    rows = [("home", b"old"), ("flat", b"other"), ("home", b"new")]
+    bus.publish([Outgoing(topics.GUARD_STATE, key, Checkpoint(state=state)) for key, state in rows])
+    bus.erase("home", 2e9)
+    assert Checkpoint.FromString(bus.latest(topics.GUARD_STATE, "home")).state == b"new"
+    assert bus.latest(topics.GUARD_STATE, "nobody") == b""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import count
+from math import inf
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -58,6 +59,10 @@ def explain(
     alert: Annotated[
         str | None, typer.Option(metavar="ID", help="Show what was stored about this alert.")
     ] = None,
+    recommendation: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help="Show why its recipes were suggested or withheld."),
+    ] = None,
     method: Annotated[
         Literal["integrated-gradients", "shap"] | None,
         typer.Option(help="By default, the setting explain.method."),
@@ -77,17 +82,22 @@ def explain(
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Say why: for each alert of a recording, for one moment, or for an alert that was raised."""
+    """Say why: for each alert of a recording, one moment, or a stored alert or recommendation."""
     paths = paths or []
     of_moment = output is not None or at is not None or text is not None
-    if alert is not None:
+    if alert is not None or recommendation is not None:
+        if alert is not None and recommendation is not None:
+            raise InvalidInputError("give --alert or --recommendation, not both")
         if paths or of_moment or method or quick or model or kitchen:
-            raise InvalidInputError("--alert shows what is stored, so takes no input or method")
-        for explanation in _stored(alert, server, settings_file):
+            flag = "--recommendation" if alert is None else "--alert"
+            raise InvalidInputError(f"{flag} shows what is stored, so takes no input or method")
+        for explanation in _stored(alert, recommendation, server, settings_file):
+            if out and recommendation and not explanation.picture:
+                _draw(explanation)
             _show(explanation, out, as_json)
         return
     if not paths and text is None:
-        raise InvalidInputError("give a recording, some files, --text or --alert")
+        raise InvalidInputError("give a recording, some files, --text, --alert or --recommendation")
     if missing := [each for each in paths if not each.exists()]:
         raise InvalidInputError(f"{missing[0]}: there is no such file. An alert's id needs --alert")
 
@@ -183,16 +193,37 @@ def _moment(
     return observations
 
 
-def _stored(alert_id: str, server: str | None, settings_file: Path | None) -> list["Explanation"]:
-    from mirepoix_cli.gateways import any_gateway
+def _stored(
+    alert_id: str | None,
+    recommendation_id: str | None,
+    server: str | None,
+    settings_file: Path | None,
+) -> list["Explanation"]:
+    from mirepoix_cli.gateways import any_gateway, recipe_explanations
 
+    found = []
     with any_gateway(server, settings_file) as client:
-        found = list(client.explanations(alert_id=alert_id)) if alert_id else []
+        if alert_id:
+            found = list(client.explanations(alert_id=alert_id))
+        elif recommendation_id:
+            found = list(recipe_explanations(client, recommendation_id))
     if not found:
+        hint = "`mirepoix alerts` lists ids"
+        if alert_id is None:
+            hint = "a server that runs explain stores those of a household's recommendations"
         raise NotFoundError(
-            f"no explanation of '{alert_id}' is stored; `mirepoix alerts` lists ids"
+            f"no explanation of '{alert_id or recommendation_id or ''}' is stored; {hint}"
         )
-    return sorted(found, key=lambda each: each.alert_sequence)
+    found.reverse()
+    # Suggestions in their order, and then what was withheld.
+    return sorted(found, key=lambda each: (each.alert_sequence, each.recipe.rank or inf))
+
+
+def _draw(explanation: "Explanation") -> None:
+    with needs_extra("models", "drawing an explanation"):
+        from mirepoix_explain.pictures import draw
+
+        explanation.picture = draw(explanation)
 
 
 def _show(
@@ -202,7 +233,8 @@ def _show(
 
     from mirepoix_cli.alerts import print_alert
 
-    name = alert.kind if alert else explanation.output or "limit"
+    unnamed = "no-suggestion" if explanation.recommendation_id else "limit"
+    name = alert.kind if alert else explanation.recipe.name or explanation.output or unnamed
     file = _save(explanation.picture, out, name) if out and explanation.picture else None
     explanation.ClearField("picture")
     whole = MessageToDict(

@@ -70,7 +70,7 @@ def alerts_of(replay: Replay) -> Iterator[ExplainRequest | Fault]:
             yield outcome
         elif isinstance(outcome, Alert) and outcome.transition in RAISING:
             request = listener.memory.request_for(outcome)
-            listener.memory.attach_media(request)
+            listener.memory.attach_media(request, outcome.kitchen)
             yield request
 
 

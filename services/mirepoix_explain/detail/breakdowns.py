@@ -114,6 +114,7 @@ def break_down(
         return game(vectors).double() @ weights
 
     def score(gates: Tensor) -> Tensor:
+        means.check()
         return shapley_value(encode(gates))
 
     blank = float(score(torch.zeros(1, count)))
