@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
 from mirepoix_policy.formats import identity
 from mirepoix_policy.ingredients import Line, Role, Taught, contents_of
 from mirepoix_policy.nutrition import nutrition_of
@@ -41,6 +43,9 @@ class Digest:
     """The key of each food that must be at hand to cook it."""
     appliances: frozenset[str]
     fully_known: bool
+
+
+DIGEST_JSON = TypeAdapter(Digest)
 
 
 def digest_of(recipe: Recipe, taught: Taught | None = None) -> Digest:

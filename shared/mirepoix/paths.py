@@ -5,10 +5,20 @@ from pathlib import Path
 
 import platformdirs
 
+from mirepoix.errors import PreconditionError
+
 
 def home() -> Path:
     """Stored data and the settings file."""
     return Path(os.environ.get("MIREPOIX_HOME") or platformdirs.user_data_dir("mirepoix"))
+
+
+def made_home() -> Path:
+    try:
+        home().mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise PreconditionError(f"cannot use {home()} as home: {error.strerror}") from error
+    return home()
 
 
 def cache() -> Path:

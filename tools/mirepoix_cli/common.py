@@ -73,18 +73,18 @@ def emit(as_json: bool, fields: Mapping[str, Any], for_people: str, style: str =
     if as_json:
         print(json.dumps(fields), flush=True)
     else:
-        RESULTS.print(_printable(for_people), style=style)
+        RESULTS.print(printable(for_people), style=style)
 
 
 def complain(text: str) -> None:
-    NOTES.print(f"error: {_printable(text)}", style="red")
+    NOTES.print(f"error: {printable(text)}", style="red")
 
 
 def warn(text: str) -> None:
-    NOTES.print(_printable(text), style="bold yellow")
+    NOTES.print(printable(text), style="bold yellow")
 
 
-def _printable(text: str) -> str:
+def printable(text: str) -> str:
     """A file's name or contents must not steer the terminal."""
     return "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
 

@@ -14,16 +14,19 @@ from mirepoix_cli import (
     compose,
     demo,
     explain,
+    household,
     incidents,
     kitchens,
     lab,
     models,
+    pantry,
     perceive,
     recipes,
     record,
     replay,
     serve,
     status,
+    suggest,
     tokens,
 )
 from mirepoix_cli.common import complain
@@ -49,11 +52,18 @@ for command in (
     explain.explain,
     perceive.see,
     perceive.hear,
+    suggest.suggest,
+    suggest.ask,
+    suggest.feedback,
+    suggest.plan,
+    suggest.retrain,
     compose.compose,
     lab.train,
     lab.evaluate,
 ):
     app.command()(command)
+app.add_typer(household.app, name="household")
+app.add_typer(pantry.app, name="pantry")
 app.add_typer(kitchens.app, name="kitchens")
 app.add_typer(models.app, name="models")
 app.add_typer(recipes.app, name="recipes")

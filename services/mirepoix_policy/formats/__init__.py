@@ -1,6 +1,6 @@
 """Reads schema.org, Mealie and Markdown recipes, and writes schema.org."""
 
-from mirepoix_policy.formats.files import read_recipes
+from mirepoix_policy.formats.files import read_recipes, recipes_in_bytes
 from mirepoix_policy.formats.outcomes import Outcome, Unreadable, identity
 from mirepoix_policy.formats.schema_org import to_schema_org, without_duplicates
 
@@ -9,6 +9,7 @@ __all__ = [
     "Unreadable",
     "identity",
     "read_recipes",
+    "recipes_in_bytes",
     "to_schema_org",
     "without_duplicates",
 ]

@@ -1,11 +1,12 @@
 """Opens a file, a folder or a zip, and tells the formats apart."""
 
+import io
 import json
 import os
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
 from urllib.parse import unquote, urlsplit
 
@@ -23,22 +24,34 @@ _PAGES = {".html", ".htm", ".xhtml"}
 _JSON_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:\{|\[\s*[\[\]{])")
 _PAGE_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype|html|head|script|\?xml)", re.I)
 _JSON_LINE = re.compile(r'\{ ?"')
+_ZIP_STARTS = (b"PK\x03\x04", b"PK\x05\x06")
 _BROKEN_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError)
 
 
 def read_recipes(path: Path) -> Iterator[Outcome]:
     """Each recipe in a file or folder, in order, or why it could not be read. Never empty."""
+    return _never_empty(str(path), lambda: _in_folder(path) if path.is_dir() else _in_file(path))
+
+
+def recipes_in_bytes(data: bytes, name: str) -> Iterator[Outcome]:
+    """As `read_recipes`, for a file that someone sent. No link is followed."""
+    if data.startswith(_ZIP_STARTS):
+        return _never_empty(name, lambda: _in_zip(io.BytesIO(data), name))
+    return _never_empty(name, lambda: _in_bytes(data, PurePath(name), name, _no_follower))
+
+
+def _never_empty(where: str, read: Callable[[], Iterator[Outcome]]) -> Iterator[Outcome]:
     found = False
     try:
-        for outcome in _in_folder(path) if path.is_dir() else _in_file(path):
+        for outcome in read():
             found = True
             yield outcome
         if not found:
             raise InvalidInputError("it holds no recipe")
     except InvalidInputError as error:
-        yield Unreadable(str(path), str(error))
+        yield Unreadable(where, str(error))
     except OSError as error:
-        yield Unreadable(str(path), error.strerror or str(error))
+        yield Unreadable(where, error.strerror or str(error))
 
 
 def _is_wanted(name: PurePath) -> bool:
@@ -54,8 +67,8 @@ def _in_folder(folder: Path) -> Iterator[Outcome]:
 
 def _in_file(file: Path) -> Iterator[Outcome]:
     data = _start_of(file, limits.MAX_JSON_BYTES)
-    if data.startswith((b"PK\x03\x04", b"PK\x05\x06")):
-        return _in_zip(file)
+    if data.startswith(_ZIP_STARTS):
+        return _in_zip(file, str(file))
     return _in_bytes(data, file, str(file), lambda: _follower(file, {file.resolve()}))
 
 
@@ -64,7 +77,7 @@ def _start_of(file: Path, limit_bytes: int) -> bytes:
         return stream.read(limit_bytes + 1)
 
 
-def _in_zip(file: Path) -> Iterator[Outcome]:
+def _in_zip(file: Path | io.BytesIO, name: str) -> Iterator[Outcome]:
     """Nothing is unpacked to disk, and pictures are never opened."""
     try:
         archive = zipfile.ZipFile(file)
@@ -76,7 +89,7 @@ def _in_zip(file: Path) -> Iterator[Outcome]:
         unpacked_bytes = sum(each.file_size for each in members)
         limits.check_size(unpacked_bytes, limits.MAX_UNPACKED_BYTES, "a zip's unpacked recipes")
         for member in members:
-            where = f"{file}, {member.filename}"
+            where = f"{name}, {member.filename}"
             try:
                 limits.check_size(member.file_size, limits.MAX_JSON_BYTES, "a file")
                 # Only for these does zipfile unpack no more than it is asked for.
@@ -84,7 +97,7 @@ def _in_zip(file: Path) -> Iterator[Outcome]:
                     raise InvalidInputError("it is not compressed with Deflate; zip it again")
                 with archive.open(member) as stream:
                     data = stream.read(member.file_size + 1)
-                yield from _in_bytes(data, PurePath(member.filename), where, lambda: lambda _: [])
+                yield from _in_bytes(data, PurePath(member.filename), where, _no_follower)
             except (InvalidInputError, *_BROKEN_ZIP) as error:
                 yield Unreadable(where, str(error))
 
@@ -127,6 +140,10 @@ def _in_json(text: str, where: str) -> Iterator[Outcome]:
                 yield Unreadable(f"{where}, line {number}", str(fault))
     else:
         yield from recipes_in(document, where)
+
+
+def _no_follower() -> Follow:
+    return lambda _: []
 
 
 def _follower(file: Path, seen: set[Path]) -> Follow:

@@ -34,11 +34,7 @@ MAX_LOAD_PAUSE_S = 300
 @contextmanager
 def open_host(settings: Settings, stopping: threading.Event) -> Iterator[Host]:
     """The bus and the home folder. An outage is waited out until `stopping` is set."""
-    storage = paths.home()
-    try:
-        storage.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError as error:
-        raise PreconditionError(f"cannot use {storage} as home: {error.strerror}") from error
+    storage = paths.made_home()
     configured = kitchens_in(settings.kitchens, settings.mappings)
     with closing(persist(partial(_connect, settings, storage), stopping)) as bus:
         managed = persist(partial(bus.table, topics.KITCHENS), stopping)

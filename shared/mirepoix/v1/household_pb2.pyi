@@ -390,10 +390,7 @@ class ShoppingItem(_message.Message):
 
     NAME_FIELD_NUMBER: _builtins.int
     LINES_FIELD_NUMBER: _builtins.int
-    GRAMS_FIELD_NUMBER: _builtins.int
     name: _builtins.str
-    grams: _builtins.float
-    """Their total. Absent unless all could be weighed."""
     @_builtins.property
     def lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """The ingredient lines that call for it, unscaled."""
@@ -403,14 +400,11 @@ class ShoppingItem(_message.Message):
         *,
         name: _builtins.str = ...,
         lines: _abc.Iterable[_builtins.str] | None = ...,
-        grams: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_grams", b"_grams", "grams", b"grams"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_grams", b"_grams", "grams", b"grams", "lines", b"lines", "name", b"name"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lines", b"lines", "name", b"name"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType__grams: _TypeAlias = _typing.Literal["grams"]  # noqa: Y015
-    _WhichOneofArgType__grams: _TypeAlias = _typing.Literal["_grams", b"_grams"]  # noqa: Y015
-    def WhichOneof(self, oneof_group: _WhichOneofArgType__grams) -> _WhichOneofReturnType__grams | None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ShoppingItem: _TypeAlias = ShoppingItem  # noqa: Y015

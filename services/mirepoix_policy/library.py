@@ -1,0 +1,175 @@
+"""The recipes that households have imported, each stored with its digest."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any, NamedTuple
+from uuid import uuid4
+
+import sqlalchemy as sql
+from cachetools import LRUCache
+
+from mirepoix.errors import InvalidInputError, UnavailableError
+from mirepoix_policy.digest import DIGEST_JSON, Digest, digest_of
+from mirepoix_policy.formats import identity, without_duplicates
+from mirepoix_policy.home import Home
+from mirepoix_policy.households import taught_in
+from mirepoix_policy.recipe import Recipe
+from mirepoix_policy.shelf import NO_RECIPES, Shelf, starter_shelf
+from mirepoix_policy.store import RECIPES, Store
+
+MAX_RECIPES = 200_000
+CACHED_RECIPES = 2 * MAX_RECIPES
+_BATCH = 500
+"""Recipes a transaction, as alerts are written to the same database."""
+
+
+class Imported(NamedTuple):
+    added: int
+    unknown: int
+
+
+class Library:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._lock = threading.Lock()
+        self._shelves = LRUCache[str, tuple[str, Shelf]](
+            CACHED_RECIPES, lambda each: len(each[1].digests) + 1
+        )
+
+    def shelf(self, home: Home) -> Shelf:
+        with self._lock:
+            version, shelf = self._shelves.get(home.kitchen, ("", None))
+        if shelf is None or version != home.shelf_version:
+            shelf = self._read_shelf(home)
+            with self._lock:
+                self._shelves[home.kitchen] = home.shelf_version, shelf
+        return shelf
+
+    def forget(self, kitchen: str) -> None:
+        with self._lock:
+            self._shelves.pop(kitchen, None)
+
+    def add(self, kitchen: str, recipes: Sequence[Recipe], check: Callable[[], None]) -> Imported:
+        with self._store.changing(kitchen, create=True) as change:
+            home = change.home
+            had = set(change.database.scalars(_of(kitchen, RECIPES.c.id)))
+        distinct = {identity(each): each for each in without_duplicates(recipes)}
+        if len(had | distinct.keys()) > MAX_RECIPES:
+            raise InvalidInputError(f"a household has at most {MAX_RECIPES:,} recipes")
+        added = unknown = 0
+        for ids in _batches(list(distinct)):
+            check()
+            stored = self.recipes(kitchen, [each for each in ids if each in had])
+            # A second copy may bring a note that names an allergen.
+            merged = without_duplicates([*stored.values(), *(distinct[each] for each in ids)])
+            changed = [each for each in merged if stored.get(identity(each)) != each]
+            new = [each for each in self._write(home, changed) if each.id not in had]
+            added += len(new)
+            unknown += sum(not each.fully_known for each in new)
+        return Imported(added, unknown)
+
+    def remove(self, kitchen: str, ids: Sequence[str]) -> None:
+        with self._store.changing(kitchen) as change:
+            for each in set(ids):
+                if not change.database.execute(_deleting(kitchen, [each])).rowcount:
+                    raise InvalidInputError(
+                        f"{each} is a starter recipe. `without_starter_recipes` leaves them all out"
+                    )
+            change.home.shelf_version = uuid4().hex
+
+    def recipes(self, kitchen: str, ids: Sequence[str]) -> dict[str, Recipe]:
+        query = _of(kitchen, RECIPES.c.id, RECIPES.c.recipe).where(RECIPES.c.id.in_(ids))
+        with self._store.transaction() as database:
+            return {r.id: Recipe.model_validate_json(r.recipe) for r in database.execute(query)}
+
+    def every(self, kitchen: str) -> Iterator[Recipe]:
+        with self._store.transaction() as database:
+            ids = list(database.scalars(_of(kitchen, RECIPES.c.id)))
+        for batch in _batches(ids):
+            yield from self.recipes(kitchen, batch).values()
+
+    def _read_shelf(self, home: Home) -> Shelf:
+        query = _of(home.kitchen, RECIPES.c.id, RECIPES.c.digest, RECIPES.c.reader)
+        with self._store.transaction() as database:
+            rows = database.execute(query.order_by(RECIPES.c.id)).all()
+        household, reader = home.household, _reader(home)
+        without = household.without_starter_recipes
+        starters = NO_RECIPES if without else starter_shelf(taught_in(household))
+        if not rows:
+            return starters
+        digests = {each.id: each for each in starters.digests}
+        digests |= {r.id: DIGEST_JSON.validate_json(r.digest) for r in rows if r.reader == reader}
+        for ids in _batches([row.id for row in rows if row.reader != reader]):
+            digests |= {each.id: each for each in self._digest_again(home, ids)}
+        imported = {row.id for row in rows}
+
+        def recipe(key: str) -> Recipe:
+            if key not in imported:
+                return starters.recipe(key)
+            if found := self.recipes(home.kitchen, [key]):
+                return found[key]
+            raise UnavailableError("the recipes have just changed")
+
+        shelf = Shelf(list(digests.values()), recipe)
+        shelf.starters = starters.starters
+        return shelf
+
+    def _write(self, home: Home, recipes: Sequence[Recipe]) -> list[Digest]:
+        taught, reader = taught_in(home.household), _reader(home)
+        digests = [digest_of(each, taught) for each in recipes]
+        rows = [
+            {"kitchen": home.kitchen, "id": digest.id, "recipe": recipe.model_dump_json()}
+            | {"digest": DIGEST_JSON.dump_json(digest).decode(), "reader": reader}
+            for recipe, digest in zip(recipes, digests, strict=True)
+        ]
+        if rows:
+            with self._store.changing(home.kitchen) as change:
+                change.database.execute(_deleting(home.kitchen, [each.id for each in digests]))
+                change.database.execute(sql.insert(RECIPES), rows)
+                change.home.shelf_version = uuid4().hex
+        return digests
+
+    def _digest_again(self, home: Home, ids: Sequence[str]) -> list[Digest]:
+        taught, reader = taught_in(home.household), _reader(home)
+        recipes = list(self.recipes(home.kitchen, ids).values())
+        digests = [digest_of(each, taught) for each in recipes]
+        with self._store.transaction() as database:
+            for recipe, digest in zip(recipes, digests, strict=True):
+                database.execute(
+                    sql.update(RECIPES)
+                    .where(RECIPES.c.kitchen == home.kitchen, RECIPES.c.id == digest.id)
+                    .where(RECIPES.c.recipe == recipe.model_dump_json())
+                    .values(digest=DIGEST_JSON.dump_json(digest).decode(), reader=reader)
+                )
+        return digests
+
+
+def _of(kitchen: str, *columns: sql.ColumnClause[Any]) -> sql.Select[Any]:
+    return sql.select(*columns).where(RECIPES.c.kitchen == kitchen)
+
+
+def _deleting(kitchen: str, ids: Sequence[str]) -> sql.Delete:
+    return sql.delete(RECIPES).where(RECIPES.c.kitchen == kitchen, RECIPES.c.id.in_(ids))
+
+
+def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
+
+
+def _reader(home: Home) -> str:
+    """A digest holds only while the lexicon, its code and the household's lessons are the same."""
+    lessons = repr([(each.name, list(each.made_of)) for each in home.household.lessons])
+    return hashlib.sha256(_reading_code() + lessons.encode()).hexdigest()[:16]
+
+
+@cache
+def _reading_code() -> bytes:
+    package = Path(__file__).parent
+    files = [package / "digest.py", package / "quantities.py"]
+    for folder in ("ingredients", "nutrition"):
+        found = (package / folder).rglob("*")
+        files += sorted(each for each in found if each.suffix in (".py", ".txt", ".csv"))
+    return hashlib.sha256(b"".join(each.read_bytes() for each in files)).digest()

@@ -1,0 +1,124 @@
+"""The recipes that a household chooses from, indexed so that masking reads none of them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Container, Iterable, Sequence
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mirepoix.errors import InvalidInputError, NotFoundError
+from mirepoix.names import folded
+from mirepoix_policy.catalogue import FILES
+from mirepoix_policy.digest import Digest, digest_of
+from mirepoix_policy.formats import read_recipes, without_duplicates
+from mirepoix_policy.ingredients import Restrictions, Taught
+from mirepoix_policy.ranking import Menu
+from mirepoix_policy.recipe import Recipe
+
+Mask = NDArray[np.bool_]
+
+_WIDER_CUISINES = {"sichuan": "chinese"}
+
+
+@cache
+def _starter_recipes() -> list[Recipe]:
+    outcomes = (each for file in FILES for each in read_recipes(file))
+    return [each for each in outcomes if isinstance(each, Recipe)]
+
+
+class Index:
+    """Which recipes have each of some words."""
+
+    def __init__(self, words: Sequence[Iterable[str]]) -> None:
+        rows = defaultdict(list)
+        for row, its_words in enumerate(words):
+            for word in its_words:
+                rows[word].append(row)
+        self.rows = {word: np.array(found) for word, found in rows.items()}
+        self._size = len(words)
+
+    def any_of(self, words: Iterable[str]) -> Mask:
+        mask = np.zeros(self._size, bool)
+        for word in self.rows.keys() & words:
+            mask[self.rows[word]] = True
+        return mask
+
+
+class Shelf:
+    def __init__(self, digests: Sequence[Digest], recipe: Callable[[str], Recipe]) -> None:
+        self.digests = digests
+        self.starters: Container[str] = ()
+        """The ids of those that are starter recipes."""
+        self.recipe = recipe
+        """By its id."""
+        self.rows = {each.id: row for row, each in enumerate(digests)}
+        self.needing = Index([each.needs for each in digests])
+        self.using = Index([each.appliances for each in digests])
+        self.minutes = np.array([each.minutes or 0 for each in digests])
+        """0 where the recipe does not say."""
+        self._holding = Index([each.keys for each in digests])
+        self._fully_known = np.array([each.fully_known for each in digests], bool)
+
+    @classmethod
+    def of(cls, recipes: Iterable[Recipe], taught: Taught | None) -> "Shelf":
+        distinct = without_duplicates(recipes)
+        digests = [digest_of(each, taught) for each in distinct]
+        by_id = {digest.id: recipe for digest, recipe in zip(digests, distinct, strict=True)}
+        return cls(digests, by_id.__getitem__)
+
+    @cached_property
+    def menu(self) -> Menu:
+        return Menu(self.digests)
+
+    def allowed(self, restrictions: Restrictions) -> Mask:
+        if not restrictions._forbidden:
+            return np.ones(len(self.digests), bool)
+        return np.where(self._fully_known, ~self._holding.any_of(restrictions._forbidden), False)
+
+    def of_cuisine(self, cuisine: str) -> Mask:
+        return self._cuisines.any_of([folded(cuisine).strip()])
+
+    def matching(self, wanted: str) -> list[Digest]:
+        """The one with that id, or else those with it in their name."""
+        if wanted in self.rows:
+            return [self.digests[self.rows[wanted]]]
+        words = folded(wanted).strip()
+        return [each for each, name in zip(self.digests, self._names, strict=True) if words in name]
+
+    def one(self, wanted: str) -> Digest:
+        found = self.matching(wanted)
+        found = [each for each in found if folded(each.name) == folded(wanted).strip()] or found
+        if not found:
+            raise NotFoundError(f"no recipe is called {wanted[:64]!r}")
+        if len(found) > 1:
+            some = "; ".join(f"{each.name} ({each.id})" for each in found[:5])
+            raise InvalidInputError(f"{len(found):,} recipes match {wanted[:64]!r}, such as {some}")
+        return found[0]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        return [folded(each.name) for each in self.digests]
+
+    @cached_property
+    def _cuisines(self) -> Index:
+        named = (
+            [part.strip() for part in folded(each.cuisine).split(",")] for each in self.digests
+        )
+        return Index([{*names, *(_WIDER_CUISINES.get(n, n) for n in names)} for names in named])
+
+
+NO_RECIPES = Shelf.of([], None)
+
+
+def starter_shelf(taught: Taught | None = None) -> Shelf:
+    return _starter_shelf(taught) if taught else _shared_starter_shelf()
+
+
+def _starter_shelf(taught: Taught | None = None) -> Shelf:
+    shelf = Shelf.of(_starter_recipes(), taught)
+    shelf.starters = shelf.rows
+    return shelf
+
+
+_shared_starter_shelf = cache(_starter_shelf)

@@ -1,0 +1,111 @@
+"""Finds the policy that a command talks to, and the household that it means."""
+
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, cast
+
+import typer
+
+from mirepoix import paths
+from mirepoix.errors import InvalidInputError, NotFoundError
+from mirepoix_cli.common import settings_for_command
+
+if TYPE_CHECKING:
+    from mirepoix.v1.policy_service_pb2_grpc import PolicyServiceStub
+
+FIRST_KITCHEN = "home"
+
+
+def _names(help_text: str) -> object:
+    return typer.Option(metavar="NAME", help=f"{help_text} May be repeated.", show_default=False)
+
+
+Kitchen = Annotated[
+    str, typer.Option(metavar="NAME", help="Whose household. Needed only if there are several.")
+]
+Allergies = Annotated[list[str] | None, _names("An allergen or any food.")]
+Diets = Annotated[
+    list[str] | None, _names("vegetarian, vegan, pescatarian, no-pork or no-alcohol.")
+]
+Avoided = Annotated[list[str] | None, _names("A food that must be left out.")]
+Dislikes = Annotated[list[str] | None, _names("A food to offer less often.")]
+Goals = Annotated[list[str] | None, _names("Such as low-sodium or high-protein.")]
+
+
+def split(lists: Iterable[str] | None) -> list[str]:
+    names = (name.strip() for each in lists or () for name in re.split("[,，、;]", each))
+    return list(filter(None, names))
+
+
+@contextmanager
+def any_policy(
+    server: str | None, settings_file: Path | None, model: Path | None = None, *, here: bool = False
+) -> Iterator["PolicyServiceStub"]:
+    """A named server's, this home's server's, or one in this process, on the same stored data."""
+    from mirepoix_cli.gateways import _running
+
+    settings = settings_for_command(settings_file, model, server)
+    if (server or not (here or model)) and (client := _running(server)):
+        with client:
+            if server or client.runs("policy"):
+                yield cast("PolicyServiceStub", _Remote(client))
+                return
+    from mirepoix.bus.embedded import EmbeddedBus
+    from mirepoix.host import Host
+    from mirepoix.inference.local import LocalInference
+    from mirepoix.kitchens import Kitchens
+    from mirepoix.kitchens.settings import kitchens_in
+    from mirepoix.settings import SERVICES
+
+    host = Host(
+        EmbeddedBus(),
+        LocalInference(settings.models.folders),
+        paths.made_home(),
+        kitchens=Kitchens(kitchens_in(settings.kitchens, settings.mappings)),
+        weights=settings.models.weights(),
+    )
+    with closing(SERVICES.create("policy", settings.services.get("policy"), "policy", host)) as own:
+        own.load()
+        yield cast("PolicyServiceStub", _Local(own))
+
+
+class _Local:
+    def __init__(self, service):
+        self._service = service
+
+    def __getattr__(self, name):
+        from mirepoix.runner.call import Call
+        from mirepoix.runner.rpc import logic_of
+
+        return lambda request: logic_of(self._service, name)(request, Call())
+
+
+class _Remote:
+    def __init__(self, client):
+        from mirepoix.v1.policy_service_pb2_grpc import PolicyServiceStub
+
+        self._client, self._stub = client, PolicyServiceStub(client._channel)
+
+    def __getattr__(self, name):
+        method = getattr(self._stub, name)
+        if name in ("WatchRecommendations", "ExportHousehold"):
+            return lambda request: self._client._stream(method(request))
+        return lambda request: self._client._ask(method, request)
+
+
+def kitchen_meant(policy: "PolicyServiceStub", named: str, otherwise: str | None = None) -> str:
+    """The one named, or the only one with a household, or `otherwise`."""
+    from mirepoix.v1.policy_service_pb2 import ListHouseholdsRequest
+
+    if named:
+        return named
+    found = policy.ListHouseholds(ListHouseholdsRequest(page_size=5)).kitchens
+    if len(found) > 1:
+        raise InvalidInputError(f"say whose household with --kitchen, such as {', '.join(found)}")
+    if found:
+        return found[0]
+    if otherwise is None:
+        raise NotFoundError("there is no household yet. `mirepoix household member` makes one")
+    return otherwise
