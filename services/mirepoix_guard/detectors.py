@@ -108,8 +108,8 @@ def forget(switches: Switches, now: float, settings: GuardSettings) -> Switches:
 
 
 def shows_fire(switch: Switch) -> bool:
-    kind, _, late = switch.subject
-    return switch.on and not late and kind in ("smoke-alarm", "air-temperature")
+    subject = switch.subject
+    return switch.on and not subject.late and subject.kind in ("smoke-alarm", "air-temperature")
 
 
 def _is_on(reading: Reading, was_on: bool, settings: GuardSettings) -> bool:
