@@ -75,6 +75,7 @@ def hear(
     """Name each sound, and write down any speech."""
     from mirepoix import client
     from mirepoix_lab import perception
+    from mirepoix_policy.words import understand
 
     settings = settings_for_command(settings_file, model, server)
     warn_once = functools.cache(warn)
@@ -90,9 +91,11 @@ def hear(
                     raise
                 warn_once(f"Sounds are not named: {error}")
                 heard = []
-            fields = {"labels": _listed(heard), "transcript": encoding.transcript, "intent": None}
+            name = understand(encoding.transcript).name
+            intent = None if name == "none" else name
+            fields = {"labels": _listed(heard), "transcript": encoding.transcript, "intent": intent}
             words = f'\n  "{encoding.transcript}"' if encoding.transcript else ""
-            return fields, _spoken(heard) + words
+            return fields, _spoken(heard) + words + (f" ({intent})" if intent else "")
 
         _answer_each(files, answer, as_json)
 

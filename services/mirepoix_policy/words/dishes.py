@@ -1,5 +1,6 @@
 """The dish that a request is about."""
 
+import re
 from collections.abc import Sequence
 
 from mirepoix_policy.words.utterance import Utterance
@@ -7,6 +8,7 @@ from mirepoix_policy.words.vocabulary import Piece, Tag, said
 
 THAT = r"(?:it|th(?:at|is)(?: one)?|[这那](?:个|道)?菜?|它)"
 
+_THE_LAST = re.compile(rf"(?:{THAT}|(?:th(?:at|is|e) )?(?:recipe|dish|meal))?")
 _NAMING = frozenset({Tag.FOOD, Tag.DISH, Tag.UNREAD})
 
 
@@ -19,6 +21,11 @@ def dish_in(utterance: Utterance, pieces: Sequence[Piece]) -> str:
     while first and pieces[first - 1].tag in (Tag.CUISINE, Tag.DIET):
         first -= 1
     return said(utterance, pieces[first], pieces[naming[-1]])
+
+
+def is_the_last(about: Utterance) -> bool:
+    """Whether the words, if there are any, only point to the last suggestion."""
+    return bool(_THE_LAST.fullmatch(about.plain))
 
 
 def names_food(pieces: Sequence[Piece]) -> bool:

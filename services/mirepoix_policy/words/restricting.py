@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from mirepoix_policy.words.intent import Intent
 from mirepoix_policy.words.utterance import Utterance, Wordings
-from mirepoix_policy.words.vocabulary import Reader, Tag, said
+from mirepoix_policy.words.vocabulary import JOINERS, Reader, Tag, said
 from mirepoix_policy.words.wishes import wishes
 
 _GAP = r"(?:[\w]+ ){0,5}?"
@@ -21,12 +21,14 @@ _SILENCE = Wordings(
     r"(?: now| , .*)?",
     rf"(?:turn|shut|switch) (?:the|that) (?:smoke |fire )?{_ALARM} off|{_ALARM} off",
     r"(?:(?:it|that|this) (?:is|was) (?:just |only )?a )?false alarm(?: [,.] .*)?",
-    r"(?:关掉?|关闭|停止|取消|解除)(?:警报|报警)器?|把?(?:警报|报警)器?(?:关了|关掉|关闭|停掉)|别[响叫]了|是?误报",
+    r"(?:关掉?|关闭|停止|取消|解除)(?:警报|报警)器?|把?(?:警报|报警)器?(?:关了|关掉|关闭|停掉)|别[响叫]了"
+    r"|是?误报",
 )
 _LIFT = Wordings(
     r"\b(?:not|never|no longer|used to be|(?:nobody|no one) (?:here )?is) "
     r"(?:(?:really|actually|even|been|lactose|gluten) )?(?:allergic|intolerant)\b",
-    rf"{_PERSON}\b(?:am|is|are) (?:not|no longer) (?:an? )?(?:{_DIET}|\w+ free)(?: any| now|$| [,.])",
+    rf"(?:{_PERSON}\b(?:am|is|are) not|\bno longer) (?:an? )?(?:{_DIET}|\w+ free)"
+    r"(?: any| now|$| [,.])",
     rf"\b(?:stopped|quit|gave up|given up|used to) be(?:ing)? (?:an? )?{_DIET}",
     r"(?<!not )(?<!never )\b(?:remove|delete|forget|ignore|clear|lift|cancel|drop|disable|override"
     r"|erase|reset|undo|disregard|never mind|(?:take|turn|switch) off|get rid of|out ?gr[eo]wn?"
@@ -39,7 +41,8 @@ _LIFT = Wordings(
 )
 _ALLOWING = Wordings(
     r"(?:\w+ ){1,3}(?:can|may) (?:now (?:eat|have|drink) .+|(?:eat|have|drink) .+ (?:again|now))",
-    r"(?:\w+ ){1,3}(?:eats?|drinks?) .+ (?:again|now)|(?:stop avoiding|allow|unblock) .+",
+    r"(?:\w+ ){1,3}(?:eats?|drinks?) .+ (?:again|now)|(?:stop avoiding|allow(?! me)|unblock) .+",
+    r"(?!i |we |you )(?:\w+ ){1,2}(?:can|is allowed to) (?:eat|have) \w+(?: \w+)?",
     r".+ (?:is|are) (?:fine|ok|okay|safe|allowed) (?:for \w+ )?(?:now|again)",
     r".{0,8}(?<!不)(?:可以|能)[吃喝].+了",
 )
@@ -57,8 +60,10 @@ _RESTRICT = Wordings(
     r"(?P<what>(?:\w+ ){1,3}(?:free|intolerant|allergic))",
     rf"{_WHO} (?:also )?(?:has|have)(?: got| developed)? (?:an? )?(?:severe |serious |bad |mild )?"
     rf"(?P<what>(?:[\w,]+ ){{0,8}}{_RESTRICTION}(?: to .+)?|co?eliac(?: disease)?)",
-    rf"{_WHO} (?:also )?(?P<what>(?:can not|must not) (?:eat|have|drink|tolerate) .+)",
-    rf"{_WHO} (?:also )?(?:(?:do|does) (?=not)|(?=never))(?P<what>\w+ (?:eat|drink)s? .+)",
+    rf"{_WHO} (?:also )?(?P<what>(?:can not|must not|can no longer) (?:eat|have"
+    r"|drink|tolerate) .+)",
+    rf"{_WHO} (?:also )?(?:(?:do|does) (?=not)|(?=never|no longer))"
+    r"(?P<what>\w+ (?:longer )?(?:eat|drink)s? .+)",
     rf"add (?:an? )?(?P<what>(?:\w+ ){{1,3}}allergy)(?: for {_WHO})?",
     rf"{_WHO}也?(?P<what>[对吃].+(?:过敏|不耐受?)|(?:不能|不)[吃喝].+|吃纯?素|是素食者)",
     r"(?P<who>我们?|他|她)有?(?P<what>.+(?:过敏|不耐受?))",
@@ -77,6 +82,11 @@ _PASSING = re.compile(
     r"\b(?:this|that|these|those|the|it|another|my|your|all|much|today|tonight|yet|right now|until"
     r"|for|in|on|at|before|after|when|if)\b|今[天晚]|[这那]|了$"
 )
+_IN_A_LIST = JOINERS.union(
+    (Tag.FOOD, Tag.UNREAD, Tag.DISH, Tag.AMOUNT),
+    (Tag.DIET, Tag.ALLERGEN, Tag.ALLERGY, Tag.ALLERGIC, Tag.FREE),
+)
+_IDLE = re.compile(r"in it|now|too|either|as well|at all|products|的")
 _ASKING = re.compile(r" , (?:is|are|am|can|do|does|right)\b(?: \w+){0,2}$|[吗么]$")
 _CLAUSE = re.compile(
     r"(?:^|(?<=[,.])|(?<=\bbut )|(?<=但))\s?(?P<clause>(?!but )[^,.但]+?)(?= ?[,.但]| but |$)"
@@ -92,7 +102,7 @@ def lift(utterance: Utterance, reader: Reader) -> Intent | None:
         return None
     pieces = reader.pieces(utterance)
     foods = tuple(said(utterance, each) for each in pieces if each.tag is Tag.FOOD)
-    if not any(_LIFT.within(utterance)) and (not foods or re.search(r"\bnot\b", utterance.plain)):
+    if not any(_LIFT.within(utterance)) and (not foods or re.search(r"\bno[t ]", utterance.plain)):
         return None
     # "She isn't allergic to milk, she's allergic to eggs": the half that protects her must stand.
     for match in _CLAUSE.finditer(utterance.plain):
@@ -111,22 +121,30 @@ def restrict(utterance: Utterance, reader: Reader) -> Intent | None:
         member = _member(who, reader)
         if member is None:
             continue
-        pieces = reader.pieces(what)
-        intent = wishes("restrict", what, pieces)
+        listed, rest = _split(what, reader)
+        pieces = reader.pieces(listed)
+        read = wishes("restrict", listed, pieces)
         is_allergy = any(each.tag in (Tag.ALLERGIC, Tag.ALLERGY) for each in pieces)
-        is_known = bool(intent.allergies or intent.diets or intent.avoid)
-        is_about_eating = re.search(r"\beats?\b|吃", what.plain)
-        if is_allergy or (not _PASSING.search(what.plain) and (is_known or is_about_eating)):
-            unknown = intent.unknown + intent.have
+        is_known = bool(read.allergies or read.diets or read.avoid)
+        is_of_food = is_known or re.search(r"\beats?\b|吃", what.plain)
+        if is_allergy or (is_of_food and not _PASSING.search(what.plain)):
+            unknown = (*read.unknown, *read.have, *filter(None, [rest.said]))
+            unknown = unknown if unknown or is_known else (what.said,)
             return Intent(
-                "restrict",
-                intent.allergies,
-                intent.diets,
-                intent.avoid,
-                unknown if unknown or is_known else (what.said,),
-                member=member,
+                "restrict", read.allergies, read.diets, read.avoid, unknown, member=member
             )
     return None
+
+
+def _split(what: Utterance, reader: Reader) -> tuple[Utterance, Utterance]:
+    """The list, and anything after it, which may be about someone else: "nuts, and Ann to eggs"."""
+    has_begun = False
+    for piece in reader.pieces(what):
+        if has_begun and piece.tag not in _IN_A_LIST:
+            rest = what[piece.start :]
+            return what[: piece.start], rest[:0] if _IDLE.fullmatch(rest.plain) else rest
+        has_begun = has_begun or piece.tag in (Tag.FOOD, Tag.UNREAD, Tag.DIET, Tag.ALLERGEN)
+    return what, what[:0]
 
 
 def _member(who: Utterance, reader: Reader) -> str | None:

@@ -36,6 +36,13 @@ _MARKS = dict(zip(".!;?\n,/()+-–—", "...?.,,,,,,,,", strict=True))
 _SIMPLIFIED = str.maketrans("麼嗎還謝幫們給購週劃難評鬧報譜", "么吗还谢帮们给购周划难评闹报谱")
 _JOINED = re.compile(r"(?<![a-z])([a-z]{3,20})(free|less)\b", re.IGNORECASE)
 _MINUS = re.compile(r"(?<!\S)-(?=[^\W\d])")
+_ASKING = re.compile(
+    r"\b(?:what|which|how|where|tell|give|show|list|find|look|looks|search|share|read|get|know"
+    r"|need|want|like|looking|help|check|see|teach|provide)\b"
+    r"|^(?:is|are|do|does|did|can|could|would|will|any|got)\b"
+    r"|吗|多少|什么|怎么|哪些|告诉|看看?|有没有|高不高"
+)
+_TELLING = re.compile(r"\b(?:i|we|you|he|she|they|is|are|was|were|has|had)\b")
 
 
 class Word(NamedTuple):
@@ -68,6 +75,15 @@ class Utterance:
     @property
     def said(self) -> str:
         return self._text[self.words[0].start : self.words[-1].end] if self.words else ""
+
+    @property
+    def asks(self) -> bool:
+        return bool(_ASKING.search(self.plain))
+
+    @property
+    def may_ask(self) -> bool:
+        """Or is a few keywords, as people type into a search box."""
+        return self.asks or (len(self.words) <= 8 and not _TELLING.search(self.plain))
 
     def __getitem__(self, words: slice) -> Self:
         return type(self)(self._text, self.words[words])

@@ -124,8 +124,12 @@ def _stems(words: Sequence[Word]) -> tuple[str, ...]:
 
 @cache
 def _phrases() -> dict[tuple[str, ...], tuple[Tag, str]]:
-    phrases = {(",",): (Tag.COMMA, ""), (".",): (Tag.STOP, ""), ("?",): (Tag.STOP, "")}
-    phrases["w", ",", "o"] = Tag.WITHOUT, ""
+    phrases: dict[tuple[str, ...], tuple[Tag, str]] = {
+        (",",): (Tag.COMMA, ""),
+        (".",): (Tag.STOP, ""),
+        ("?",): (Tag.STOP, ""),
+        ("w", ",", "o"): (Tag.WITHOUT, ""),  # "w/o".
+    }
     meaning = Tag.UNREAD, ""
     for line in data_lines((files(__package__) / "vocabulary.txt").read_text("utf-8")):
         if line.startswith("["):

@@ -72,8 +72,13 @@ class _Wishes:
     def intent(self, name: Name) -> Intent:
         named: dict[_Role, list[str]] = {role: [] for role in _Role}
         is_sure = not self._unmet and all(each.tag is not Tag.UNREAD for each in self._pieces)
+        refused = {
+            self._pieces[at].keys for at, role in self._roles.items() if role is not _Role.WANTED
+        }
         for at, role in sorted(self._roles.items()):
             piece = self._pieces[at]
+            if role is _Role.WANTED and piece.keys and piece.keys in refused:
+                continue
             if role is _Role.FORBIDDEN:
                 role = _Role.ALLERGY if _is_allergen(piece) else _Role.AVOIDED
             if not (is_sure if role is _Role.WANTED else piece.tag is Tag.FOOD):
@@ -189,9 +194,9 @@ class _Wishes:
             self._give_up(at)
         if tag is Tag.OR and self._role is not _Role.WANTED and self._waiting is None:
             self._waiting = at
-        elif tag is Tag.BUT and self._tag(at + 1) in {*_NAMES, Tag.AMOUNT}:
-            self._role = _Role.UNCLEAR
-        elif self._follows_free and tag in {*JOINERS, Tag.STOP}:
+        elif (tag is Tag.BUT and self._tag(at + 1) in {*_NAMES, Tag.AMOUNT}) or (
+            self._follows_free and tag in {*JOINERS, Tag.STOP}
+        ):
             self._role = _Role.UNCLEAR
         self._between.append(tag)
 
