@@ -81,6 +81,9 @@ class HeadChoice:
             # A user's own sounds listen for the alarm only when ours are left out.
             folders = [SHIPPED, *(each for each in folders if _knows_alarms(each))]
         else:
+            # The stand-in's shipped heads do not fit a user's own weights for it.
+            if weights.stand_in and weights.find(weights.stand_in) == SHIPPED / weights.stand_in:
+                folders.append(SHIPPED / weights.stand_in)
             folders.append(SHIPPED)
         return inventory.chosen_folder(weights, file, folders)
 

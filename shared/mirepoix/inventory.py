@@ -52,7 +52,8 @@ def chosen_folder(weights: Weights, file: str, folders: Iterable[Path | None]) -
 def of_weights(name: str, kind: str, weights: Weights, folder: Path, file: str = "") -> ModelInfo:
     """Trained weights, which are left out if their licence says so."""
     info = of_card(name, kind, weights, read_card(About, folder, file or name))
-    info.source, info.origin = ("shipped", "") if folder == SHIPPED else ("folder", folder.name)
+    shipped = folder.is_relative_to(SHIPPED)
+    info.source, info.origin = ("shipped", "") if shipped else ("folder", folder.name)
     return info
 
 
@@ -86,6 +87,16 @@ def settled(models: Sequence[ModelInfo], unknown: Iterable[str] = ()) -> list[Mo
         if model.reads and all(each.missing for each in model.reads) and not model.left_out:
             model.left_out = f"it reads {_named(model.reads[0])}, which is not running"
     return result
+
+
+def stranded(models: Sequence[ModelInfo]) -> list[ModelInfo]:
+    """The heads that are lost because the encoder that they read does not run."""
+    lost = []
+    for given, model in zip(models, settled(models), strict=True):
+        if model.kind == "head" and model.left_out and not given.left_out:
+            model.left_out = f"'{model.reads[0].encoder.name}' is not running"
+            lost.append(model)
+    return lost
 
 
 def mismatches(models: Sequence[ModelInfo]) -> Iterator[tuple[ModelInfo, str]]:

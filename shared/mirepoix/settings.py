@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from ipaddress import ip_address
 from pathlib import Path
@@ -89,7 +90,7 @@ class KafkaSettings(Options):
 
 
 class ModelSettings(Options):
-    folders: dict[Literal["siglip2", "whisper", "minilm"], Path] = Field(
+    folders: dict[Literal["siglip2", "whisper", "minilm", "mobilenetv3"], Path] = Field(
         {}, description="Copies of pretrained models to use in place of the model hub."
     )
     trained: Path | None = Field(None, description="A folder that `mirepoix train` wrote.")
@@ -145,6 +146,12 @@ class Settings(KitchenSections):
         for name, kitchen in settings.kitchens.items():
             check_limits(kitchen.limits, services.get("guard"), f"kitchens.{name}.limits")
         return settings
+
+    def weights(self) -> Weights:
+        """With RGBNet in SigLIP's place, RGBNet's own head names dishes."""
+        encoders = (self.services.get("vision") or {}).get("encoders") or {}
+        replaced = encoders.get("siglip2") is False and encoders.get("rgbnet", False) is not False
+        return replace(self.models.weights(), stand_in="rgbnet" if replaced else "")
 
 
 def check_limits(limits: Mapping[str, Any], guard_section: Any, path: str) -> None:

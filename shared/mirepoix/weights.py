@@ -43,10 +43,16 @@ class Weights:
     folder: Path | None = None
     """The user's own, which take the place of shipped ones with the same name."""
     non_commercial: bool = True
+    stand_in: str = ""
+    """An encoder that runs in place of the default, so that its shipped heads come first."""
+
+    def folders(self, name: str) -> list[Path]:
+        """Where they may be, in order. A shipped encoder with its own heads has its own folder."""
+        return list(filter(None, (self.folder, SHIPPED, SHIPPED / name)))
 
     def find(self, name: str) -> Path | None:
         """The folder that holds them. None if there are none, or their licence leaves them out."""
-        for folder in filter(None, (self.folder, SHIPPED)):
+        for folder in self.folders(name):
             if (folder / f"{name}.json").exists() and self.allows(folder, name):
                 return folder
         return None

@@ -127,11 +127,14 @@ def settings_with_model(
 
 
 def check_models(settings: "Settings") -> None:
-    """Refuses a model folder that does not fit the encoders, and says what licences leave out."""
+    """Refuses a model folder that does not fit the encoders, and says what is left out."""
     from mirepoix_lab.census import checked
 
-    if lost := [each.purpose or each.name for each in checked(settings)]:
-        warn(f"Left out, as models.non_commercial is false: {'; '.join(lost)}.")
+    lost: dict[str, list[str]] = {}
+    for each in checked(settings):
+        lost.setdefault(each.left_out, []).append(each.purpose or each.name)
+    for cause, purposes in lost.items():
+        warn(f"Left out, as {cause}: {'; '.join(purposes)}.")
 
 
 def inference_for(settings: "Settings") -> "Inference":

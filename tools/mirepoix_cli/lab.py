@@ -37,6 +37,7 @@ TRAINERS = {
     "person-sounds": "person_heard:train",
     "calories": "calories:train",
     "sound-encoder": "sound_encoder:train",
+    "rgbnet": "rgbnet:train",
     "sensors": "sensors:train",
     "fusion": "fusion:train",
     "policy": "policy:train",
@@ -50,15 +51,23 @@ EVALUATORS = {
     "person-sounds": "person_heard:evaluate",
     "calories": "calories:evaluate",
     "sound-encoder": "sound_encoder:evaluate",
+    "rgbnet": "rgbnet:compare",
     "fusion": "fusion:evaluate",
     "policy": "policy:evaluate",
     "taste": "taste:evaluate",
     "intents": "intents:evaluate",
 }
 
-REPORT = "fusion-report.html"
+REPORTED = ("fusion", "rgbnet")
+"""Evaluations that train what they compare, and write a report."""
 
 Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
+Epochs = Annotated[
+    int | None, typer.Option(min=1, max=10_000, help="For rgbnet: passes through the photos.")
+]
+Side = Annotated[
+    int | None, typer.Option(min=64, max=320, help="For rgbnet: pictures' side, in pixels.")
+]
 
 
 def train(
@@ -80,8 +89,15 @@ def train(
         str | None,
         typer.Option(
             metavar="NAME",
-            help="For fusion: attention, concat, tensor, graph or late. For policy: ppo or joint.",
+            help="For fusion: attention, concat, tensor, graph or late. For policy: ppo or joint. "
+            "For rgbnet: distil, tune or published.",
         ),
+    ] = None,
+    epochs: Epochs = None,
+    side: Side = None,
+    without: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PART", help="For rgbnet: dilated-stem, asymmetric or dfc."),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
     data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
@@ -100,10 +116,12 @@ def train(
 
     if (ordinary and not task.startswith("fire")) or (simulate_alarms and task != "sounds"):
         raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
-    if (method and task not in ("fusion", "policy")) or (
-        encoder and task in ("fusion", "sensors", "policy")
+    if (method and task not in ("fusion", "policy", "rgbnet")) or (
+        encoder and task in ("fusion", "sensors", "policy", "rgbnet")
     ):
         raise InvalidInputError(f"--method or --encoder does not go with '{task}'")
+    if (epochs or side or without) and task != "rgbnet":
+        raise InvalidInputError(f"--epochs, --side or --without does not go with '{task}'")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -113,13 +131,16 @@ def train(
     models = LocalModels(settings, inference_for(settings))
     checkpoints = out / ".checkpoints"
     more = tuple(ordinary or ())
+    job = Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints)
     result = trainer(
-        Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints)
+        dataclasses.replace(job, epochs=epochs, side=side, without=tuple(without or ()))
     )
     command = ["mirepoix", "train", task, str(data), "--out", str(out), "--seed", str(seed)]
     command += [f"--ordinary={each}" for each in ordinary or ()]
     command += ["--simulate-alarms"] * simulate_alarms
-    command += [f"--encoder={encoder}"] * bool(encoder) + [f"--method={method}"] * bool(method)
+    options = {"encoder": encoder, "method": method, "epochs": epochs, "side": side}
+    command += [f"--{name}={value}" for name, value in options.items() if value]
+    command += [f"--without={each}" for each in without or ()]
     about = {
         "command": shlex.join(command),
         "data": data_note,
@@ -142,13 +163,17 @@ def evaluate(
     out: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", dir_okay=False, help=f"For fusion: the report. By default, {REPORT}."
+            metavar="FILE",
+            dir_okay=False,
+            help="For fusion and rgbnet: the report. By default, TASK-report.html.",
         ),
     ] = None,
     seeds: Annotated[
         int,
         typer.Option(min=0, max=100, help="For fusion: runs of each baseline. 0 trains none."),
     ] = 5,
+    epochs: Epochs = None,
+    side: Side = None,
     server: Server = None,
     as_json: Json = False,
     settings_file: SettingsFile = None,
@@ -157,15 +182,25 @@ def evaluate(
     evaluator = _task(EVALUATORS, task)
     from mirepoix_lab.job import Evaluation
 
-    if task == "fusion":
+    if (epochs or side) and task != "rgbnet":
+        raise InvalidInputError(f"--epochs or --side does not go with '{task}'")
+    if task in REPORTED:
         from mirepoix_lab.local import LocalModels
 
-        report = out or Path(REPORT)
+        report = out or Path(f"{task}-report.html")
         if server:
-            raise InvalidInputError("fusion is evaluated in this process, so it takes no --server")
+            raise InvalidInputError(f"{task} is evaluated in this process, so it takes no --server")
         if not os.access(report.parent, os.W_OK):
             raise InvalidInputError(f"cannot write into {report.parent}")
         settings = settings_for_command(settings_file, model)
+        if task == "rgbnet":
+            if model:
+                raise InvalidInputError(
+                    "this trains the networks that it compares. `evaluate dishes` scores a --model"
+                )
+            for fields, text in evaluator(data, inference_for(settings), report, epochs, side):
+                emit(as_json, {"task": task, **fields}, text)
+            return
         check_models(settings)
         scores = evaluator(data, LocalModels(settings, inference_for(settings)), seeds, report)
         shown = {

@@ -72,13 +72,20 @@ class Census:
 
 
 def checked(settings: Settings) -> list[ModelInfo]:
-    """Refuses a user's folder that does not fit the encoders. Returns what licences leave out."""
+    """Refuses a user's folder that does not fit the encoders.
+
+    Returns what licences leave out, and the heads whose encoder is turned off.
+    """
     heads_folder = (settings.services.get(CLASSIFICATION) or {}).get("model")
-    if settings.models.non_commercial and not (settings.models.trained or heads_folder):
+    own = not settings.models.non_commercial or bool(settings.models.trained or heads_folder)
+    choices = ((settings.services.get(each) or {}).get("encoders") or {} for each in SENSES)
+    turned_off = any(given is False for each in choices for given in each.values())
+    if not (own or turned_off):
         return []
-    census = Census.of_settings(settings, strict=True)
+    census = Census.of_settings(settings, strict=own)
     census.refuse_mismatches()
-    return [each for each in census.listed if each.left_out == inventory.NON_COMMERCIAL]
+    lost = [each for each in census.listed if each.left_out == inventory.NON_COMMERCIAL]
+    return lost + (inventory.stranded(census.listed) if turned_off else [])
 
 
 def _local(models: LocalModels, name: str, strict: bool) -> Iterator[ModelInfo]:

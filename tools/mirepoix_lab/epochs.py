@@ -8,10 +8,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
 from mirepoix.errors import InvalidInputError
+from mirepoix_lab.fitting import Mask, Table, folds
 from mirepoix_lab.progress import NOTE_EVERY_S, note
 
 
@@ -31,6 +33,15 @@ class Schedule:
 
 Curve = list[tuple[float, float]]
 """Each epoch's training and validation loss."""
+
+
+def validation_rows(table: Table, seed: int, one_in: int) -> Mask | None:
+    """Whole groups, and never all that a class has. None if no class has two groups."""
+    for held in folds(table, seed, one_in):
+        held &= ~np.isin(table.groups, table.groups[~np.isin(table.labels, table.labels[~held])])
+        if held.any():
+            return held
+    return None
 
 
 def checkpoint_file(folder: Path | None, *identity: object) -> Path | None:

@@ -26,9 +26,14 @@ class Training:
     encoder: str | None = None
     """The plugin whose vectors a head reads. Left out, the modality's default."""
     method: str | None = None
-    """A fusion plugin."""
+    """A fusion plugin, or a recipe of the policy or of RGBNet."""
     checkpoints: Path | None = None
     """A folder in which long training keeps its place, and from which it resumes."""
+    epochs: int | None = None
+    side: int | None = None
+    """Of the pictures that a network sees, in pixels."""
+    without: tuple[str, ...] = ()
+    """Parts of a network to leave out."""
 
 
 @dataclass(frozen=True)

@@ -46,7 +46,7 @@ class LocalModels:
 
     def __init__(self, settings: Settings, inference: Inference) -> None:
         self.settings = settings
-        self.host = Host(EmbeddedBus(), inference, weights=settings.models.weights())
+        self.host = Host(EmbeddedBus(), inference, weights=settings.weights())
         self._services: dict[str, Any] = {}
         self._loaded: set[str] = set()
 

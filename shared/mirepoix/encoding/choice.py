@@ -12,10 +12,9 @@ from mirepoix.inference.catalogue import BACKBONES
 from mirepoix.options import suggestion
 from mirepoix.plugins import Choices, PluginGroup
 from mirepoix.v1.inventory_pb2 import ModelInfo
-from mirepoix.weights import SHIPPED
 
 ONNX = "onnx"
-TRAINED = {"graph": "sensor-graph", "cnn-bilstm": "cnn-bilstm"}
+TRAINED = {"graph": "sensor-graph", "cnn-bilstm": "cnn-bilstm", "rgbnet": "rgbnet"}
 """The built-in encoders that `mirepoix train` makes, with the name of their weights."""
 
 
@@ -62,7 +61,7 @@ class EncoderChoice(Generic[InputT]):
     def _describe(self, name: str) -> ModelInfo:
         weights, added = self._host.weights, self._added.get(name)
         file = TRAINED.get(name, "")
-        if file and (folder := inventory.chosen_folder(weights, file, (weights.folder, SHIPPED))):
+        if file and (folder := inventory.chosen_folder(weights, file, weights.folders(file))):
             return inventory.of_weights(name, "encoder", weights, folder, file)
         if added and added.plugin == ONNX and weights.folder:
             info = ModelInfo(source="folder", origin=weights.folder.name)

@@ -29,6 +29,15 @@ MINILM = Backbone(
     ("config.json", "tokenizer.json"),
     "Apache-2.0",
 )
+MOBILENET = Backbone(
+    "mobilenetv3",
+    "timm/mobilenetv3_small_100.lamb_in1k",
+    "76b303ec28c466e9df37f4745dfb7aef20ab87ae",
+    "46d2c063b18125884c48937afa4c49e18128869e52e8db96df48bf0a4d7ff697",
+    (),
+    "Apache-2.0",
+)
+"""Only training needs it, to start RGBNet."""
 
 BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)}
 """By the name of the encoder that runs it."""

@@ -45,7 +45,7 @@ def open_host(settings: Settings, stopping: threading.Event) -> Iterator[Host]:
             kitchens=Kitchens(configured, managed, settings.services.get("guard")),
             mqtt=settings.mqtt,
             home_assistant=settings.home_assistant,
-            weights=settings.models.weights(),
+            weights=settings.weights(),
         )
 
 

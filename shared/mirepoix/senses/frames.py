@@ -62,9 +62,9 @@ def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, I
     yield from _video(data, side, interval_s)
 
 
-def pixels(frames: Sequence[Image.Image]) -> NDArray[np.uint8]:
-    """Frames as SigLIP takes them: squashed square, as in its training."""
-    squares = (frame.resize((224, 224), Image.Resampling.BILINEAR) for frame in frames)
+def pixels(frames: Sequence[Image.Image], side: int = 224) -> NDArray[np.uint8]:
+    """Frames as SigLIP and RGBNet take them: squashed square, as in their training."""
+    squares = (frame.resize((side, side), Image.Resampling.BILINEAR) for frame in frames)
     return np.stack([np.asarray(square) for square in squares])
 
 

@@ -35,11 +35,17 @@ th:first-child { text-align: left } p { max-width: 55em }
 
 
 def page(about: str, tables: Iterable[Table], plots: Iterable[tuple[str, Figure]]) -> str:
+    return titled_page("Fusion", about, [*tables, PUBLISHED], plots)
+
+
+def titled_page(
+    title: str, about: str, tables: Iterable[Table], plots: Iterable[tuple[str, Figure]]
+) -> str:
     parts = [
-        '<!doctype html><html lang="en"><meta charset="utf-8"><title>Fusion</title>',
+        f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{escape(title)}</title>',
         f"<style>{_STYLE}</style>",
-        f"<h1>Fusion</h1><p>{escape(about)}</p>",
-        *map(_table, [*tables, PUBLISHED]),
+        f"<h1>{escape(title)}</h1><p>{escape(about)}</p>",
+        *map(_table, tables),
         *(_plot(*each) for each in plots),
     ]
     return "\n".join(parts)
@@ -64,7 +70,13 @@ def _cell(cell: Cell | None) -> str:
         )
         interval = "no interval" if math.isnan(cell["low"]) else f"{low} to {high}"
         return f"{value}<small>{interval}</small>"
-    return "" if cell is None or math.isnan(cell) else f"{cell:.3g}"
+    return (
+        ""
+        if cell is None or math.isnan(cell)
+        else f"{cell:.3g}"
+        if abs(cell) < 1000
+        else f"{cell:,.0f}"
+    )
 
 
 def _plot(title: str, figure: Figure) -> str:

@@ -68,7 +68,7 @@ class Player:
             inference,
             [topics.ALERTS, topics.DETECTIONS, topics.DEAD_LETTERS],
             Kitchens([set_up], default_limits=settings.services.get("guard")),
-            settings.models.weights(),
+            settings.weights(),
         )
         self._heard: dict[tuple[str, str, str], tuple[float, float | None]] = {}
         """Each sensor's last time and interval."""

@@ -18,8 +18,8 @@ from mirepoix.vectors import Floats
 from mirepoix.weights import About, read_card, read_tensors
 from mirepoix_audio.cnn_bilstm import CnnBiLstmEncoder
 from mirepoix_lab.datasets import class_folders, readable
-from mirepoix_lab.epochs import Schedule, checkpoint_file, run_epochs
-from mirepoix_lab.fitting import Mask, Table, folds
+from mirepoix_lab.epochs import Schedule, checkpoint_file, run_epochs, validation_rows
+from mirepoix_lab.fitting import Mask, Table
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.local import LocalModels
 from mirepoix_lab.media_files import SOUNDS
@@ -106,18 +106,15 @@ def evaluate(job: Evaluation) -> Scores:
 
 
 def _validation_clips(clips: Sequence[Clip], seed: int) -> Mask:
-    """Whole recordings, and never all that a class has."""
     names = [clip.label for clip in clips]
     table = Table.of(np.zeros((len(clips), 0)), names, [clip.recording for clip in clips])
     if len(set(names)) < 2:
         raise InvalidInputError("training needs at least two classes with readable files")
-    for held in folds(table, seed, VALIDATE_ONE_IN):
-        held &= ~np.isin(table.groups, table.groups[~np.isin(table.labels, table.labels[~held])])
-        if held.any():
-            return held
-    raise InvalidInputError(
-        "training needs two or more recordings of a class, to know when to stop"
-    )
+    if (held := validation_rows(table, seed, VALIDATE_ONE_IN)) is None:
+        raise InvalidInputError(
+            "training needs two or more recordings of a class, to know when to stop"
+        )
+    return held
 
 
 def _mels(clips: Sequence[Clip]) -> list[Tensor]:

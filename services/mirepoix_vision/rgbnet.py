@@ -1,0 +1,30 @@
+"""A vision encoder for small devices, which needs no download."""
+
+from collections.abc import Sequence
+
+from PIL import Image
+
+from mirepoix.host import Host
+from mirepoix.inference import Network
+from mirepoix.options import Options
+from mirepoix.rgbnet_card import NAME, RgbNetCard
+from mirepoix.senses.frames import pixels
+from mirepoix.vectors import Floats
+from mirepoix.weights import read_card
+
+
+class RgbNetEncoder:
+    Settings = Options
+
+    def __init__(self, settings: Options, host: Host) -> None:
+        folder = host.weights.require(NAME)
+        self._inference = host.inference
+        self._network = Network.trained(NAME, folder, "mirepoix.networks.rgbnet:export")
+        self._side = read_card(RgbNetCard, folder, NAME).side
+        self.version = self._network.version
+
+    def load(self) -> None:
+        self._session = self._inference.load(self._network)
+
+    def encode(self, inputs: Sequence[Image.Image]) -> Floats:
+        return self._session.run({"pixels": pixels(inputs, self._side)})[0]

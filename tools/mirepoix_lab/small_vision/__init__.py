@@ -1,0 +1,1 @@
+"""Trains RGBNet, and compares it with other small networks."""
