@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 import grpc
 from google.protobuf.message import Message
@@ -46,6 +46,7 @@ from mirepoix.v1.fusion_service_pb2_grpc import FusionServiceStub
 from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Media, Observation, Reading, Readings
+from mirepoix.v1.policy_service_pb2_grpc import PolicyServiceStub
 from mirepoix.v1.token_pb2 import Token
 
 DEFAULT_ADDRESS = "127.0.0.1:50051"
@@ -123,6 +124,8 @@ class Client:
         self._fusion = FusionServiceStub(self._channel)
         self._classification = ClassificationServiceStub(self._channel)
         self._explain = ExplainServiceStub(self._channel)
+        self.policy = cast(PolicyServiceStub, _Calls(self, PolicyServiceStub(self._channel)))
+        """PolicyService's rpcs as they are, with this client's deadline and errors."""
 
     def __enter__(self) -> Self:
         return self
@@ -382,3 +385,14 @@ class Client:
                 hint = " (for TLS, check MIREPOIX_CA_FILE and the host's name)" if in_doubt else ""
                 cause = f"{self._address}: {cause}{hint}"
             raise error_for(code, cause) from error
+
+
+class _Calls:
+    def __init__(self, client: Client, stub: object) -> None:
+        self._client, self._stub = client, stub
+
+    def __getattr__(self, name: str) -> Callable[[Message], Any]:
+        method = getattr(self._stub, name)
+        if isinstance(method, grpc.UnaryStreamMultiCallable):
+            return lambda request: self._client._stream(method(request))
+        return lambda request: self._client._ask(method, request)

@@ -28,17 +28,19 @@ class Stored(Client):
     def __init__(self, gateway: Service, on_kafka: bool) -> None:
         self.on_kafka = on_kafka
         self._timeout_s = 0
-        self._gateway: Any = _Direct(gateway)
+        self._gateway: Any = Direct(gateway)
 
 
-class _Direct:
-    def __init__(self, gateway: Service) -> None:
-        self._gateway = gateway
+class Direct:
+    """A service in this process, called as its stub would be."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         from mirepoix.runner.rpc import logic_of
 
-        return lambda request, timeout: logic_of(self._gateway, name)(request, Call())
+        return lambda request, timeout=None: logic_of(self._service, name)(request, Call())
 
 
 @contextmanager
@@ -60,7 +62,7 @@ def announced(address: str, settings: ServerSettings) -> Iterator[None]:
 
 
 def running_gateway(server: str | None) -> Client:
-    if client := _running(server):
+    if client := running_server(server):
         return client
     raise UnavailableError(
         f"no server is running in {paths.home()}. Start `mirepoix serve`, or name one with --server"
@@ -70,7 +72,7 @@ def running_gateway(server: str | None) -> Client:
 @contextmanager
 def any_gateway(server: str | None, settings_file: Path | None) -> Iterator[Client]:
     """With no server running, a `Stored`."""
-    if client := _running(server):
+    if client := running_server(server):
         with client:
             yield client
         return
@@ -102,7 +104,7 @@ def erase_kitchen(client: Client, request: rpc.EraseKitchenRequest) -> rpc.Erase
         return client._gateway.EraseKitchen(request, timeout=SERVER_TIMEOUT_S)
 
 
-def _running(server: str | None) -> Client | None:
+def running_server(server: str | None) -> Client | None:
     if server:
         return Client(server)
     try:

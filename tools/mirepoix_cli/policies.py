@@ -44,13 +44,13 @@ def any_policy(
     server: str | None, settings_file: Path | None, model: Path | None = None, *, here: bool = False
 ) -> Iterator["PolicyServiceStub"]:
     """A named server's, this home's server's, or one in this process, on the same stored data."""
-    from mirepoix_cli.gateways import _running
+    from mirepoix_cli.gateways import Direct, running_server
 
     settings = settings_for_command(settings_file, model, server)
-    if (server or not (here or model)) and (client := _running(server)):
+    if (server or not (here or model)) and (client := running_server(server)):
         with client:
             if server or client.runs("policy"):
-                yield cast("PolicyServiceStub", _Remote(client))
+                yield client.policy
                 return
     from mirepoix.bus.embedded import EmbeddedBus
     from mirepoix.host import Host
@@ -68,31 +68,7 @@ def any_policy(
     )
     with closing(SERVICES.create("policy", settings.services.get("policy"), "policy", host)) as own:
         own.load()
-        yield cast("PolicyServiceStub", _Local(own))
-
-
-class _Local:
-    def __init__(self, service):
-        self._service = service
-
-    def __getattr__(self, name):
-        from mirepoix.runner.call import Call
-        from mirepoix.runner.rpc import logic_of
-
-        return lambda request: logic_of(self._service, name)(request, Call())
-
-
-class _Remote:
-    def __init__(self, client):
-        from mirepoix.v1.policy_service_pb2_grpc import PolicyServiceStub
-
-        self._client, self._stub = client, PolicyServiceStub(client._channel)
-
-    def __getattr__(self, name):
-        method = getattr(self._stub, name)
-        if name in ("WatchRecommendations", "ExportHousehold"):
-            return lambda request: self._client._stream(method(request))
-        return lambda request: self._client._ask(method, request)
+        yield cast("PolicyServiceStub", Direct(own))
 
 
 def kitchen_meant(policy: "PolicyServiceStub", named: str, otherwise: str | None = None) -> str:
