@@ -9,7 +9,16 @@ from mirepoix.v1.alert_pb2 import JUDGEMENT_SENSES, JUDGEMENT_SMOKE_ALARM
 from mirepoix.v1.detection_pb2 import HAZARD_NONE
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION
 from mirepoix_guard.settings import GuardSettings
-from tests.support.guarding import command, detection, reading, run, series, steady, with_ticks
+from tests.support.guarding import (
+    command,
+    detection,
+    reading,
+    run,
+    series,
+    steady,
+    told,
+    with_ticks,
+)
 
 CLIMB = [150 + 4.5 * step for step in range(34)]
 EMPTY = [reading(0, "occupancy", False)]
@@ -93,3 +102,8 @@ def test_a_flame_that_a_hot_pan_confirms_carries_its_own_detection_or_none():
     assert (critical.judgement, critical.detection) == (JUDGEMENT_SENSES, flame[1])
     critical = run([detection(0, (MODALITY_TEXT, "b")), flame, pan])[-1]
     assert (critical.judgement, critical.WhichOneof("cause")) == (JUDGEMENT_SENSES, None)
+
+
+def test_one_sighting_is_critical_while_a_smoke_detector_is_on():
+    events = [reading(0, "smoke", True), detection(1, (MODALITY_VISION, "frame"))]
+    assert told(events) == [(0, "smoke-alarm", "critical"), (1, "fire", "critical")]
