@@ -84,7 +84,8 @@ class Exchange:
     def _wishes(self, intent: Intent) -> Wishes:
         if intent.unknown:
             raise InvalidInputError(
-                f"I do not know {_listed(intent.unknown)}, so I could not be sure to leave it out"
+                f"I could not tell what you meant by {_listed(intent.unknown)}, "
+                "so I could not be sure to leave it out"
             )
         return Wishes(
             needs=_needs(intent), have=intent.have, minutes=intent.minutes, cuisine=intent.cuisine
@@ -98,7 +99,7 @@ class Exchange:
         rest = [f"Or {_listed((each.recipe.name for each in others), 'or')}."] if others else []
         # Said back, so that a restriction which was misheard is noticed.
         asked = [*intent.allergies, *intent.avoid]
-        heard = [f"Without {_listed(asked, 'or')}."] if asked else []
+        heard = [f"Without {_listed(asked, 'or')}, this time only."] if asked else []
         heard += [f"{diet.capitalize()}." for diet in intent.diets]
         return " ".join([*heard, *made.notes, f"How about {first.recipe.name}?", first.why, *rest])
 
@@ -139,7 +140,11 @@ class Exchange:
 
     def _checked(self, intent: Intent) -> CheckedRecipe:
         recipe = self._cook.recipe(self._home, intent.dish)
-        meal = self._cook.meal(self._home, Wishes(needs=_needs(intent)))
+        # "Can Sam eat that?" is about Sam, even if Sam is not at the table.
+        eaters = [each.name for each in self._home.household.members if intent.member]
+        if member := find_member(self._home.household, intent.member):
+            eaters = [member.name]
+        meal = self._cook.meal(self._home, Wishes(eaters=eaters, needs=_needs(intent)))
         found = checked(recipe, meal.table.restrictions, self._taught)
         if held := meal.held.get(identity(recipe)):
             found.withheld_because.extend(held.reasons)
@@ -199,7 +204,7 @@ class Exchange:
             said.append(f"Noted for {member.name if member else 'everyone'}: {_listed(names)}.")
             said += self._cook.plan(self._kitchen)[1]
         if intent.unknown:
-            said.append(f"I do not know {_listed(intent.unknown)}, so that is NOT noted.")
+            said.append(f"I could not place {_listed(intent.unknown)}, so that is NOT noted.")
         return " ".join(said)
 
 

@@ -106,12 +106,18 @@ class Cook:
     def recipe(self, home: Home, wanted: str) -> Recipe:
         """By its id or its name, or by default the last that was suggested."""
         check_name("recipe", wanted)
-        for each in (suggestion.recipe for suggestion in home.last.suggestions):
-            if not wanted or wanted == each.id or folded(wanted) == folded(each.name):
+        last, words = [each.recipe for each in home.last.suggestions], folded(wanted).strip()
+        for each in last:
+            if words in ("", each.id, folded(each.name)):
                 return recipe_of(each.written)
-        if not wanted:
+        if not words:
             raise InvalidInputError("nothing has been suggested yet, so name the recipe")
         shelf = self.shelf(home)
+        # Of several with that in their name, one that was just suggested is meant.
+        just = [each for each in last if words in folded(each.name)]
+        exact = any(folded(each.name) == words for each in shelf.matching(wanted))
+        if len(just) == 1 and not exact:
+            return recipe_of(just[0].written)
         return shelf.recipe(shelf.one(wanted).id)
 
     def feedback(
