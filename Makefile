@@ -11,7 +11,8 @@ demo: install
 	@$(BIN)/mirepoix demo
 
 test: lint
-	$(BIN)/pytest
+	@# Two processes of one thread each, as idle OpenMP threads would spin on the other's core.
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup --no-loadscope-reorder
 
 install: .venv/installed
 
@@ -33,7 +34,7 @@ bench: install
 	$(BIN)/python benchmarks/vision.py
 	$(BIN)/python benchmarks/guard.py
 	$(BIN)/python benchmarks/management.py
-	for name in payloads connector notify allergens nutrition unknown_ingredients; \
+	for name in payloads connector notify allergens nutrition unknown_ingredients suggest; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 protos: install

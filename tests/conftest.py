@@ -17,6 +17,17 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """In parallel, a file stays in one process, and so do all that share the composed episodes."""
+    composing = {item.path for item in items if "composed" in item.fixturenames}
+    for item in items:
+        group = "composed" if item.path in composing else item.path.stem
+        item.add_marker(pytest.mark.xdist_group(group))
+    # The longest group starts first, so that no process is left to finish it alone.
+    items.sort(key=lambda item: item.path not in composing)
+
+
 @pytest.fixture(autouse=True, scope="session")
 def _no_personal_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:

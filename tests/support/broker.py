@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from filelock import FileLock
+
 from mirepoix import paths
 from tests.support import eventually, require
 
@@ -21,13 +23,20 @@ def free_port():
 
 def _jars():
     folder = paths.cache() / f"test-broker-{hashlib.sha256(POM.read_bytes()).hexdigest()[:8]}"
-    if not folder.exists():
-        require(shutil.which("mvn"), "fetching Kafka needs Maven")
-        partial = folder.with_suffix(".partial")
-        goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
-        subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", POM, *goal], check=True)
-        partial.rename(folder)
+    with maven_lock():
+        if not folder.exists():
+            require(shutil.which("mvn"), "fetching Kafka needs Maven")
+            partial = folder.with_suffix(".partial")
+            goal = ["dependency:copy-dependencies", f"-DoutputDirectory={partial}"]
+            subprocess.run(["mvn", "--quiet", "--batch-mode", "--file", POM, *goal], check=True)
+            partial.rename(folder)
     return folder
+
+
+def maven_lock():
+    """Tests run in two processes, and Maven does not lock its repository."""
+    paths.cache().mkdir(parents=True, exist_ok=True)
+    return FileLock(paths.cache() / "test-maven.lock")
 
 
 @dataclass

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import ROOT, eventually, require
+from tests.support.broker import maven_lock
 from tests.support.commands import Served
 from tests.support.programs import program
 
@@ -102,7 +103,8 @@ def raised(gateway, kitchen, count):
 
 def test_the_java_gateway_builds_from_our_protos_and_raises_alerts(reader, gateway):
     require(shutil.which("mvn"), "the Java example needs Maven")
-    reader.run(reader.block("mvn"))
+    with maven_lock():
+        reader.run(reader.block("mvn"))
     assert reader.run(reader.block("java -jar")) == ("", "")
     pan, smoke = sorted(raised(gateway, "flat-1", 2), key=lambda alert: alert.kind)
     assert "The pan (left hob) is at 327 °C" in pan.reason
