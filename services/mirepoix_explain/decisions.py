@@ -16,6 +16,7 @@ from mirepoix.host import Host
 from mirepoix.inference import Network, catalogue
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Finding
 from mirepoix.v1.embedding_pb2 import Embedding, Model
+from mirepoix.vectors import unpack
 from mirepoix.weights import Weights, read_card
 from mirepoix_explain.shapley import coalitions
 
@@ -103,6 +104,10 @@ class FusedDecision(Decision):
             self.model.version,
         ):
             raise _another_version("the fusion")
+        widths = {(slot.encoder, slot.encoder_version): slot.width for slot in model.card.inputs}
+        for each in self.inputs:
+            # A damaged vector is the caller's fault, and no other version.
+            unpack(each.vector, widths.get((each.encoder.name, each.encoder.version)))
         if not all(any(slot.takes(each) for slot in model.card.inputs) for each in self.inputs):
             raise _another_version("an encoder")
         return model

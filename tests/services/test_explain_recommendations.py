@@ -31,6 +31,7 @@ from mirepoix.v1.recommendation_pb2 import Recommendation, Sighting, Suggestion,
 from mirepoix_cli.explain import explain as explain_command
 from mirepoix_cli.gateways import recipe_explanations
 from mirepoix_explain import workshop
+from mirepoix_explain.detail.breakdowns import detailed
 from mirepoix_explain.means import Means
 from mirepoix_explain.service import ExplainService
 from mirepoix_explain.summary import summarise
@@ -211,8 +212,17 @@ class Running:
         return messages(eventually(lambda: self.steps.advance(self.steps.now + 0.3), 300))
 
 
-def test_a_meal_withheld_for_a_food_that_was_seen_gets_that_foods_heat_map(inference, bananas):
-    frame, sighting = bananas
+def test_a_meal_withheld_for_a_food_that_was_seen_gets_that_foods_heat_map(
+    inference, bananas, monkeypatch
+):
+    # The child's work, in this process, which has the networks loaded already.
+    def ask(_, job):
+        asked.append(job)
+        means = Means(Host(HOST.bus, inference), {})
+        return detailed(job.request, job.summary, means).SerializeToString()
+
+    monkeypatch.setattr(workshop.Workshop, "_ask", ask)
+    (frame, sighting), asked = bananas, []
     with closing(Running(inference)) as running:
         seen = Outgoing(topics.OBSERVATIONS_VISION, "home", frame)
         quick = running.send(seen, notice(sighting), withholding(sighting))
@@ -220,6 +230,7 @@ def test_a_meal_withheld_for_a_food_that_was_seen_gets_that_foods_heat_map(infer
         of_alert, *of_recipes = running.later()
         running.steps.advance(3600)
         *_, an_hour_on = running.send(withholding(sighting, "later", 1))
+    assert len(asked) == 1
     assert (of_alert.alert_id, of_alert.output) == ("a", "label:banana")
     assert [each.recipe.name for each in of_recipes] == ["Meal 0", "Meal 1"]
     for each in *of_recipes, an_hour_on:
