@@ -4,6 +4,7 @@ import uuid
 from collections.abc import Iterator
 from functools import partial
 
+from mirepoix import paging
 from mirepoix.access import ADMINISTER, READ, SEND, needs
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError
@@ -12,7 +13,6 @@ from mirepoix.names import check_name
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
-from mirepoix_gateway import paging
 from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
 from mirepoix_gateway.settings import GatewaySettings

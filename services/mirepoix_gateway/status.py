@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from google.protobuf.message import Message
 
+from mirepoix import paging
 from mirepoix.bus import topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.gateway_service_pb2 import GetStatusRequest, GetStatusResponse
 from mirepoix.v1.status_pb2 import KitchenStatus, UnmappedField
-from mirepoix_gateway import paging
 from mirepoix_gateway.database import Scope
 from mirepoix_gateway.history import AlertHistory
 from mirepoix_gateway.unmapped import Unmapped

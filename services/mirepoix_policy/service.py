@@ -216,8 +216,9 @@ class PolicyService(Service):
     def delete_household(
         self, request: rpc.DeleteHouseholdRequest, call: Call
     ) -> rpc.DeleteHouseholdResponse:
-        self._cook.erase(_kitchen(request.kitchen, call))
-        return rpc.DeleteHouseholdResponse()
+        existed = self._cook.store.find(kitchen := _kitchen(request.kitchen, call)) is not None
+        self._cook.erase(kitchen)
+        return rpc.DeleteHouseholdResponse(existed=existed)
 
     @needs(READ, SEND)
     def update_pantry(

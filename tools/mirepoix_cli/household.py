@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mirepoix.errors import InvalidInputError, NotFoundError
-from mirepoix_cli.common import Gateway, Json, SettingsFile, emit, printable, warn
+from mirepoix_cli.common import Actor, Gateway, Json, SettingsFile, emit, printable, warn
 from mirepoix_cli.policies import (
     FIRST_KITCHEN,
     Allergies,
@@ -133,6 +133,7 @@ def apply(
 def export(
     file: Annotated[Path, typer.Argument(help="A new zip.")],
     kitchen: Kitchen = "",
+    actor: Actor = "",
     server: Gateway = None,
     settings_file: SettingsFile = None,
 ) -> None:
@@ -148,7 +149,7 @@ def export(
                 for name, its_parts in groupby(parts, lambda each: each.file):
                     with archive.open(f"household/{name}", "w", force_zip64=True) as entry:
                         entry.writelines(each.content for each in its_parts)
-        kitchen_data.export_into(archive, kitchen, server, settings_file=settings_file)
+        kitchen_data.export_into(archive, kitchen, server, settings_file=settings_file, actor=actor)
     note(f"Wrote {file}. It holds private data.")
 
 
@@ -156,6 +157,7 @@ def export(
 def delete(
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     kitchen: Kitchen = "",
+    actor: Actor = "",
     server: Gateway = None,
     settings_file: SettingsFile = None,
 ) -> None:
@@ -167,9 +169,14 @@ def delete(
         kitchen = kitchen_meant(policy, kitchen)
         if not yes:
             typer.confirm(f"Erase all the data of {kitchen!r}, for good?", abort=True, err=True)
-        erased = kitchen_data.erase(kitchen, server, settings_file=settings_file)
-        policy.DeleteHousehold(DeleteHouseholdRequest(kitchen=kitchen))
-    note(printable("\n".join([f"Erased the data of {kitchen!r}.", *erased.kept])))
+        # First, or a suggestion made between the two would be stored.
+        had = policy.DeleteHousehold(DeleteHouseholdRequest(kitchen=kitchen)).existed
+    erased = kitchen_data.erase(kitchen, server, settings_file=settings_file, actor=actor)
+    said = (
+        f"Erased from {kitchen!r}: {'its household' if had else 'no household, as it had none'}; "
+        f"incidents: {erased.incidents:,}; explanations: {erased.explanations:,}."
+    )
+    note(printable("\n".join([said, *erased.kept])))
 
 
 @contextmanager

@@ -701,12 +701,17 @@ class DeleteHouseholdResponse(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    EXISTED_FIELD_NUMBER: _builtins.int
+    existed: _builtins.bool
+    """False if there was nothing to erase."""
     def __init__(
         self,
+        *,
+        existed: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["existed", b"existed"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
