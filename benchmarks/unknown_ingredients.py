@@ -1,42 +1,57 @@
-"""The share of USDA MyPlate Kitchen's recipes in which every ingredient is known.
+"""The share of real recipes in which every ingredient is known.
 
-python -m benchmarks.unknown_ingredients [--tuning]
+python -m benchmarks.unknown_ingredients
 
-The even-numbered recipes, counting from 0, are for tuning. The odd-numbered ones are for reporting.
+It prints totals only. The two Allrecipes sets are for evaluation: no word of theirs is looked at or
+added to the lexicon, so they estimate the share on new recipes. They have no steps. MyPlate's
+recipes and the Markdown ones have been learned from.
 """
 
-import argparse
+import csv
+import gzip
 import json
-import time
+import re
+from collections.abc import Iterator
 
 from scipy.stats import binomtest
 
 from benchmarks.nutrition import DATA
-from mirepoix_policy.formats import read_recipes
-from mirepoix_policy.ingredients import built_in, contents_of
+from mirepoix_policy.formats import Outcome, read_recipes
+from mirepoix_policy.ingredients import contents_of
 from mirepoix_policy.recipe import Recipe
 
+# The set joins a recipe's lines with commas, which also part a line from its remarks.
+_BEFORE_AN_AMOUNT = re.compile(r", (?=[\d¼-¾⅐-⅞])")
 
-def measure(tuning: bool) -> dict[str, object]:
-    half = list(read_recipes(DATA / "recipes" / "myplate.json"))[0 if tuning else 1 :: 2]
-    recipes = [recipe for recipe in half if isinstance(recipe, Recipe)]
-    built_in()
-    start = time.process_time()
-    unknown = [contents_of(recipe).unknown for recipe in recipes]
-    seconds = time.process_time() - start
-    known = unknown.count(())
-    interval = binomtest(known, len(half)).proportion_ci(method="wilson")
+
+def cuisines() -> Iterator[Recipe]:
+    with gzip.open(DATA / "recipes" / "cuisines.csv.gz", "rt", encoding="utf-8") as file:
+        for row in csv.DictReader(file):
+            lines = _BEFORE_AN_AMOUNT.split(row["ingredients"])
+            yield Recipe(name=row["name"], ingredients=tuple(lines))
+
+
+def ratings() -> Iterator[Recipe]:
+    with gzip.open(DATA / "ratings" / "recipes.jsonl.gz", "rt", encoding="utf-8") as file:
+        for row in map(json.loads, file):
+            if row["ingredients"]:
+                yield Recipe(name=row["title"] or "", ingredients=row["ingredients"])
+
+
+def measure(outcomes: Iterator[Outcome]) -> dict[str, object]:
+    known = [isinstance(each, Recipe) and not contents_of(each).unknown for each in outcomes]
+    interval = binomtest(sum(known), len(known)).proportion_ci(method="wilson")
     return {
-        "recipes": len(half),
-        "all_known": known,
-        "share": round(known / len(half), 3),
+        "recipes": len(known),
+        "all_known": sum(known),
+        "share": round(sum(known) / len(known), 3),
         "interval_95": [round(float(end), 3) for end in interval],
-        "cpu_ms_a_recipe": round(1000 * seconds / len(recipes), 2),
-        "unknown": sorted({phrase for phrases in unknown for phrase in phrases}),
     }
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tuning", action="store_true", help="Score the even-numbered recipes.")
-    print(json.dumps(measure(parser.parse_args().tuning), ensure_ascii=False))
+    sets: dict[str, Iterator[Outcome]] = {"cuisines": cuisines(), "ratings": ratings()}
+    for name in ("myplate.json", "markdown-english", "markdown-chinese"):
+        sets[name] = read_recipes(DATA / "recipes" / name)
+    for name, outcomes in sets.items():
+        print(json.dumps({"set": name} | measure(outcomes)))

@@ -77,6 +77,25 @@ def names_of(*kinds):
         ("无麸质酱油", "soy"),
         ("For the sauce:", ""),
         ("8 wooden skewers", ""),
+        ("Dressing:", ""),
+        ("1 汤匙 = 15ml", ""),
+        ("1 tbsp penut oil", "peanut"),
+        ("1 lb shirmp, uncoocked", "crustacean"),
+        ("2 tbsp soya sause", "gluten wheat soy"),
+        ("sauce, soy, low sodium", "gluten wheat soy"),
+        ("ranch-type dip", "egg soy milk mustard"),
+        ("ginger, minced or paste", ""),
+        ("2 eggs, whites only", "egg"),
+        ("2 scallions, whites only", ""),
+        ("toppings: lettuce, cheese", "milk"),
+        ("vegans leave out butter", "milk"),
+        ("gluten-free store-bought pasta", ""),
+        ("1 cup pasta water", "gluten wheat"),
+        ("1 cheese danish", "gluten wheat egg milk"),
+        ("1 pasty", "gluten wheat egg milk"),
+        ("popcorn shrimp", "gluten wheat crustacean egg milk"),
+        ("桃仁 20g", "tree-nut"),
+        ("香油几滴，不喜欢可以不加", "sesame"),
     ],
 )
 def test_a_line_has_exactly_its_allergens(text, allergens):
@@ -91,11 +110,17 @@ def test_a_line_has_exactly_its_allergens(text, allergens):
         ("2 tbsp xyzzy sauce", "xyzzy sauce"),
         ("1 cup lemon sauce", "lemon sauce"),
         ("2 stuffed tomatoes", "stuffed tomatoes"),
-        ("1 tbsp penut oil", "penut oil"),
+        ("1 tbsp pnt oil", "pnt oil"),
+        ("1 cup sauce (soy or lemon)", "sauce"),
+        ("seasoning (shrimp or beef)", "seasoning"),
+        ("2 whites, beaten with sugar", "whites"),
+        ("1 tbsp soy source", "soy source"),
+        ("鸡肉卷", "鸡肉卷"),
+        ("2 tbsp sauce:", "sauce"),
         ("creamy tomatoes", "creamy tomatoes"),
         ("1 apple tart", "apple tart"),
         ("salt and 1 tsp powder", "powder"),
-        ("2 large whites", "2 large whites"),
+        ("2 large ribbons", "2 large ribbons"),
         ("rice, арахис", "арахис"),
         ("rice, 🥮", "🥮"),
         ("秘制酱 1 勺", "秘制酱"),
@@ -133,6 +158,11 @@ def test_foods_have_a_place_a_role_and_their_variety():
         ({"name": "Rice pancakes", "steps": ["Pour the batter. Flip the pancakes."]}, ""),
         ({"name": "Rice with pancakes"}, "gluten wheat egg milk"),
         ({"name": "Rice toast", "steps": ["Spread on bread."]}, "gluten wheat"),
+        ({"name": "Rice sandwich", "steps": ["Slice the bread."]}, "gluten wheat"),
+        ({"name": "Chana masala"}, ""),
+        ({"name": "Rice and dumpling soup"}, "gluten wheat egg soy sesame"),
+        ({"notes": ["富含优质蛋白，可根据口味增减。"]}, ""),
+        ({"notes": ["It can't be made without peanuts."]}, "peanut"),
     ],
 )
 def test_foods_named_outside_the_list_count(where, allergens):
@@ -150,10 +180,26 @@ def test_foods_named_outside_the_list_count(where, allergens):
         ("coconut milk", "Pour in the milk.", "milk", False),
         ("coconut milk", "Brush with milk.", "milk", True),
         ("peanut butter", "Melt the butter.", "milk", True),
+        ("walnuts", "Fold in the nuts.", "peanut", False),
+        ("walnuts", "Top with more nuts.", "peanut", True),
     ],
 )
 def test_a_step_may_refer_to_a_listed_ingredient(line, step, key, is_there):
     assert (key in contents(line, steps=[step]).keys) is is_there
+
+
+@pytest.mark.parametrize(
+    ("name", "line", "key", "is_there"),
+    [
+        ("Chicken and dumpling soup", "flour", "pork", False),
+        ("Soup with dumplings", "flour", "pork", True),
+        ("Pesto", "basil", "tree-nut", False),
+        ("Pesto", "pasta", "tree-nut", True),
+        ("Chicken pesto", "basil", "tree-nut", True),
+    ],
+)
+def test_a_title_may_name_what_the_recipe_makes(name, line, key, is_there):
+    assert (key in contents(line, name=name).keys) is is_there
 
 
 def test_an_unknown_side_withholds_until_it_is_taught():
@@ -181,6 +227,7 @@ def test_a_recipe_without_ingredients_is_unknown():
         ("meat", "vegetarian vegan pescatarian no-pork"),
         ("vegan sausages", ""),
         ("料酒", "no-alcohol"),
+        ("牛肉片", "vegetarian vegan pescatarian"),
         ("red wine vinegar and ginger beer", ""),
     ],
 )
@@ -283,8 +330,9 @@ def random_text(rng, vocabularies):
 
 @pytest.fixture(scope="module")
 def vocabularies():
+    ordinary = names_of(Kind.HARMLESS, Kind.REMARK)
     steering = names_of(Kind.CLAIM, Kind.WITHOUT, Kind.OR, Kind.LINK, Kind.HEDGE, Kind.SERVE_WITH)
-    return [names_of(Kind.FOOD), names_of(Kind.FOOD), names_of(Kind.HARMLESS), steering]
+    return [names_of(Kind.FOOD), names_of(Kind.FOOD), ordinary, steering]
 
 
 def test_adding_a_line_a_step_or_a_note_takes_nothing_away(vocabularies):
@@ -300,11 +348,13 @@ def test_adding_a_line_a_step_or_a_note_takes_nothing_away(vocabularies):
         before = contents_of(recipe)
         after = contents_of(recipe.model_copy(update={part: tuple(longer)}))
 
-        # The one exception: a new ingredient line can say what a step's "the stock" is.
+        # The exceptions: a new ingredient line can say what a step's "the stock" is, or be what
+        # the title's dish is made from.
         for lost in (found for found in before.findings if not found.food.contains <= after.keys):
             assert part == "ingredients"
             assert lost.part != "ingredients"
-            assert set(tokens_of(added)) & set(tokens_of(lost.text))
+            is_made = built_in().bases.get(lost.food.key) in contents(added).keys
+            assert is_made or set(tokens_of(added)) & set(tokens_of(lost.text))
         assert set(before.unknown) <= set(after.unknown)
 
 

@@ -3,11 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, cached_property
 from graphlib import TopologicalSorter
-from itertools import product
+from itertools import chain, product
 from typing import NamedTuple
 
 from mirepoix_policy.ingredients.claims import CLAIMS, Claim
@@ -23,10 +23,12 @@ class Kind(StrEnum):
     MARK = "mark"
     UNKNOWN = "unknown"
     HARMLESS = "harmless"
+    REMARK = "remark"
     EQUIPMENT = "equipment"
     FORM = "form"
     SHAPE = "shape"
     VAGUE = "vague"
+    LABEL = "label"
     LINK = "link"
     OR = "or"
     OPTIONAL = "optional"
@@ -59,7 +61,11 @@ _NUMBER, _MARK, _UNKNOWN = Term(Kind.HARMLESS), Term(Kind.MARK), Term(Kind.UNKNO
 class Names:
     def __init__(self, terms: Mapping[Tokens, Term]) -> None:
         self.terms = terms
-        self._beginnings = {name[:end] for name in terms for end in range(2, len(name) + 1)}
+        self._beginnings = {name[:end] for name in terms for end in range(1, len(name))}
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(chain.from_iterable(self.terms))
 
     def food(self, name: Tokens) -> Food | None:
         return self.terms.get(name, _UNKNOWN).food
@@ -72,12 +78,13 @@ class Names:
         pieces = []
         reached = 0
         for start, token in enumerate(tokens):
-            term, end = self.terms.get((token,)), start + 1
-            further = end + 1
-            while further <= len(tokens) and (name := tokens[start:further]) in self._beginnings:
-                if name in self.terms:
-                    term, end = self.terms[name], further
+            name: Tokens = (token,)
+            term, end = self.terms.get(name), start + 1
+            further = end
+            while name in self._beginnings and further < len(tokens):
                 further += 1
+                if (name := tokens[start:further]) in self.terms:
+                    term, end = self.terms[name], further
             if end > reached:
                 reached = end
                 pieces.append(Piece(start, end, term or _unlisted(token)))
@@ -88,6 +95,8 @@ class Names:
 class Lexicon:
     foods: Mapping[str, Food]
     names: Names
+    bases: Mapping[str, str]
+    """The first part of each mixture, which a recipe that makes it must list."""
 
 
 class _Row(NamedTuple):
@@ -114,12 +123,15 @@ def built_in() -> Lexicon:
         if len(parts) > 1:
             contains = contains.union(*(any_of[part] for part in parts))
         foods[key] = Food(key, contains, is_dish=marker == "*")
-        named = replace(foods[key], contains=contains | any_of[key])
-        for name in _spellings(f"{key},{names}"):
-            _add(terms, name.lstrip("~"), Term(Kind.FOOD, named, is_ambiguous=name[0] == "~"))
+        named = Term(Kind.FOOD, Food(key, contains | any_of[key], is_dish=marker == "*"))
+        # A key that is also listed with a tilde is as ambiguous as that name.
+        for name in _spellings(names if f"~{key}" in names.split(", ") else f"{key},{names}"):
+            term = named._replace(is_ambiguous=True) if name[0] == "~" else named
+            _add(terms, name.lstrip("~"), term)
     for name, term in _words():
         _add(terms, name, term)
-    return Lexicon(foods, Names(terms))
+    bases = {key: row.parts[0] for key, row in rows.items() if len(row.parts) > 1}
+    return Lexicon(foods, Names(terms), bases)
 
 
 def _rows() -> dict[str, _Row]:
@@ -147,6 +159,9 @@ def _words() -> Iterator[tuple[str, Term]]:
 def _spellings(names: str) -> Iterator[str]:
     """Each name of a list with commas, where "{red/green} pepper" stands for two."""
     for name in filter(None, map(str.strip, names.split(","))):
+        if "{" not in name:
+            yield name
+            continue
         parts = re.split(r"[{}]", name)
         choices = [part.split("/") if odd % 2 else [part] for odd, part in enumerate(parts)]
         yield from ("".join(chosen).strip() for chosen in product(*choices))

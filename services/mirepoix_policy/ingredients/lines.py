@@ -3,16 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 from itertools import groupby
 
+from mirepoix_policy.ingredients.completion import VAGUE, completed, is_spelt_out
 from mirepoix_policy.ingredients.foods import Food, allergens_in
 from mirepoix_policy.ingredients.lexicon import Kind, Piece, built_in
 from mirepoix_policy.ingredients.phrase import Named, Phrase
+from mirepoix_policy.ingredients.spelling import respelt
 from mirepoix_policy.ingredients.teaching import Taught
-from mirepoix_policy.ingredients.tokens import places_of, tokens_of
+from mirepoix_policy.ingredients.tokens import is_han, places_of, tokens_of
 
 _NEARBY = 8
 """How many words from a food's name its variety may be given."""
+_LONGEST_REMEMBERED = 100
+_DOUBTFUL = VAGUE | {Kind.UNKNOWN, Kind.SHAPE, Kind.FORM}
+_DESCRIBING = (Kind.HARMLESS, Kind.REMARK, Kind.UNKNOWN)
 
 
 class Role(StrEnum):
@@ -51,20 +57,35 @@ class Line:
 
 
 def read_line(text: str, taught: Taught | None = None) -> Line:
-    phrase = Phrase(tokens_of(text))
+    lessons = taught.pieces(tokens_of(text)) if taught else []
+    if lessons or len(text) > _LONGEST_REMEMBERED:
+        return _read(text, lessons)
+    return _remembered(text)
+
+
+@lru_cache(maxsize=1 << 13)
+def _remembered(text: str) -> Line:
+    """Recipes share many of their lines."""
+    return _read(text, [])
+
+
+def _read(text: str, lessons: list[Piece]) -> Line:
+    phrase = Phrase(tuple(map(respelt, tokens_of(text))))
     places = places_of(text)
-    lessons = taught.pieces(phrase.tokens) if taught else []
 
     found = list(_with_roles(phrase))
+    forms = list(completed(phrase))
+    found += [(piece, food, Role.ALTERNATIVE) for piece, food in forms]
     found += [(piece, piece.term.food, Role.MAIN) for piece in lessons if piece.term.food]
     foods = tuple(
         Mention(food, places[piece.start][0], places[piece.end - 1][1], role)
         for piece, food, role in found
     )
-    unknown = tuple(
-        text[places[first][0] : places[last][1]] for first, last in _unread(phrase, lessons)
-    )
-    if not (foods or unknown or _needs_no_food(phrase)):
+    unread = _unread(phrase, [*lessons, *(piece for piece, _ in forms)])
+    unknown = tuple(text[places[first][0] : places[last][1]] for first, last in unread)
+    if not foods and _is_a_heading(phrase):
+        unknown = ()
+    elif not (foods or unknown or _needs_no_food(phrase)):
         # Harmless words can spell a food that we lack, as "hundreds and thousands" would.
         unknown = (text.strip(),)
     return Line(text, foods, unknown)
@@ -113,7 +134,7 @@ def _varieties(phrase: Phrase, at: int) -> Iterator[tuple[int, Food]]:
     """Nearby words that belong before a food's name, as in "milk (skim)", and what they make it."""
     piece = phrase.pieces[at]
     for other in range(max(at - _NEARBY, 0), min(at + _NEARBY, len(phrase.pieces))):
-        if piece.term.food and phrase.kinds[other] in (Kind.HARMLESS, Kind.UNKNOWN):
+        if piece.term.food and phrase.kinds[other] in _DESCRIBING:
             variety = built_in().names.food(phrase.name(phrase.pieces[other]) + phrase.name(piece))
             if variety and piece.term.food.key in variety.contains:
                 yield other, variety
@@ -128,9 +149,11 @@ def _as_variety(phrase: Phrase, at: int, food: Food) -> Food:
     return Food(varieties[0].key, food.contains.union(*added), varieties[0].is_dish)
 
 
-def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
+def _unread(phrase: Phrase, explained: list[Piece]) -> Iterator[tuple[int, int]]:
     """The first and last token of each unknown phrase, with the foods that it touches."""
-    learned = {token for piece in lessons for token in range(piece.start, piece.end)}
+    if _DOUBTFUL.isdisjoint(phrase.kinds):
+        return
+    learned = {token for piece in explained for token in range(piece.start, piece.end)}
     if Kind.UNKNOWN in phrase.kinds:
         varieties = (other for named in phrase.foods() for other, _ in _varieties(phrase, named.at))
         learned.update(phrase.pieces[other].start for other in varieties)
@@ -139,21 +162,34 @@ def _unread(phrase: Phrase, lessons: list[Piece]) -> Iterator[tuple[int, int]]:
     for at, piece in enumerate(phrase.pieces):
         kind, tokens = piece.term.kind, range(piece.start, piece.end)
         follows_food = phrase.kind(at - 1) in (Kind.FOOD, Kind.FORM) or piece.start - 1 in learned
-        if kind in (Kind.UNKNOWN, Kind.VAGUE, Kind.SHAPE if follows_food else Kind.FORM):
+        if kind is Kind.LABEL and not follows_food and is_spelt_out(phrase, at):
+            continue
+        if kind in (Kind.UNKNOWN, *VAGUE, Kind.SHAPE if follows_food else Kind.FORM):
             doubtful.update(token for token in tokens if token not in learned)
         elif kind in (Kind.FOOD, Kind.FORM):
             naming.update(tokens)
     naming |= doubtful | learned
+    # A harmless character may be part of an unknown name, as 制 is of 秘制酱.
+    naming |= {at + 1 for at in doubtful if at + 2 in naming and is_han(phrase.tokens[at + 1])}
     for is_name, run in groupby(range(len(phrase.tokens)), naming.__contains__):
         name = list(run)
         if is_name and not doubtful.isdisjoint(name):
             yield name[0], name[-1]
 
 
+def _is_a_heading(phrase: Phrase) -> bool:
+    """As "Dressing:" is, whose foods are on the lines below."""
+    return (
+        phrase.tokens[-1:] == (":",)
+        and Kind.UNKNOWN not in phrase.kinds
+        and (VAGUE.isdisjoint(phrase.kinds) or not any(map(str.isdigit, phrase.tokens)))
+    )
+
+
 def _needs_no_food(phrase: Phrase) -> bool:
-    """Whether the line is equipment, a heading or only a rule."""
+    """Whether the line is equipment, a conversion such as "1 tbsp = 15 ml", or only a rule."""
     return (
         Kind.EQUIPMENT in phrase.kinds
-        or phrase.tokens[-1:] == (":",)
+        or ("=" in phrase.tokens and phrase.tokens[0].isdigit() and len(phrase.pieces) == 5)
         or all(kind is Kind.MARK for kind in phrase.kinds)
     )

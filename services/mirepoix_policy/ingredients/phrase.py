@@ -12,7 +12,7 @@ from mirepoix_policy.ingredients.tokens import Tokens, tokens_of
 _DOUBTS = frozenset({Kind.HEDGE, Kind.ORDINARY, Kind.MAY_CONTAIN})
 _CHOICES = _DOUBTS | {Kind.OR, Kind.OPTIONAL}
 _AFTER_DENIAL = frozenset({"added", "的"})
-_NOT_ADJECTIVES = frozenset(tokens_of("a the to for in on of is are use add but then remove 加 用"))
+_NOT_ADJECTIVES = frozenset(tokens_of("add remove 加 用"))
 _REACH = 4
 """How many words may stand between a food and one that bears on it."""
 
@@ -46,7 +46,7 @@ class Phrase:
             if len(name := self.name(piece)) > 1:
                 yield from (Named(at, food, True) for food in self._implied(at, name))
 
-    def _word(self, at: int) -> str:
+    def word(self, at: int) -> str:
         return self.tokens[self.pieces[at].start] if 0 <= at < len(self.pieces) else ""
 
     def _is_denied(self, at: int) -> bool:
@@ -55,8 +55,8 @@ class Phrase:
             self.kind(at - 1) is Kind.WITHOUT
             and not self._starts_with_a_food(at)
             and self._present.isdisjoint(_CHOICES)
-            and (self.kind(at + 1) in (Kind.MARK, Kind.LINK) or self._word(at + 1) in _AFTER_DENIAL)
-            and self._word(at + 1) != "?"
+            and (self.kind(at + 1) in (Kind.MARK, Kind.LINK) or self.word(at + 1) in _AFTER_DENIAL)
+            and self.word(at + 1) != "?"
         )
 
     def _starts_with_a_food(self, at: int) -> bool:
@@ -83,7 +83,7 @@ class Phrase:
         while (
             at - start < _REACH
             and self.kind(start - 1) in (Kind.HARMLESS, Kind.CLAIM)
-            and self._word(start - 1) not in _NOT_ADJECTIVES
+            and self.word(start - 1) not in _NOT_ADJECTIVES
         ):
             start -= 1
         is_choice = self.kind(start - 1) is Kind.OR and self.kind(start - 2) is not Kind.FOOD
@@ -120,7 +120,7 @@ class Phrase:
 
     def _listed_before(self, at: int) -> Iterator[int]:
         """Each earlier item of "soy, oyster or fish sauce"."""
-        if self.kind(at - 1) is not Kind.OR and self._word(at - 1) != "and":
+        if self.kind(at - 1) is not Kind.OR and self.word(at - 1) != "and":
             return
         for other in range(at - 2, max(at - 2 * _REACH, -1), -1):
             if self.kinds[other] in (Kind.MARK, Kind.OR):

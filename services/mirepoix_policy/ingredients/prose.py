@@ -1,32 +1,35 @@
 """Finding foods in titles, steps and notes, where most words are not ingredients."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from mirepoix_policy.ingredients.foods import Food
 from mirepoix_policy.ingredients.lexicon import Kind, built_in
 from mirepoix_policy.ingredients.lines import Line
 from mirepoix_policy.ingredients.phrase import Named, Phrase
+from mirepoix_policy.ingredients.spelling import respelt_in_prose
 from mirepoix_policy.ingredients.teaching import Taught
 from mirepoix_policy.ingredients.tokens import Tokens, places_of, tokens_of
 
 _SENTENCE_ENDS = frozenset(".;!\n")
 _UNFINISHED = frozenset({"dough", "batter"})
 # "The stock" after vegetable stock. Not "the butter", which seldom means peanut butter.
-_SHORT_FORMS = [
-    tokens_of(same)
-    for same in ("stock broth", "noodle", "pasta", "tortilla", "bread", "flour", "milk", "yogurt")
-]
+_SHORT_FORMS = {
+    tokens_of(short): tokens_of(endings)
+    for short, endings in {
+        **dict.fromkeys(("stock", "broth"), "stock broth"),
+        **{word: word for word in ("noodle", "pasta", "tortilla", "bread", "flour", "milk")},
+        **{word: word for word in ("yogurt", "sausage", "muffin", "cracker", "cereal")},
+        "nut": "nut almond walnut pecan cashew hazelnut pistachio macadamia peanut",
+        "salad dressing": "dressing vinaigrette",
+    }.items()
+}
+"""Each with the last words of the names that it may stand for."""
 _SELDOM_TWO_KINDS = {(word,) for word in tokens_of("stock broth noodle pasta tortilla")}
 _BEFORE_ANOTHER = frozenset(tokens_of("with on over or some extra more other regular any of"))
 _BEFORE_A_SIDE = frozenset(tokens_of("with on onto add 配"))
 _BEFORE_A_NOUN = _BEFORE_A_SIDE | set(tokens_of("over serve some of in into 下 煮 拌 加 入 放"))
-# Long enough that few other words are one slip away.
-_OFTEN_MISSPELT = tokens_of(
-    "peanut almond walnut cashew hazelnut pistachio macadamia sesame tahini shrimp anchovy "
-    "parmesan mozzarella mayonnaise mustard celery yoghurt worcestershire"
-)
 
 
 class Prose(NamedTuple):
@@ -44,10 +47,31 @@ class Context(NamedTuple):
 
 
 def context_of(title: str, lines: Iterable[Line]) -> Context:
-    names = {tokens_of(line.text[food.start : food.end]) for line in lines for food in line.foods}
+    foods = [(line.text[each.start : each.end], each.food) for line in lines for each in line.foods]
+    names = {tokens_of(name) for name, _ in foods}
     endings = {name[-1] for name in names}
-    short = {(word,) for same in _SHORT_FORMS if not endings.isdisjoint(same) for word in same}
-    return Context(_dishes_of(tokens_of(title)), frozenset(names | short))
+    short = {name for name, longer in _SHORT_FORMS.items() if not endings.isdisjoint(longer)}
+    listed = frozenset[str]().union(*(food.contains for _, food in foods))
+    words = tokens_of(title)
+    return Context(_dishes_of(words) | _made_from(listed, words), frozenset(names | short))
+
+
+def _made_from(listed: frozenset[str], title: Tokens) -> frozenset[str]:
+    """The title's other dishes, or its only food, where the recipe lists their first part.
+
+    So "chicken and dumpling soup" makes its dumplings if it lists flour, and "pesto" is made if it
+    lists basil.
+    """
+    lexicon = built_in()
+    pieces = lexicon.names.pieces(title)
+    is_one_name = sum(piece.term.kind is Kind.FOOD for piece in pieces) == 1
+    return frozenset(
+        food.key
+        for piece in takewhile(lambda piece: title[piece.start] not in _BEFORE_A_SIDE, pieces)
+        if (food := piece.term.food)
+        and (food.is_dish or (is_one_name and piece is pieces[-1]))
+        and lexicon.bases.get(food.key) in listed
+    )
 
 
 def _dishes_of(title: Tokens) -> frozenset[str]:
@@ -71,7 +95,7 @@ def read_prose(text: str, context: Context, taught: Taught | None) -> Prose:
     foods = [piece.term.food for piece in lessons if piece.term.food]
     unread = []
     for start, sentence in _sentences(tokens):
-        phrase = Phrase(tuple(map(_respelt, sentence)))
+        phrase = Phrase(tuple(map(respelt_in_prose, sentence)))
         foods += [item.food for item in phrase.foods() if _is_an_ingredient(phrase, item, context)]
         if Kind.SERVE_WITH in phrase.kinds:
             unread += [(start + first, start + last) for first, last in _unknown_sides(phrase)]
@@ -122,24 +146,10 @@ def _unknown_sides(phrase: Phrase) -> Iterator[tuple[int, int]]:
             is_listing = True
         elif is_listing and kind is Kind.UNKNOWN:
             last = at
-            while phrase.kind(last + 1) in (Kind.UNKNOWN, Kind.VAGUE):
+            while phrase.kind(last + 1) in (Kind.UNKNOWN, Kind.VAGUE, Kind.LABEL):
                 last += 1
             yield piece.start, phrase.pieces[last].end - 1
             is_listing = False
-        elif kind in (Kind.FOOD, Kind.VAGUE, Kind.EQUIPMENT) and is_listing:
+        elif kind in (Kind.FOOD, Kind.VAGUE, Kind.LABEL, Kind.EQUIPMENT) and is_listing:
             following = phrase.tokens[piece.end : piece.end + 1]
             is_listing = following in (("and",), (",",), ("or",), ("和",))
-
-
-@lru_cache(maxsize=1 << 16)
-def _respelt(word: str) -> str:
-    """An unknown word as the allergen that is one slip of the finger away, if there is one."""
-    if not 5 <= len(word) <= 15 or (word,) in built_in().names.terms:
-        return word
-    slips = _shortened(word)
-    close = (name for name in _OFTEN_MISSPELT if name[0] == word[0] and slips & _shortened(name))
-    return next(close, word)
-
-
-def _shortened(word: str) -> set[str]:
-    return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}

@@ -26,8 +26,11 @@ _REPLACEMENTS = {
     "œ": "oe",
     "æ": "ae",
 }
+_ASCII = str.maketrans({old: new or None for old, new in _REPLACEMENTS.items() if old.isascii()})
 _IRREGULAR = {"leaves": "leaf", "halves": "half", "loaves": "loaf", "&": "and"}
-_NOT_PLURALS = frozenset({"bitters", "greens", "sprinkles", "sweets", "cos"})
+_NOT_PLURALS = frozenset(
+    {"bitters", "greens", "sprinkles", "sweets", "cos", "whites", "pastis", "egs"}
+)
 _SILENT_E = re.compile(r"(?:(?<=[oix])|(?<=ch|sh|ss))e$")
 
 
@@ -67,7 +70,7 @@ def _stem(word: str) -> str:
 
 
 def _folded(text: str) -> str:
-    return "".join(map(_fold, text))
+    return text.lower().translate(_ASCII) if text.isascii() else "".join(map(_fold, text))
 
 
 def tokens_of(text: str) -> Tokens:
@@ -76,14 +79,19 @@ def tokens_of(text: str) -> Tokens:
 
 def places_of(text: str) -> list[tuple[int, int]]:
     """Where each token starts and ends in the text as it was written."""
+    folded = _folded(text)
+    spans = [token.span() for token in _TOKEN.finditer(folded)]
+    if text.isascii() and len(folded) == len(text):
+        return spans
     origin = [place for place, character in enumerate(text) for _ in _fold(character)]
-    return [
-        (origin[token.start()], origin[token.end() - 1] + 1)
-        for token in _TOKEN.finditer(_folded(text))
-    ]
+    return [(origin[start], origin[end - 1] + 1) for start, end in spans]
 
 
 def is_mark(token: str) -> bool:
     """Whether it is punctuation, which cannot name a food as a word or an emoji can."""
     category = unicodedata.category(token[0])
     return category[0] in "PZC" or category in ("Sm", "Sc", "Sk")
+
+
+def is_han(token: str) -> bool:
+    return _HAN[0] <= token[0] <= _HAN[-1]

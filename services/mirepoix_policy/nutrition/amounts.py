@@ -64,6 +64,8 @@ _SLICES_IN_ONE = 10
 _WHOLE_BIRD_G = 1000
 _LARGEST_COUNT = 99
 _UNITS = (*_GRAMS, *_MILLILITRES, *_COUNTED.values())
+_COUNTED_NAMES = {pattern: name for name, pattern in _COUNTED.items()}
+_COUNTED_WORDS = {name: re.compile(rf"\b(?:{pattern})\b") for name, pattern in _COUNTED.items()}
 _MEASURE = re.compile(
     rf"({NUMBER})(?![\d.]* ?(?:%|percent|°|度|分钟|人|mm))"
     r"(?:[ -]?(?:of an? )?(?:(?:small|medium|large|big|heap\w+"
@@ -132,13 +134,12 @@ def _is_amount(measure: Measure, text: str) -> bool:
 
 def _measure(found: re.Match[str]) -> Measure:
     number = value_of(found[1])
-    unit = next((unit for unit, said in zip(_UNITS, found.groups()[1:], strict=True) if said), "")
+    unit = ("", *_UNITS)[(found.lastindex or 1) - 1]
     if unit in _GRAMS:
         return Measure(number * _GRAMS[unit], "g", *found.span())
     if unit in _MILLILITRES:
         return Measure(number * _MILLILITRES[unit], "ml", *found.span())
-    name = next((name for name, pattern in _COUNTED.items() if pattern == unit), "")
-    return Measure(number, name, *found.span())
+    return Measure(number, _COUNTED_NAMES.get(unit, ""), *found.span())
 
 
 def _weight(measure: Measure, text: str, weights: Mapping[str, float]) -> Weight | None:
@@ -151,9 +152,9 @@ def _weight(measure: Measure, text: str, weights: Mapping[str, float]) -> Weight
     unit = measure.unit or next(
         (
             name
-            for name, pattern in _COUNTED.items()
-            if re.search(rf"\b(?:{pattern})\b", named)
-            and (name in weights or name in ("can", "slice", "floret", "leaf", "sprig"))
+            for name, words in _COUNTED_WORDS.items()
+            if (name in weights or name in ("can", "slice", "floret", "leaf", "sprig"))
+            and words.search(named)
         ),
         "each",
     )
