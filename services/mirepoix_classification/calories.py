@@ -75,6 +75,11 @@ def food_gate(weights: Weights, encoder: Model) -> LinearHead | None:
     return gate if gate.encoder == encoder else None
 
 
+def shows_food(gate: LinearHead, vector: Floats) -> bool:
+    is_food = np.array(gate.card.kinds) == FOOD
+    return bool(gate.probabilities(vector)[is_food].sum() >= MIN_FOOD_SCORE)
+
+
 class CaloriesHead:
     Settings = TrainedHead.Settings
 
@@ -93,5 +98,4 @@ class CaloriesHead:
     def _shows_food(self, vector: Floats) -> bool:
         if self._gate is None:
             return bool(self._estimator.distances(vector).min() <= self._estimator.reach)
-        is_food = np.array(self._gate.card.kinds) == FOOD
-        return bool(self._gate.probabilities(vector)[is_food].sum() >= MIN_FOOD_SCORE)
+        return shows_food(self._gate, vector)

@@ -1,14 +1,15 @@
 """Classification, on gRPC and on the bus."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import structlog
 from pydantic import Field
 
-from mirepoix.access import READ, SEND, needs
+from mirepoix.access import ADMINISTER, READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
-from mirepoix.errors import InvalidInputError, PreconditionError
+from mirepoix.errors import InvalidInputError, MirepoixError, PreconditionError
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.names import check_name
@@ -24,9 +25,13 @@ from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix_classification.api import DECISION_FUSION, Head
 from mirepoix_classification.choice import HeadChoice, fused_models
 from mirepoix_classification.hazard import assess
-from mirepoix_classification.label_heads import LabelHead
+from mirepoix_classification.label_heads import LabelHead, PictureHead, ShippedIngredients
+from mirepoix_classification.naming import Namer
 from mirepoix_classification.situations import Situations
-from mirepoix_classification.zero_shot import ZeroShot
+from mirepoix_classification.zero_shot import DISHES, TAUGHT, ZeroShot, glossary
+
+if TYPE_CHECKING:
+    from mirepoix_classification.teaching import Teaching
 
 log = structlog.get_logger()
 
@@ -44,7 +49,14 @@ class ClassificationService(Service):
 
     def __init__(self, settings: Settings, host: Host) -> None:
         choice = HeadChoice(settings.heads, settings.model, host)
-        self._heads = choice.heads
+        self._heads: list[tuple[str, Head]] = list(choice.heads.items())
+        self._dishes = choice.heads.get(DISHES)
+        if self._dishes and self._dishes.version != glossary().head.version:
+            self._heads.append((DISHES, ShippedIngredients()))
+        self._namer = Namer(host.weights)
+        self._host = host
+        self._teaching: Teaching | None = None
+        self._no_teaching = "nothing is stored here, so nothing can be taught"
         fused, self._fusion_network = fused_models(host.weights)
         self._models = [*choice.models, *fused]
         self._inference = host.inference
@@ -52,9 +64,23 @@ class ClassificationService(Service):
         self._fusion_name = settings.fusion
         self._fusion = DECISION_FUSION.create(settings.fusion, None, "classification.fusion", host)
         self._zero_shot = ZeroShot(host.inference)
-        self.handlers = {
-            "classification": Classifying(lambda each: self._detect(each, self._heads))
-        }
+        self.handlers = {"classification": Classifying(self._detect_on_the_bus)}
+
+    def load(self) -> None:
+        if folder := self._host.storage:
+            from mirepoix_classification.teaching import Teaching
+
+            encoder = self._dishes.encoder if self._dishes else None
+            try:
+                self._teaching = Teaching(folder, encoder, self._zero_shot, self._host)
+            except PreconditionError as error:
+                # Fires must still be seen.
+                self._no_teaching = str(error)
+                log.error("what kitchens taught is left out", cause=str(error))
+
+    def close(self) -> None:
+        if self._teaching:
+            self._teaching.close()
 
     def models(self) -> list[ModelInfo]:
         """Its heads, and the fusion that its weights hold, whether or not that runs."""
@@ -73,10 +99,12 @@ class ClassificationService(Service):
         call.caller.check_kitchens(request.context.kitchen)
         if not request.context.inputs:
             raise InvalidInputError("the context has no inputs")
-        heads = self._heads
         if request.labels:
             _check_zero_shot(request.context)
-            heads = heads | {"dishes": self._head_for(request.labels, call)}
+            others = (each for each in self._heads if each[0] != DISHES)
+            heads = [(DISHES, self._head_for(request.labels, call)), *others]
+        else:
+            heads = [*self._own_head(request.context, call), *self._heads]
         detection = self._detect(request.context, heads, request.max_labels or DEFAULT_MAX_LABELS)
         if unread := _unread(detection):
             raise PreconditionError(
@@ -85,12 +113,60 @@ class ClassificationService(Service):
             )
         return rpc.ClassifyResponse(detection=detection)
 
+    @needs(ADMINISTER)
+    def teach(self, request: rpc.TeachRequest, call: Call) -> rpc.TeachResponse:
+        return self._teaching_of(request.kitchen, call).teach(request, call)
+
+    @needs(READ)
+    def list_taught(self, request: rpc.ListTaughtRequest, call: Call) -> rpc.ListTaughtResponse:
+        return self._teaching_of(request.kitchen, call).listed(request.kitchen)
+
+    @needs(ADMINISTER)
+    def export_taught(
+        self, request: rpc.ExportTaughtRequest, call: Call
+    ) -> rpc.ExportTaughtResponse:
+        return self._teaching_of(request.kitchen, call).export(request)
+
+    @needs(ADMINISTER)
+    def forget_taught(
+        self, request: rpc.ForgetTaughtRequest, call: Call
+    ) -> rpc.ForgetTaughtResponse:
+        return self._teaching_of(request.kitchen, call).forget(request)
+
+    def _teaching_of(self, kitchen: str, call: Call) -> "Teaching":
+        check_name("kitchen", kitchen, required=True)
+        call.caller.check_kitchens(kitchen)
+        if not self._teaching:
+            raise PreconditionError(self._no_teaching)
+        return self._teaching
+
+    def _own_head(self, context: Context, call: Call | None) -> list[tuple[str, Head]]:
+        heads = self._teaching.heads if self._teaching else None
+        if not (heads and context.kitchen):
+            return []
+        seen = any(each.embedding.encoder == heads.encoder.model for each in context.inputs)
+        own = heads.of(context.kitchen, call) if seen else None
+        return [(TAUGHT, PictureHead(own))] if own else []
+
+    def _detect_on_the_bus(self, context: Context) -> Detection:
+        try:
+            own = self._own_head(context, None)
+        except Exception as error:
+            # Whatever is wrong with the stored dishes, fires must still be seen.
+            bug = not isinstance(error, MirepoixError)
+            log.error("cannot read what was taught", cause=str(error), exc_info=bug)
+            own = []
+        return self._detect(context, [*own, *self._heads])
+
     def _detect(
-        self, context: Context, heads: Mapping[str, Head], max_labels: int = DEFAULT_MAX_LABELS
+        self,
+        context: Context,
+        heads: Sequence[tuple[str, Head]],
+        max_labels: int = DEFAULT_MAX_LABELS,
     ) -> Detection:
-        findings = []
+        findings, named = [], []
         for index, each in enumerate(context.inputs):
-            for name, head in heads.items():
+            for name, head in heads:
                 if (
                     each.embedding.encoder == head.encoder
                     and each.embedding.novelty != NOVELTY_QUIET
@@ -99,17 +175,24 @@ class ClassificationService(Service):
                     finding.head.CopyFrom(Model(name=name, version=head.version))
                     finding.input_index = index
                     findings.append(finding)
+                    if name in (TAUGHT, DISHES) and isinstance(head, LabelHead):
+                        named.append((head, finding))
         hazard = assess(context, findings, self._fusion_name, self._fusion)
         situations = self._situations.of(context, findings, max_labels)
-        return Detection(context=context, findings=findings, hazard=hazard, situations=situations)
+        return Detection(
+            context=context,
+            findings=findings,
+            hazard=hazard,
+            situations=situations,
+            namings=self._namer.namings(context, named, max_labels),
+        )
 
     def _head_for(self, labels: Sequence[str], call: Call) -> Head:
         if len(labels) > MAX_GIVEN_LABELS:
             raise InvalidInputError(f"give at most {MAX_GIVEN_LABELS:,} labels")
         for label in labels:
             check_name("a label", label, required=True)
-        names = [[label] for label in dict.fromkeys(labels)]
-        return LabelHead(self._zero_shot.head(names, ["given"] * len(names), call))
+        return LabelHead(self._zero_shot.choice(list(dict.fromkeys(labels)), call))
 
 
 class Classifying(Handler[Context]):

@@ -28,11 +28,11 @@ from mirepoix.errors import (
     error_for,
 )
 from mirepoix.messages import check_size, timestamp
+from mirepoix.v1 import classification_service_pb2 as heads
 from mirepoix.v1 import encoder_service_pb2_grpc as encoders
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.audit_pb2 import AuditEntry, FalseAlarm
-from mirepoix.v1.classification_service_pb2 import ClassifyRequest
 from mirepoix.v1.classification_service_pb2_grpc import ClassificationServiceStub
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
@@ -319,8 +319,28 @@ class Client:
     def classify(
         self, context: Context, *, labels: Sequence[str] = (), max_labels: int = 5
     ) -> Detection:
-        request = ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
+        request = heads.ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
         return self._ask(self._classification.Classify, request).detection
+
+    def teach(self, kitchen: str, lessons: Iterable[heads.DishLesson]) -> heads.TeachResponse:
+        """Teach a kitchen its own dishes. The server stores a small copy of each photo."""
+        request = heads.TeachRequest(kitchen=kitchen, lessons=lessons)
+        return self._ask(self._classification.Teach, request)
+
+    def taught(self, kitchen: str) -> list[heads.TaughtLabel]:
+        request = heads.ListTaughtRequest(kitchen=kitchen)
+        return list(self._ask(self._classification.ListTaught, request).labels)
+
+    def export_taught(self, kitchen: str) -> Iterator[heads.StoredLesson]:
+        """Each label, and then each stored photo."""
+        request = heads.ExportTaughtRequest(kitchen=kitchen)
+        for page in self._pages(self._classification.ExportTaught, request):
+            yield from page.lessons
+
+    def forget_taught(self, kitchen: str, names: Iterable[str] = ()) -> list[heads.TaughtLabel]:
+        """Erase those labels with their photos or, with no names, all. Returns what was erased."""
+        request = heads.ForgetTaughtRequest(kitchen=kitchen, names=names)
+        return list(self._ask(self._classification.ForgetTaught, request).forgotten)
 
     def explain(self, request: ExplainRequest) -> Explanation:
         """Explain one decision. Nothing is stored."""

@@ -39,11 +39,11 @@ from tests.support.servers import ROOT, ROOT_SECRET, certificates, serving, toke
 SERVICES = "gateway", "guard", "sensor", "fusion", "classification"
 NEEDS = {
     "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens "
-    "ListEncoders ListHeads",
+    "ListEncoders ListHeads ListTaught",
     "send": "Ingest Encode EncodeStream Fuse Classify",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "
-    "CreateTokens ListTokens RevokeTokens Record",
+    "CreateTokens ListTokens RevokeTokens Record Teach ExportTaught ForgetTaught",
 }
 
 

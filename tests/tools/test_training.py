@@ -62,7 +62,7 @@ def test_a_head_trained_on_ones_own_folders_is_used(data, tmp_path, task, source
     scores = mirepoix("evaluate", task, tmp_path / "data", "--model", model, "--json")
     assert scores.lines[0]["value"] >= 90
     [line] = mirepoix(command, file, "--model", model, "--json").lines
-    assert [label["name"] for label in line["labels"]] == list(classes.values())[::-1]
+    assert [label["name"] for label in line["labels"][:2]] == list(classes.values())[::-1]
     assert "too high" in mirepoix("evaluate", task, tmp_path / "data/train", "--model", model).err
 
 

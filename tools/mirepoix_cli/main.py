@@ -26,6 +26,7 @@ from mirepoix_cli import (
     replay,
     serve,
     status,
+    teach,
     suggest,
     tokens,
 )
@@ -67,6 +68,7 @@ app.add_typer(pantry.app, name="pantry")
 app.add_typer(kitchens.app, name="kitchens")
 app.add_typer(models.app, name="models")
 app.add_typer(recipes.app, name="recipes")
+app.add_typer(teach.app, name="teach")
 app.add_typer(tokens.app, name="tokens")
 
 

@@ -1,6 +1,7 @@
 """`mirepoix see` and `mirepoix hear`"""
 
 import functools
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -26,6 +27,10 @@ if TYPE_CHECKING:
 
 Top = Annotated[int, typer.Option(min=1, max=50, help="How many labels to give.")]
 _Answer = tuple[dict[str, Any], str]
+_DOUBTS: dict[str | None, str] = {
+    "unknown-dish": "a dish I don't know. Nearest: ",
+    "not-food": "not food. Nearest: ",
+}
 
 
 def see(
@@ -34,31 +39,51 @@ def see(
         str | None, typer.Option(metavar="A,B", help="Choose among these names.")
     ] = None,
     top: Top = 5,
+    kitchen: Annotated[
+        str, typer.Option(metavar="NAME", help="Use what this kitchen has taught.")
+    ] = "",
+    recipes: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Your recipes, to link to before the starter ones."),
+    ] = None,
     model: Model = None,
     server: Server = None,
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Name the food in each picture, estimate its calories, and say whether it shows a fire."""
+    """Name the food in each picture, with its recipe and calories, and say if it shows a fire."""
     from mirepoix import client
+    from mirepoix_cli import dish_links
+    from mirepoix_cli.policies import FIRST_KITCHEN
+    from mirepoix_cli.teach import models_with_lessons
     from mirepoix_lab import perception
 
-    names = [name.strip() for name in (labels or "").replace("，", ",").split(",") if name.strip()]
+    names = [name.strip() for name in re.split("[,，、]", labels or "") if name.strip()]
     if labels is not None and not names:
         raise InvalidInputError("--labels needs names, such as --labels 'soup,salad'")
-    with models_for(settings_for_command(settings_file, model, server), server) as models:
+    links = dish_links.Links(recipes or ())
+    settings = settings_for_command(settings_file, model, server)
+    # A model folder is judged as it is, and a token may not be for the first kitchen.
+    kitchen = kitchen or ("" if model or server else FIRST_KITCHEN)
+    with models_with_lessons(settings, server, kitchen) as models:
 
         def answer(data: bytes) -> _Answer:
-            seen = perception.see(models, models.encode([client.picture("", data)])[0], names)
+            seen = perception.see(models, models.encode([client.picture(kitchen, data)])[0], names)
+            linked = links.fields_of(seen)
             fields = {
                 "labels": _listed(seen.labels[:top]),
                 "hazard": seen.hazard,
                 "fire_belief": None if seen.fire_belief is None else round(seen.fire_belief, 4),
                 "kcal": None if seen.kcal is None else round(seen.kcal),
+                "recognition": seen.recognition,
+                "familiarity": None if seen.familiarity is None else round(seen.familiarity, 4),
+                **linked,
             }
-            lines = [_spoken(seen.labels[:top]), f"hazard: {seen.hazard or 'not checked'}"]
+            named = _DOUBTS.get(seen.recognition, "") + _spoken(seen.labels[:top])
+            lines = [named, f"hazard: {seen.hazard or 'not checked'}"]
             if seen.kcal is not None:
                 lines.append(f"about {seen.kcal:,.0f} kcal (a rough estimate)")
+            lines += dish_links.for_people(linked, seen.recognition == "recognised")
             return fields, "\n  ".join(lines)
 
         _answer_each(files, answer, as_json)

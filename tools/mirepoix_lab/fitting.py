@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import solve
 from scipy.optimize import minimize_scalar
+from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 from scipy.special import log_softmax, softmax
 from sklearn.model_selection import StratifiedGroupKFold
@@ -107,7 +108,9 @@ def folds(table: Table, seed: int, count: int = FOLDS) -> Iterator[Mask]:
 
 def near_duplicates(vectors: Floats, cosine: float) -> NDArray[np.str_]:
     """A group for each unit vector, shared by all that a chain of close pairs joins."""
-    groups: NDArray[np.str_] = connected_components(vectors @ vectors.T >= cosine)[1].astype(str)
+    blocks = np.array_split(vectors, 1 + len(vectors) // 1000)
+    close = vstack([csr_array(block @ vectors.T >= cosine) for block in blocks])
+    groups: NDArray[np.str_] = connected_components(close)[1].astype(str)
     return groups
 
 

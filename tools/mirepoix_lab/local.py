@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Protocol
 
 from mirepoix.bus.embedded import EmbeddedBus
@@ -44,9 +45,12 @@ class NamedEncoder:
 class LocalModels:
     """Each service loads when it is first needed."""
 
-    def __init__(self, settings: Settings, inference: Inference) -> None:
+    def __init__(
+        self, settings: Settings, inference: Inference, storage: Path | None = None
+    ) -> None:
+        """With a `storage` folder, what kitchens have taught there is used."""
         self.settings = settings
-        self.host = Host(EmbeddedBus(), inference, weights=settings.weights())
+        self.host = Host(EmbeddedBus(), inference, storage, weights=settings.weights())
         self._services: dict[str, Any] = {}
         self._loaded: set[str] = set()
 
@@ -73,6 +77,10 @@ class LocalModels:
             self.unloaded(name).load()
             self._loaded.add(name)
         return self._services[name]
+
+    def close(self) -> None:
+        for service in self._services.values():
+            service.close()
 
     def unloaded(self, name: str) -> Any:
         """The service, which may not have loaded its networks."""

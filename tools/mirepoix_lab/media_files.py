@@ -7,7 +7,8 @@ from pathlib import Path
 from mirepoix.errors import InvalidInputError
 
 PHOTOS = frozenset(
-    {".jpg", ".jpeg", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".gif", ".tif", ".tiff"}
+    {".jpg", ".jpeg", ".jfif", ".png", ".webp", ".heic", ".heif", ".avif", ".bmp", ".gif"}
+    | {".tif", ".tiff"}
 )
 VIDEOS = frozenset({".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".3gp", ".ts", ".mpg"})
 PICTURES = PHOTOS | VIDEOS
@@ -27,7 +28,7 @@ def files_under(folder: Path, suffixes: Collection[str]) -> list[Path]:
 
 
 def is_hidden(name: str) -> bool:
-    return name.startswith(".") or name == "__MACOSX"
+    return name.startswith(".") or name in ("__MACOSX", "@eaDir", "$RECYCLE.BIN")
 
 
 def read(file: Path) -> bytes:

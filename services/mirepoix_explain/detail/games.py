@@ -87,7 +87,7 @@ def _evidence(decision: EvidenceDecision, player: int, host: Host) -> Game:
 
 
 def _head(model: Model, host: Host) -> Callable[[Tensor], dict[str, Tensor]]:
-    """The linear head of that name and version, giving each label's probability."""
+    """The head of that name and version, giving each label's probability."""
     file = WITNESSES[model.name].file if model.name in WITNESSES else model.name
     for folder in filter(None, (host.weights.folder, SHIPPED)):
         if file in {each.stem for each in folder.glob("*.json")}:
@@ -99,7 +99,13 @@ def _head(model: Model, host: Host) -> Callable[[Tensor], dict[str, Tensor]]:
     weight, bias = torch.tensor(head.weight), torch.tensor(head.bias)
 
     def scores(vectors: Tensor) -> dict[str, Tensor]:
-        return dict(zip(head.card.labels, (vectors @ weight.T + bias).softmax(1).T, strict=True))
+        logits = vectors @ weight.T + bias
+        if kernel := head.kernel:
+            centres = torch.tensor(kernel.centres)
+            lengths = vectors.square().sum(1, keepdim=True) + centres.square().sum(1)
+            likeness = (-kernel.gamma.item() * (lengths - 2 * vectors @ centres.T)).exp()
+            logits = logits + likeness @ torch.tensor(kernel.weight).T
+        return dict(zip(head.card.labels, logits.softmax(1).T, strict=True))
 
     return scores
 

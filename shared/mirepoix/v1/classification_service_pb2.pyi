@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import context_pb2 as _context_pb2
 from mirepoix.v1 import detection_pb2 as _detection_pb2
+from mirepoix.v1 import embedding_pb2 as _embedding_pb2
 from mirepoix.v1 import inventory_pb2 as _inventory_pb2
 import builtins as _builtins
 import sys
@@ -113,3 +114,339 @@ class ListHeadsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ListHeadsResponse: _TypeAlias = ListHeadsResponse  # noqa: Y015
+
+@_typing.final
+class DishLesson(_message.Message):
+    """One thing to teach."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OTHER_NAMES_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The label. Names that differ only in case, or in spaces, `-` and `_`, are the same label."""
+    kind: _builtins.str
+    """"dish", "ingredient" or "scene". Left out, it is as before, or as in the glossary, or "dish"."""
+    @_builtins.property
+    def other_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Up to 8, in English or Chinese. They help most when there are few photos."""
+
+    @_builtins.property
+    def photos(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bytes]:
+        """Files' bytes: JPEG, PNG, WebP or HEIC. Of a video, the first frame is taken."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        other_names: _abc.Iterable[_builtins.str] | None = ...,
+        kind: _builtins.str = ...,
+        photos: _abc.Iterable[_builtins.bytes] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "name", b"name", "other_names", b"other_names", "photos", b"photos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___DishLesson: _TypeAlias = DishLesson  # noqa: Y015
+
+@_typing.final
+class TaughtLabel(_message.Message):
+    """One thing that was taught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    OTHER_NAMES_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    PHOTOS_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    kind: _builtins.str
+    photos: _builtins.int
+    """How many are stored."""
+    @_builtins.property
+    def other_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        other_names: _abc.Iterable[_builtins.str] | None = ...,
+        kind: _builtins.str = ...,
+        photos: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kind", b"kind", "name", b"name", "other_names", b"other_names", "photos", b"photos"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TaughtLabel: _TypeAlias = TaughtLabel  # noqa: Y015
+
+@_typing.final
+class TeachRequest(_message.Message):
+    """The request of Teach."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    LESSONS_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[Global___DishLesson]:
+        """With up to 200 photos in all."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        lessons: _abc.Iterable[Global___DishLesson] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "lessons", b"lessons"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TeachRequest: _TypeAlias = TeachRequest  # noqa: Y015
+
+@_typing.final
+class TeachResponse(_message.Message):
+    """The response of Teach."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    SKIPPED_FIELD_NUMBER: _builtins.int
+    NOTICE_FIELD_NUMBER: _builtins.int
+    notice: _builtins.str
+    """For people: what is stored, and how to erase it."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaughtLabel]:
+        """All that the kitchen has taught."""
+
+    @_builtins.property
+    def skipped(self) -> _containers.RepeatedCompositeFieldContainer[Global___SkippedPhoto]: ...
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[Global___TaughtLabel] | None = ...,
+        skipped: _abc.Iterable[Global___SkippedPhoto] | None = ...,
+        notice: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "notice", b"notice", "skipped", b"skipped"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___TeachResponse: _TypeAlias = TeachResponse  # noqa: Y015
+
+@_typing.final
+class SkippedPhoto(_message.Message):
+    """A photo that could not be read. The others were taught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESSON_INDEX_FIELD_NUMBER: _builtins.int
+    PHOTO_INDEX_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    lesson_index: _builtins.int
+    photo_index: _builtins.int
+    cause: _builtins.str
+    def __init__(
+        self,
+        *,
+        lesson_index: _builtins.int = ...,
+        photo_index: _builtins.int = ...,
+        cause: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "lesson_index", b"lesson_index", "photo_index", b"photo_index"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___SkippedPhoto: _TypeAlias = SkippedPhoto  # noqa: Y015
+
+@_typing.final
+class ListTaughtRequest(_message.Message):
+    """The request of ListTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTaughtRequest: _TypeAlias = ListTaughtRequest  # noqa: Y015
+
+@_typing.final
+class ListTaughtResponse(_message.Message):
+    """The response of ListTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaughtLabel]: ...
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[Global___TaughtLabel] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListTaughtResponse: _TypeAlias = ListTaughtResponse  # noqa: Y015
+
+@_typing.final
+class ExportTaughtRequest(_message.Message):
+    """The request of ExportTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    page_size: _builtins.int
+    """Of lessons; 100 by default. A page also ends at about 3 MB."""
+    page_token: _builtins.str
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportTaughtRequest: _TypeAlias = ExportTaughtRequest  # noqa: Y015
+
+@_typing.final
+class ExportTaughtResponse(_message.Message):
+    """The response of ExportTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESSONS_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def lessons(self) -> _containers.RepeatedCompositeFieldContainer[Global___StoredLesson]: ...
+    def __init__(
+        self,
+        *,
+        lessons: _abc.Iterable[Global___StoredLesson] | None = ...,
+        next_page_token: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["lessons", b"lessons", "next_page_token", b"next_page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ExportTaughtResponse: _TypeAlias = ExportTaughtResponse  # noqa: Y015
+
+@_typing.final
+class StoredLesson(_message.Message):
+    """A label with no photo, or with one of its photos. Each label comes first with none."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LESSON_FIELD_NUMBER: _builtins.int
+    ENCODER_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    vectors: _builtins.bytes
+    """The embedding of the names, or of each view of the photo. Little-endian 32-bit floats."""
+    @_builtins.property
+    def lesson(self) -> Global___DishLesson:
+        """The photo is the stored JPEG copy. Teach takes this as it is."""
+
+    @_builtins.property
+    def encoder(self) -> _embedding_pb2.Model:
+        """Of the vectors."""
+
+    def __init__(
+        self,
+        *,
+        lesson: Global___DishLesson | None = ...,
+        encoder: _embedding_pb2.Model | None = ...,
+        vectors: _builtins.bytes = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "lesson", b"lesson"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["encoder", b"encoder", "lesson", b"lesson", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoredLesson: _TypeAlias = StoredLesson  # noqa: Y015
+
+@_typing.final
+class ForgetTaughtRequest(_message.Message):
+    """The request of ForgetTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    NAMES_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    @_builtins.property
+    def names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Left out, everything. If one was never taught, that is NOT_FOUND, and nothing is erased."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "names", b"names"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetTaughtRequest: _TypeAlias = ForgetTaughtRequest  # noqa: Y015
+
+@_typing.final
+class ForgetTaughtResponse(_message.Message):
+    """The response of ForgetTaught."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FORGOTTEN_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def forgotten(self) -> _containers.RepeatedCompositeFieldContainer[Global___TaughtLabel]: ...
+    def __init__(
+        self,
+        *,
+        forgotten: _abc.Iterable[Global___TaughtLabel] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["forgotten", b"forgotten"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ForgetTaughtResponse: _TypeAlias = ForgetTaughtResponse  # noqa: Y015

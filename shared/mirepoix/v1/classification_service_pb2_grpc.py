@@ -45,6 +45,26 @@ class ClassificationServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.FromString,
                 _registered_method=True)
+        self.Teach = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/Teach',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.TeachRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.TeachResponse.FromString,
+                _registered_method=True)
+        self.ListTaught = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/ListTaught',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtResponse.FromString,
+                _registered_method=True)
+        self.ExportTaught = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/ExportTaught',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtResponse.FromString,
+                _registered_method=True)
+        self.ForgetTaught = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/ForgetTaught',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtResponse.FromString,
+                _registered_method=True)
 
 
 class ClassificationServiceServicer:
@@ -52,7 +72,8 @@ class ClassificationServiceServicer:
     """
 
     def Classify(self, request, context):
-        """Runs every head on the inputs that it can read. Keeps no state.
+        """Runs every head on the inputs that it can read, and what the context's kitchen has taught.
+        Keeps no state.
 
         A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
         that a picture, sound or text in the context has no head to read it.
@@ -63,6 +84,39 @@ class ClassificationServiceServicer:
 
     def ListHeads(self, request, context):
         """Its heads, and the fusion that they read, with their licences.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Teach(self, request, context):
+        """Teaches a kitchen its own dishes or ingredients, from names and photos. It adds to what was
+        taught before, and a photo that is sent again counts once, under its latest label.
+
+        **A small copy of each photo is stored**, so that it can be learnt again when the encoder
+        changes. All is stored and in effect before the reply. A kitchen may hold 200 labels, 100
+        photos of each, and 2,000 in all; a call that would pass these stores nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListTaught(self, request, context):
+        """What a kitchen has taught, by name.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ExportTaught(self, request, context):
+        """All that is stored of what a kitchen has taught.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ForgetTaught(self, request, context):
+        """Erases labels, with their photos and all that was learnt from them.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -80,6 +134,26 @@ def add_ClassificationServiceServicer_to_server(servicer, server):
                     servicer.ListHeads,
                     request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.SerializeToString,
+            ),
+            'Teach': grpc.unary_unary_rpc_method_handler(
+                    servicer.Teach,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.TeachRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.TeachResponse.SerializeToString,
+            ),
+            'ListTaught': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListTaught,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtResponse.SerializeToString,
+            ),
+            'ExportTaught': grpc.unary_unary_rpc_method_handler(
+                    servicer.ExportTaught,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtResponse.SerializeToString,
+            ),
+            'ForgetTaught': grpc.unary_unary_rpc_method_handler(
+                    servicer.ForgetTaught,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -137,6 +211,114 @@ class ClassificationService:
             '/mirepoix.v1.ClassificationService/ListHeads',
             mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.SerializeToString,
             mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Teach(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/Teach',
+            mirepoix_dot_v1_dot_classification__service__pb2.TeachRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.TeachResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListTaught(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/ListTaught',
+            mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.ListTaughtResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ExportTaught(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/ExportTaught',
+            mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.ExportTaughtResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ForgetTaught(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/ForgetTaught',
+            mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.ForgetTaughtResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -34,13 +34,28 @@ class ClassificationServiceStub:
     @_typing.overload
     def __new__(cls, channel: _aio.Channel) -> ClassificationServiceAsyncStub: ...
     Classify: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ClassifyRequest, _classification_service_pb2.ClassifyResponse]
-    """Runs every head on the inputs that it can read. Keeps no state.
+    """Runs every head on the inputs that it can read, and what the context's kitchen has taught.
+    Keeps no state.
 
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
     """
     ListHeads: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]
     """Its heads, and the fusion that they read, with their licences."""
+    Teach: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.TeachRequest, _classification_service_pb2.TeachResponse]
+    """Teaches a kitchen its own dishes or ingredients, from names and photos. It adds to what was
+    taught before, and a photo that is sent again counts once, under its latest label.
+
+    **A small copy of each photo is stored**, so that it can be learnt again when the encoder
+    changes. All is stored and in effect before the reply. A kitchen may hold 200 labels, 100
+    photos of each, and 2,000 in all; a call that would pass these stores nothing.
+    """
+    ListTaught: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ListTaughtRequest, _classification_service_pb2.ListTaughtResponse]
+    """What a kitchen has taught, by name."""
+    ExportTaught: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ExportTaughtRequest, _classification_service_pb2.ExportTaughtResponse]
+    """All that is stored of what a kitchen has taught."""
+    ForgetTaught: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ForgetTaughtRequest, _classification_service_pb2.ForgetTaughtResponse]
+    """Erases labels, with their photos and all that was learnt from them."""
 
 @_typing.type_check_only
 class ClassificationServiceAsyncStub(ClassificationServiceStub):
@@ -48,13 +63,28 @@ class ClassificationServiceAsyncStub(ClassificationServiceStub):
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     Classify: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ClassifyRequest, _classification_service_pb2.ClassifyResponse]  # type: ignore[assignment]
-    """Runs every head on the inputs that it can read. Keeps no state.
+    """Runs every head on the inputs that it can read, and what the context's kitchen has taught.
+    Keeps no state.
 
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
     """
     ListHeads: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]  # type: ignore[assignment]
     """Its heads, and the fusion that they read, with their licences."""
+    Teach: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.TeachRequest, _classification_service_pb2.TeachResponse]  # type: ignore[assignment]
+    """Teaches a kitchen its own dishes or ingredients, from names and photos. It adds to what was
+    taught before, and a photo that is sent again counts once, under its latest label.
+
+    **A small copy of each photo is stored**, so that it can be learnt again when the encoder
+    changes. All is stored and in effect before the reply. A kitchen may hold 200 labels, 100
+    photos of each, and 2,000 in all; a call that would pass these stores nothing.
+    """
+    ListTaught: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ListTaughtRequest, _classification_service_pb2.ListTaughtResponse]  # type: ignore[assignment]
+    """What a kitchen has taught, by name."""
+    ExportTaught: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ExportTaughtRequest, _classification_service_pb2.ExportTaughtResponse]  # type: ignore[assignment]
+    """All that is stored of what a kitchen has taught."""
+    ForgetTaught: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ForgetTaughtRequest, _classification_service_pb2.ForgetTaughtResponse]  # type: ignore[assignment]
+    """Erases labels, with their photos and all that was learnt from them."""
 
 class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
     """Turns contexts into detections."""
@@ -65,7 +95,8 @@ class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _classification_service_pb2.ClassifyRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_classification_service_pb2.ClassifyResponse, _abc.Awaitable[_classification_service_pb2.ClassifyResponse]]:
-        """Runs every head on the inputs that it can read. Keeps no state.
+        """Runs every head on the inputs that it can read, and what the context's kitchen has taught.
+        Keeps no state.
 
         A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
         that a picture, sound or text in the context has no head to read it.
@@ -78,5 +109,43 @@ class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_classification_service_pb2.ListHeadsResponse, _abc.Awaitable[_classification_service_pb2.ListHeadsResponse]]:
         """Its heads, and the fusion that they read, with their licences."""
+
+    @_abc_1.abstractmethod
+    def Teach(
+        self,
+        request: _classification_service_pb2.TeachRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.TeachResponse, _abc.Awaitable[_classification_service_pb2.TeachResponse]]:
+        """Teaches a kitchen its own dishes or ingredients, from names and photos. It adds to what was
+        taught before, and a photo that is sent again counts once, under its latest label.
+
+        **A small copy of each photo is stored**, so that it can be learnt again when the encoder
+        changes. All is stored and in effect before the reply. A kitchen may hold 200 labels, 100
+        photos of each, and 2,000 in all; a call that would pass these stores nothing.
+        """
+
+    @_abc_1.abstractmethod
+    def ListTaught(
+        self,
+        request: _classification_service_pb2.ListTaughtRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.ListTaughtResponse, _abc.Awaitable[_classification_service_pb2.ListTaughtResponse]]:
+        """What a kitchen has taught, by name."""
+
+    @_abc_1.abstractmethod
+    def ExportTaught(
+        self,
+        request: _classification_service_pb2.ExportTaughtRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.ExportTaughtResponse, _abc.Awaitable[_classification_service_pb2.ExportTaughtResponse]]:
+        """All that is stored of what a kitchen has taught."""
+
+    @_abc_1.abstractmethod
+    def ForgetTaught(
+        self,
+        request: _classification_service_pb2.ForgetTaughtRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.ForgetTaughtResponse, _abc.Awaitable[_classification_service_pb2.ForgetTaughtResponse]]:
+        """Erases labels, with their photos and all that was learnt from them."""
 
 def add_ClassificationServiceServicer_to_server(servicer: ClassificationServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -26,7 +26,7 @@ from mirepoix.v1 import context_pb2 as mirepoix_dot_v1_dot_context__pb2
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmirepoix/v1/detection.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/embedding.proto\"\xb5\x01\n\tDetection\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12&\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x14.mirepoix.v1.Finding\x12-\n\x06hazard\x18\x03 \x01(\x0b\x32\x1d.mirepoix.v1.HazardAssessment\x12*\n\nsituations\x18\x04 \x03(\x0b\x32\x16.mirepoix.v1.Situation\"\xf8\x01\n\tSituation\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x13\n\x0b\x66used_index\x18\x02 \x01(\r\x12#\n\x07hazards\x18\x03 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12&\n\nactivities\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\"\n\x06\x64ishes\x18\x05 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\'\n\x0bingredients\x18\x06 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\x11\n\x04kcal\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_kcal\"\xed\x01\n\x07\x46inding\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x13\n\x0binput_index\x18\x02 \x01(\r\x12\"\n\x06labels\x18\x03 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12!\n\x06masses\x18\x04 \x03(\x0b\x32\x11.mirepoix.v1.Mass\x12\x18\n\x0bsmoke_alarm\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06person\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04kcal\x18\x07 \x01(\x01H\x02\x88\x01\x01\x42\x0e\n\x0c_smoke_alarmB\t\n\x07_personB\x07\n\x05_kcal\"2\n\x05Label\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04kind\x18\x03 \x01(\t\":\n\x04Mass\x12$\n\x07hazards\x18\x01 \x03(\x0e\x32\x13.mirepoix.v1.Hazard\x12\x0c\n\x04mass\x18\x02 \x01(\x01\"\xd1\x01\n\x10HazardAssessment\x12\"\n\x06method\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12#\n\x06hazard\x18\x02 \x01(\x0e\x32\x13.mirepoix.v1.Hazard\x12\x13\n\x0b\x66ire_belief\x18\x03 \x01(\x01\x12\x1f\n\x17\x63ontrolled_flame_belief\x18\x04 \x01(\x01\x12\x13\n\x0bnone_belief\x18\x05 \x01(\x01\x12\x10\n\x08\x63onflict\x18\x06 \x01(\x01\x12\x17\n\x0f\x66inding_indexes\x18\x07 \x03(\r*_\n\x06Hazard\x12\x16\n\x12HAZARD_UNSPECIFIED\x10\x00\x12\x0f\n\x0bHAZARD_NONE\x10\x01\x12\x1b\n\x17HAZARD_CONTROLLED_FLAME\x10\x02\x12\x0f\n\x0bHAZARD_FIRE\x10\x03\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bmirepoix/v1/detection.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/embedding.proto\"\xdb\x01\n\tDetection\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12&\n\x08\x66indings\x18\x02 \x03(\x0b\x32\x14.mirepoix.v1.Finding\x12-\n\x06hazard\x18\x03 \x01(\x0b\x32\x1d.mirepoix.v1.HazardAssessment\x12*\n\nsituations\x18\x04 \x03(\x0b\x32\x16.mirepoix.v1.Situation\x12$\n\x07namings\x18\x05 \x03(\x0b\x32\x13.mirepoix.v1.Naming\"\x9a\x01\n\x06Naming\x12\x13\n\x0binput_index\x18\x01 \x01(\r\x12\"\n\x06labels\x18\x02 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12-\n\x0brecognition\x18\x03 \x01(\x0e\x32\x18.mirepoix.v1.Recognition\x12\x13\n\x0b\x66\x61miliarity\x18\x04 \x01(\x01\x12\x13\n\x0bother_names\x18\x05 \x03(\t\"\xf8\x01\n\tSituation\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x13\n\x0b\x66used_index\x18\x02 \x01(\r\x12#\n\x07hazards\x18\x03 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12&\n\nactivities\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\"\n\x06\x64ishes\x18\x05 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\'\n\x0bingredients\x18\x06 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12\x11\n\x04kcal\x18\x07 \x01(\x01H\x00\x88\x01\x01\x42\x07\n\x05_kcal\"\x97\x02\n\x07\x46inding\x12 \n\x04head\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x13\n\x0binput_index\x18\x02 \x01(\r\x12\"\n\x06labels\x18\x03 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12!\n\x06masses\x18\x04 \x03(\x0b\x32\x11.mirepoix.v1.Mass\x12\x18\n\x0bsmoke_alarm\x18\x05 \x01(\x01H\x00\x88\x01\x01\x12\x13\n\x06person\x18\x06 \x01(\x01H\x01\x88\x01\x01\x12\x11\n\x04kcal\x18\x07 \x01(\x01H\x02\x88\x01\x01\x12\x18\n\x0b\x66\x61miliarity\x18\x08 \x01(\x01H\x03\x88\x01\x01\x42\x0e\n\x0c_smoke_alarmB\t\n\x07_personB\x07\n\x05_kcalB\x0e\n\x0c_familiarity\"2\n\x05Label\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04kind\x18\x03 \x01(\t\":\n\x04Mass\x12$\n\x07hazards\x18\x01 \x03(\x0e\x32\x13.mirepoix.v1.Hazard\x12\x0c\n\x04mass\x18\x02 \x01(\x01\"\xd1\x01\n\x10HazardAssessment\x12\"\n\x06method\x18\x01 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12#\n\x06hazard\x18\x02 \x01(\x0e\x32\x13.mirepoix.v1.Hazard\x12\x13\n\x0b\x66ire_belief\x18\x03 \x01(\x01\x12\x1f\n\x17\x63ontrolled_flame_belief\x18\x04 \x01(\x01\x12\x13\n\x0bnone_belief\x18\x05 \x01(\x01\x12\x10\n\x08\x63onflict\x18\x06 \x01(\x01\x12\x17\n\x0f\x66inding_indexes\x18\x07 \x03(\r*~\n\x0bRecognition\x12\x1b\n\x17RECOGNITION_UNSPECIFIED\x10\x00\x12\x1a\n\x16RECOGNITION_RECOGNISED\x10\x01\x12\x1c\n\x18RECOGNITION_UNKNOWN_DISH\x10\x02\x12\x18\n\x14RECOGNITION_NOT_FOOD\x10\x03*_\n\x06Hazard\x12\x16\n\x12HAZARD_UNSPECIFIED\x10\x00\x12\x0f\n\x0bHAZARD_NONE\x10\x01\x12\x1b\n\x17HAZARD_CONTROLLED_FLAME\x10\x02\x12\x0f\n\x0bHAZARD_FIRE\x10\x03\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,18 +34,22 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.detection_pb2',
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_HAZARD']._serialized_start=1099
-  _globals['_HAZARD']._serialized_end=1194
+  _globals['_RECOGNITION']._serialized_start=1336
+  _globals['_RECOGNITION']._serialized_end=1462
+  _globals['_HAZARD']._serialized_start=1464
+  _globals['_HAZARD']._serialized_end=1559
   _globals['_DETECTION']._serialized_start=101
-  _globals['_DETECTION']._serialized_end=282
-  _globals['_SITUATION']._serialized_start=285
-  _globals['_SITUATION']._serialized_end=533
-  _globals['_FINDING']._serialized_start=536
-  _globals['_FINDING']._serialized_end=773
-  _globals['_LABEL']._serialized_start=775
-  _globals['_LABEL']._serialized_end=825
-  _globals['_MASS']._serialized_start=827
-  _globals['_MASS']._serialized_end=885
-  _globals['_HAZARDASSESSMENT']._serialized_start=888
-  _globals['_HAZARDASSESSMENT']._serialized_end=1097
+  _globals['_DETECTION']._serialized_end=320
+  _globals['_NAMING']._serialized_start=323
+  _globals['_NAMING']._serialized_end=477
+  _globals['_SITUATION']._serialized_start=480
+  _globals['_SITUATION']._serialized_end=728
+  _globals['_FINDING']._serialized_start=731
+  _globals['_FINDING']._serialized_end=1010
+  _globals['_LABEL']._serialized_start=1012
+  _globals['_LABEL']._serialized_end=1062
+  _globals['_MASS']._serialized_start=1064
+  _globals['_MASS']._serialized_end=1122
+  _globals['_HAZARDASSESSMENT']._serialized_start=1125
+  _globals['_HAZARDASSESSMENT']._serialized_end=1334
 # @@protoc_insertion_point(module_scope)

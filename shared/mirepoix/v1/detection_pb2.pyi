@@ -21,6 +21,28 @@ else:
 
 DESCRIPTOR: _descriptor.FileDescriptor
 
+class _Recognition:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _RecognitionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Recognition.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    RECOGNITION_UNSPECIFIED: _Recognition.ValueType  # 0
+    RECOGNITION_RECOGNISED: _Recognition.ValueType  # 1
+    RECOGNITION_UNKNOWN_DISH: _Recognition.ValueType  # 2
+    """Food, but the labels are only the nearest names."""
+    RECOGNITION_NOT_FOOD: _Recognition.ValueType  # 3
+
+class Recognition(_Recognition, metaclass=_RecognitionEnumTypeWrapper):
+    """Whether to believe a picture's first label."""
+
+RECOGNITION_UNSPECIFIED: Recognition.ValueType  # 0
+RECOGNITION_RECOGNISED: Recognition.ValueType  # 1
+RECOGNITION_UNKNOWN_DISH: Recognition.ValueType  # 2
+"""Food, but the labels are only the nearest names."""
+RECOGNITION_NOT_FOOD: Recognition.ValueType  # 3
+Global___Recognition: _TypeAlias = Recognition  # noqa: Y015
+
 class _Hazard:
     ValueType = _typing.NewType("ValueType", _builtins.int)
     V: _TypeAlias = ValueType  # noqa: Y015
@@ -53,6 +75,7 @@ class Detection(_message.Message):
     FINDINGS_FIELD_NUMBER: _builtins.int
     HAZARD_FIELD_NUMBER: _builtins.int
     SITUATIONS_FIELD_NUMBER: _builtins.int
+    NAMINGS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def context(self) -> _context_pb2.Context:
         """The inputs, so that the decision can be explained after its media has expired."""
@@ -67,6 +90,10 @@ class Detection(_message.Message):
     def situations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Situation]:
         """One for each of the context's `fused`, if the heads can read it."""
 
+    @_builtins.property
+    def namings(self) -> _containers.RepeatedCompositeFieldContainer[Global___Naming]:
+        """One for each picture that a head has named."""
+
     def __init__(
         self,
         *,
@@ -74,14 +101,60 @@ class Detection(_message.Message):
         findings: _abc.Iterable[Global___Finding] | None = ...,
         hazard: Global___HazardAssessment | None = ...,
         situations: _abc.Iterable[Global___Situation] | None = ...,
+        namings: _abc.Iterable[Global___Naming] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "hazard", b"hazard"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "findings", b"findings", "hazard", b"hazard", "situations", b"situations"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["context", b"context", "findings", b"findings", "hazard", b"hazard", "namings", b"namings", "situations", b"situations"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Detection: _TypeAlias = Detection  # noqa: Y015
+
+@_typing.final
+class Naming(_message.Message):
+    """What a picture shows, from the shipped names and from all that was taught.
+
+    It never shows that a food or an allergen is absent. To look for one, read the findings: teaching
+    leaves the shipped head's labels there as they were.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INPUT_INDEX_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    RECOGNITION_FIELD_NUMBER: _builtins.int
+    FAMILIARITY_FIELD_NUMBER: _builtins.int
+    OTHER_NAMES_FIELD_NUMBER: _builtins.int
+    input_index: _builtins.int
+    """The index in `Detection.context.inputs`."""
+    recognition: Global___Recognition.ValueType
+    familiarity: _builtins.float
+    """From 0 to 1: that it shows one of the things taught or given, or with none, the first label."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___Label]:
+        """Best first, whatever the recognition."""
+
+    @_builtins.property
+    def other_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The first label's other names, such as its Chinese one."""
+
+    def __init__(
+        self,
+        *,
+        input_index: _builtins.int = ...,
+        labels: _abc.Iterable[Global___Label] | None = ...,
+        recognition: Global___Recognition.ValueType = ...,
+        familiarity: _builtins.float = ...,
+        other_names: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["familiarity", b"familiarity", "input_index", b"input_index", "labels", b"labels", "other_names", b"other_names", "recognition", b"recognition"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Naming: _TypeAlias = Naming  # noqa: Y015
 
 @_typing.final
 class Situation(_message.Message):
@@ -152,6 +225,7 @@ class Finding(_message.Message):
     SMOKE_ALARM_FIELD_NUMBER: _builtins.int
     PERSON_FIELD_NUMBER: _builtins.int
     KCAL_FIELD_NUMBER: _builtins.int
+    FAMILIARITY_FIELD_NUMBER: _builtins.int
     input_index: _builtins.int
     """The index of the input in `Detection.context.inputs`."""
     smoke_alarm: _builtins.float
@@ -162,6 +236,10 @@ class Finding(_message.Message):
     """
     kcal: _builtins.float
     """The energy of the food in view. Absent when the picture shows no food."""
+    familiarity: _builtins.float
+    """From a head that was taught: the probability that the picture shows one of its labels at all.
+    Their scores add up to this.
+    """
     @_builtins.property
     def head(self) -> _embedding_pb2.Model: ...
     @_builtins.property
@@ -182,17 +260,22 @@ class Finding(_message.Message):
         smoke_alarm: _builtins.float | None = ...,
         person: _builtins.float | None = ...,
         kcal: _builtins.float | None = ...,
+        familiarity: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "kcal", b"kcal", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_familiarity", b"_familiarity", "_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "familiarity", b"familiarity", "head", b"head", "kcal", b"kcal", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "head", b"head", "input_index", b"input_index", "kcal", b"kcal", "labels", b"labels", "masses", b"masses", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_familiarity", b"_familiarity", "_kcal", b"_kcal", "_person", b"_person", "_smoke_alarm", b"_smoke_alarm", "familiarity", b"familiarity", "head", b"head", "input_index", b"input_index", "kcal", b"kcal", "labels", b"labels", "masses", b"masses", "person", b"person", "smoke_alarm", b"smoke_alarm"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__familiarity: _TypeAlias = _typing.Literal["familiarity"]  # noqa: Y015
+    _WhichOneofArgType__familiarity: _TypeAlias = _typing.Literal["_familiarity", b"_familiarity"]  # noqa: Y015
     _WhichOneofReturnType__kcal: _TypeAlias = _typing.Literal["kcal"]  # noqa: Y015
     _WhichOneofArgType__kcal: _TypeAlias = _typing.Literal["_kcal", b"_kcal"]  # noqa: Y015
     _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
     _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015
     _WhichOneofReturnType__smoke_alarm: _TypeAlias = _typing.Literal["smoke_alarm"]  # noqa: Y015
     _WhichOneofArgType__smoke_alarm: _TypeAlias = _typing.Literal["_smoke_alarm", b"_smoke_alarm"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__familiarity) -> _WhichOneofReturnType__familiarity | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kcal) -> _WhichOneofReturnType__kcal | None: ...
     @_typing.overload

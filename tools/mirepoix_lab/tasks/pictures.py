@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from PIL import Image
 
 from mirepoix import client
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
@@ -50,11 +51,12 @@ def file_groups(encoded: Encoded, duplicate_cosine: float) -> list[str]:
     if firsts[0].encoder == SIGLIP_ENCODER:
         vectors = np.array([unpack(each.vector) for each in firsts])
     else:
-        vectors = directions(np.array([_thumbnail(data) for _, data, _ in encoded]))
+        photos = (next(frames(data, 224, 1))[1] for _, data, _ in encoded)
+        vectors = directions(np.array([thumbnail(each) for each in photos]))
     return list(near_duplicates(vectors, duplicate_cosine))
 
 
-def _thumbnail(data: bytes) -> Floats:
-    pixels = np.asarray(next(frames(data, 224, 1))[1].resize((16, 16)), np.float32)
+def thumbnail(photo: Image.Image) -> Floats:
+    pixels = np.asarray(photo.resize((16, 16)), np.float32)
     shapes: Floats = pixels - pixels.mean((0, 1))
     return shapes.ravel()

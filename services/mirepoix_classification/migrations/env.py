@@ -1,0 +1,5 @@
+"""Alembic's entry into these migrations."""
+
+from mirepoix.storage import run_migrations
+
+run_migrations()
