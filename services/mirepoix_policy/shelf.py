@@ -72,9 +72,9 @@ class Shelf:
         return Menu(self.digests)
 
     def allowed(self, restrictions: Restrictions) -> Mask:
-        if not restrictions._forbidden:
+        if not restrictions.forbidden:
             return np.ones(len(self.digests), bool)
-        return np.where(self._fully_known, ~self._holding.any_of(restrictions._forbidden), False)
+        return np.where(self._fully_known, ~self._holding.any_of(restrictions.forbidden), False)
 
     def of_cuisine(self, cuisine: str) -> Mask:
         return self._cuisines.any_of([folded(cuisine).strip()])

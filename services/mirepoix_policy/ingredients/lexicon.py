@@ -125,7 +125,7 @@ def built_in() -> Lexicon:
         foods[key] = Food(key, contains, is_dish=marker == "*")
         named = Term(Kind.FOOD, Food(key, contains | any_of[key], is_dish=marker == "*"))
         # A key that is also listed with a tilde is as ambiguous as that name.
-        for name in _spellings(names if f"~{key}" in names.split(", ") else f"{key},{names}"):
+        for name in spellings_of(names if f"~{key}" in names.split(", ") else f"{key},{names}"):
             term = named._replace(is_ambiguous=True) if name[0] == "~" else named
             _add(terms, name.lstrip("~"), term)
     for name, term in _words():
@@ -153,10 +153,10 @@ def _words() -> Iterator[tuple[str, Term]]:
             title = line.strip("[]")
             term = Term(Kind.CLAIM, claim=CLAIMS[title]) if title in CLAIMS else Term(Kind(title))
         else:
-            yield from ((name, term) for name in _spellings(",".join(line.split())))
+            yield from ((name, term) for name in spellings_of(",".join(line.split())))
 
 
-def _spellings(names: str) -> Iterator[str]:
+def spellings_of(names: str) -> Iterator[str]:
     """Each name of a list with commas, where "{red/green} pepper" stands for two."""
     for name in filter(None, map(str.strip, names.split(","))):
         if "{" not in name:

@@ -93,14 +93,14 @@ class Restrictions:
         )
 
     @cached_property
-    def _forbidden(self) -> frozenset[str]:
+    def forbidden(self) -> frozenset[str]:
         return self.allergies.union(self.avoided, *(DIETS[diet] for diet in self.diets))
 
     def allows(self, contents: Contents) -> bool:
         """Whether there are no `reasons`, without the work of listing them."""
-        if not self._forbidden:
+        if not self.forbidden:
             return True
-        return not contents.unknown and self._forbidden.isdisjoint(contents.keys)
+        return not contents.unknown and self.forbidden.isdisjoint(contents.keys)
 
     def reasons(self, contents: Contents) -> list[Reason]:
         """Why the recipe is withheld. An unknown ingredient could break any restriction."""

@@ -9,7 +9,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from mirepoix_policy.ingredients import Taught
-from mirepoix_policy.ingredients.lexicon import _spellings
+from mirepoix_policy.ingredients.lexicon import spellings_of
 from mirepoix_policy.ingredients.teaching import keys_named
 from mirepoix_policy.ingredients.tokens import data_lines
 from mirepoix_policy.words.numbers import durations
@@ -136,7 +136,7 @@ def _phrases() -> dict[tuple[str, ...], tuple[Tag, str]]:
             tag, _, value = line.strip("[]").partition(" ")
             meaning = Tag(tag), value
             continue
-        for phrase in _spellings(line):
+        for phrase in spellings_of(line):
             words = tuple(re.findall(r"[a-z]+|\S", phrase))
             if phrases.setdefault(words, meaning) != meaning:
                 raise ValueError(f"the vocabulary gives {phrase!r} two meanings")
