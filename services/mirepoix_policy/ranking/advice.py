@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mirepoix.vectors import Floats
-from mirepoix_policy.ranking.network import softmax
 from mirepoix_policy.ranking.occasion import Occasion
 
 SIGNS_OF_TROUBLE = {
@@ -23,7 +22,6 @@ APPLIANCE_SETTINGS = {
     "heat-down": "Turn the heat down",
     "heat-off": "Turn the heat off",
 }
-"""The network has one more output after these, for advising nothing."""
 FIRE = list(SIGNS_OF_TROUBLE).index("hazard:fire")
 NO_DRAUGHT_FROM = 0.25
 """With this chance of fire, nothing that would fan it is advised."""
@@ -50,8 +48,8 @@ def possible_settings(occasion: Occasion) -> NDArray[np.bool_]:
     signs = signs_in(occasion.situation)
     draught = signs[FIRE] < NO_DRAUGHT_FROM
     hood, hob = ("hood" not in occasion.broken), ("hob" not in occasion.broken)
-    possible: NDArray[np.bool_] = np.array([draught and hood, draught, draught and hob, True])
-    return possible & (signs.max() >= LEAST_SIGN)
+    possible = np.array([draught and hood, draught, draught and hob, True])
+    return possible if signs.max() >= LEAST_SIGN else np.zeros_like(possible)
 
 
 def advice_of(logits: Floats, occasion: Occasion) -> list[Advice]:
@@ -63,8 +61,8 @@ def advice_of(logits: Floats, occasion: Occasion) -> list[Advice]:
     cause = list(SIGNS_OF_TROUBLE.values())[gravest]
     possible = possible_settings(occasion)
     advice = [
-        Advice(action, f"{words}: {cause}.", float(softmax(logits[[at, -1]])[0]))
+        Advice(action, f"{words}: {cause}.", float(1 / (1 + np.exp(-logits[at]))))
         for at, (action, words) in enumerate(APPLIANCE_SETTINGS.items())
-        if possible[at] and logits[at] > logits[-1]
+        if possible[at] and logits[at] > 0
     ]
     return sorted(advice, key=lambda each: -each.score)

@@ -16,7 +16,7 @@ from mirepoix_policy.ranking.taste import SKIPPED_DAYS, TIRED_DAYS, Taste
 from mirepoix_policy.ranking.terms import Rows
 
 SHORTLIST = 100
-SOON_DAYS = 7
+SOON_DAYS, LAST_CHANCE_DAYS = 7, 2
 
 
 class Feature(NamedTuple):
@@ -29,7 +29,8 @@ FEATURES = {
     "covered": Feature("pantry", 1),
     "uses": Feature("pantry", 2),
     "missing": Feature("pantry", -0.3),
-    "expiring": Feature("expiry", 1.5),
+    "expiring": Feature("expiry", 1),
+    "last_chance": Feature("expiry", 1),
     "liked": Feature("taste", 2),
     "disliked": Feature("taste", -1.5),
     "crowd": Feature("taste", 0.5),
@@ -98,7 +99,7 @@ def shortlist_of(
 
 
 def urgency(days: float | None) -> float:
-    return 0 if days is None or days > SOON_DAYS else 1 / (1 + days / 2)
+    return 0 if days is None else min(max(SOON_DAYS - days, 0) / 4, 1)
 
 
 def _of_pantry(menu: Menu, occasion: Occasion) -> dict[str, Floats]:
@@ -107,17 +108,20 @@ def _of_pantry(menu: Menu, occasion: Occasion) -> dict[str, Floats]:
         return {"missing": (menu.need_counts / 15).clip(0, 1)}
     covered = frozenset[str]().union(*map(covered_by, pantry))
     at_hand = np.bincount(menu.needs.having(covered), minlength=len(menu)).astype(np.float32)
-    expiring = np.zeros(len(menu), np.float32)
+    expiring, last_chance = np.zeros((2, len(menu)), np.float32)
     for key, days in pantry.items():
-        if urgency(days):
-            expiring[menu.needs.having(covered_by(key))] += urgency(days)
+        if days is not None and days < SOON_DAYS:
+            rows = menu.needs.having(covered_by(key))
+            expiring[rows] += urgency(days)
+            last_chance[rows] += days < LAST_CHANCE_DAYS
     used = (at_hand / len(pantry)).clip(0, 1)
     return {
         "covered": at_hand / menu.need_counts.clip(1),
         # Whoever names only a few foods wants them used, and one of them is much better than none.
         "uses": np.sqrt(used) * min(1, 4 / len(pantry)),
         "missing": ((menu.need_counts - at_hand) / 15).clip(0, 1),
-        "expiring": (expiring / 2).clip(0, 1.5),
+        "expiring": (expiring / 3).clip(0, 1.5),
+        "last_chance": np.sqrt(last_chance).clip(0, 1.5),
     }
 
 

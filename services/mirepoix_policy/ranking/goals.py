@@ -67,8 +67,8 @@ def error_of(nutrients: Floats, goals: frozenset[str] = frozenset()) -> Floats:
 def goal_fit(nutrients: Floats, goal: Goal) -> Floats:
     """From 0 to 1, and a half at the goal's limit."""
     square = (nutrients[:, goal.nutrient] / (goal.low or goal.high)) ** 2
-    fit = (square if goal.low else 1) / (1 + square)
-    return np.nan_to_num(fit, nan=UNKNOWN_GOAL_FIT).astype(np.float32)
+    fit: Floats = (square if goal.low else 1) / (1 + square)
+    return np.nan_to_num(fit, nan=UNKNOWN_GOAL_FIT)
 
 
 def balance_of(meals: Floats, goals: frozenset[str]) -> float:

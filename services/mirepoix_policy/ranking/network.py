@@ -53,7 +53,8 @@ class Perceptron:
 def slopes(sums: Floats) -> Floats:
     """The activation's gradient. The activation is this times its input."""
     steep = (sums > 0) ^ (np.arange(sums.shape[-1]) % 2 == 1)
-    return steep * np.float32(1 - LEAK) + np.float32(LEAK)
+    gradients: Floats = steep * np.float32(1 - LEAK) + np.float32(LEAK)
+    return gradients
 
 
 def softmax(logits: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mirepoix.vectors import Floats
 from mirepoix_policy.ranking.courses import LIGHT, MAIN, SIDE
-from mirepoix_policy.ranking.features import FEATURES, SIGNS, urgency
+from mirepoix_policy.ranking.features import FEATURES, LAST_CHANCE_DAYS, SIGNS, urgency
 from mirepoix_policy.ranking.goals import AIMS, KCAL, PROTEIN, UNITS
 from mirepoix_policy.ranking.menu import Menu
 from mirepoix_policy.ranking.occasion import Occasion
@@ -90,8 +90,9 @@ class Reasons:
         if not soon:
             return Fact("uses nothing that expires soon")
         days, key = min(soon)
+        feature = "last_chance" if days < LAST_CHANCE_DAYS else "expiring"
         when = {0: "within a day", 1: "tomorrow"}.get(int(days), f"in {int(days)} days")
-        return Fact(f"uses up the {_foods([key])} that expires {when}", "expiring")
+        return Fact(f"uses up the {_foods([key])} that expires {when}", feature)
 
     def _taste_fact(self, row: int, has: dict[str, float], better: dict[str, bool]) -> Fact:
         digest, taste = self._menu.digests[row], self._taste

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.vectors import Floats
+from mirepoix_policy.ranking.adam import Adam
 from mirepoix_policy.ranking.features import FEATURES, SIGNS
 from mirepoix_policy.ranking.log import Log
 from mirepoix_policy.ranking.network import Perceptron, slopes, softmax
@@ -21,7 +22,7 @@ LEAST_EVIDENCE = 10
 """Held-out choices in which the new policy's pick was shown, and was not the old one's."""
 STEPS, BATCH, RATE = 300, 256, 0.01
 RESAMPLES = 1000
-KEPT = 0.2
+KEPT = 0.5
 """No weight falls below this share of what it was, so that rare feedback keeps its effect."""
 
 
@@ -139,18 +140,12 @@ def _improved(start: Perceptron, logs: Logs, values: Floats) -> Perceptron:
     Few logged choices were explored, so their importance weights are far too noisy to learn
     from. The reward model gives every candidate a value, and the weights only judge the result.
     """
-    parts = [each.copy() for each in (start.inner, start.inner_bias, start.outer)]
-    inner, bias, outer = parts
+    inner, bias, outer = (each.copy() for each in (start.inner, start.inner_bias, start.outer))
     network = Perceptron(inner, bias, outer, start.outer_bias)
-    means, squares = ([np.zeros_like(each) for each in parts] for _ in range(2))
-    rng = np.random.default_rng(0)
-    for step in range(1, STEPS + 1):
+    adam, rng = Adam([inner, bias, outer]), np.random.default_rng(0)
+    for _ in range(STEPS):
         rows = rng.integers(len(logs), size=BATCH)
-        gradients = gradients_of(network, logs[rows], values[rows])
-        for part, gradient, mean, square in zip(parts, gradients, means, squares, strict=True):
-            mean += 0.1 * (gradient - mean)
-            square += 0.001 * (gradient**2 - square)
-            part += RATE * mean / (1 - 0.9**step) / (np.sqrt(square / (1 - 0.999**step)) + 1e-8)
+        adam.ascend(gradients_of(network, logs[rows], values[rows]), RATE)
         signs = SIGNS[:, None]
         np.copyto(inner, KEPT * start.inner, where=signs * (inner - KEPT * start.inner) < 0)
         np.maximum(outer, KEPT * start.outer, out=outer)

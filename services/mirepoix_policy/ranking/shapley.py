@@ -24,7 +24,8 @@ def shapley_values(network: Perceptron, features: Floats, baseline: Floats) -> N
     worths = network.output(sums + (baseline @ network.inner + network.inner_bias))
     values = np.zeros((len(features), len(GROUPS)))
     values[:, playing] = worths @ shares
-    return values * changes.any(2)
+    values[~changes.any(2)] = 0
+    return values
 
 
 @cache

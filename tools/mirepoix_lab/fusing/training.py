@@ -56,7 +56,7 @@ class FusedModel:
 
     def z(self, examples: Examples) -> Floats:
         with torch.no_grad():
-            z: Floats = self.network.fuse(*_inputs(self.network, self.card, examples)).numpy()
+            z: Floats = self.network.fuse(*inputs_of(self.network, self.card, examples)).numpy()
         return z
 
     def answers(self, examples: Examples) -> dict[str, Floats]:
@@ -111,8 +111,8 @@ def train_fusion(
     for module, (centre, axes) in zip(network.whitenings, fitted, strict=True):
         module.load_state_dict({"centre": centre, "axes": axes})
     heads = nn.Linear(WIDTH * len(senses), sum(map(len, labels.values())))
-    inputs, present = _inputs(network, card, train)
-    val_inputs = _inputs(network, card, val)
+    inputs, present = inputs_of(network, card, train)
+    val_inputs = inputs_of(network, card, val)
     targets, val_targets = (Targets.of(each.labels, labels, senses) for each in (train, val))
     _start_at_priors(heads, targets)
     noise = torch.tensor([[recipe.noise[sense]] for sense in senses])
@@ -149,7 +149,7 @@ def train_fusion(
     return FusedModel(card, network, SituationHeads(heads_card, weight, bias, ""), curve)
 
 
-def _inputs(network: Fusion, card: FusionCard, examples: Examples) -> tuple[Tensor, Tensor]:
+def inputs_of(network: Fusion, card: FusionCard, examples: Examples) -> tuple[Tensor, Tensor]:
     whitened = torch.zeros(len(examples), len(card.inputs), WIDTH)
     present = torch.zeros(len(examples), len(card.inputs))
     for at, wanted in enumerate(card.inputs):

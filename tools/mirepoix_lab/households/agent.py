@@ -9,13 +9,15 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor, nn
 
 from mirepoix.vectors import Floats
-from mirepoix_lab.households.week import SHAPES
+from mirepoix_lab.households.week import SETS, SHAPES
 from mirepoix_policy.ranking.advice import APPLIANCE_SETTINGS
-from mirepoix_policy.ranking.features import HAND_WEIGHTS, SIGNS
+from mirepoix_policy.ranking.features import FEATURES, HAND_WEIGHTS, SIGNS
 from mirepoix_policy.ranking.network import LEAK, Perceptron
 from mirepoix_policy.ranking.ranker import APPLIANCES, RECIPES
 
 HIDDEN = 32
+FLOORS = {"last_chance": 5, "uses": 4, "rated_badly": -6, "cooked": -4, "skipped": -4}
+"""Least effects on the logit. People expect these, whatever a simulated reward makes of them."""
 NOTHING_LOGIT = -6.0
 """Of suggesting no dinner, against all the recipes together, when training starts."""
 
@@ -36,31 +38,37 @@ class Actor(nn.Module):
         self.outer = nn.Parameter(torch.full((HIDDEN,), 8 / HIDDEN))
         self.nothing = nn.Parameter(torch.tensor(NOTHING_LOGIT))
         self.kitchen_inner = nn.Linear(SHAPES["kitchen"][0], HIDDEN)
-        self.kitchen_outer = nn.Linear(HIDDEN, len(APPLIANCE_SETTINGS) + 1)
+        self.kitchen_outer = nn.Linear(HIDDEN, len(APPLIANCE_SETTINGS))
 
-    def monotone(self) -> tuple[Tensor, Tensor]:
+    def monotone(self) -> tuple[Tensor, Tensor, Tensor]:
+        """Two more units, which bend opposite ways and so add up to a line, hold the floors."""
         signs = torch.tensor(SIGNS)[:, None]
-        return torch.where(signs == 0, self.inner, signs * self.inner.abs()), self.outer.abs()
+        inner = torch.where(signs == 0, self.inner, signs * self.inner.abs())
+        floors = torch.tensor([[FLOORS.get(name, 0.0)] * 2 for name in FEATURES])
+        return (
+            torch.cat([inner, floors], 1),
+            nn.functional.pad(self.inner_bias, (0, 2)),
+            nn.functional.pad(self.outer.abs(), (0, 2), value=1 / (1 + LEAK)),
+        )
 
     def kitchen_sums(self, seen: dict[str, Tensor]) -> Tensor:
         sums: Tensor = self.kitchen_inner(seen["kitchen"])
         return sums
 
     def forward(self, seen: dict[str, Tensor]) -> Tensor:
-        inner, outer = self.monotone()
+        inner, bias, outer = self.monotone()
         dining = seen["hidden"][:, 0] > 0
         recipes = torch.zeros(seen["recipes"].shape[:2])
-        recipes[dining] = bent(seen["recipes"][dining] @ inner + self.inner_bias) @ outer
-        settings = self.kitchen_outer(bent(self.kitchen_sums(seen)))
+        recipes[dining] = bent(seen["recipes"][dining] @ inner + bias) @ outer
+        # A set's logit is the sum of its settings', so each is chosen apart from the others.
+        sets = self.kitchen_outer(bent(self.kitchen_sums(seen))) @ torch.tensor(SETS.T).float()
         no_dinner = recipes.logsumexp(1).detach() + self.nothing
-        nothing = torch.where(dining, no_dinner, settings[:, -1])
-        return torch.cat([recipes, settings[:, :-1], nothing[:, None]], 1)
+        return torch.cat([recipes, (no_dinner * dining)[:, None], sets[:, 1:]], 1)
 
     def tensors(self) -> dict[str, Floats]:
-        inner, outer = self.monotone()
         first, second = self.kitchen_inner, self.kitchen_outer
         parts = {
-            RECIPES: (inner, self.inner_bias, outer, torch.zeros(())),
+            RECIPES: (*self.monotone(), torch.zeros(())),
             APPLIANCES: (first.weight.T, first.bias, second.weight.T, second.bias),
         }
         return {
@@ -116,8 +124,12 @@ class EpsGreedyPolicy(MaskableMultiInputActorCriticPolicy):
         self._actor = [actor]
         super().__init__(*spaces_and_rate, features_extractor_class=_AsItIs, **options)  # type: ignore[arg-type,misc]
 
+    @property
+    def actor(self) -> Actor:
+        return self._actor[0]
+
     def _build(self, lr_schedule: Schedule) -> None:
-        self.mlp_extractor = ActorCritic(*self._actor)  # type: ignore[assignment]
+        self.mlp_extractor = ActorCritic(self.actor)  # type: ignore[assignment]
         self.action_net, self.value_net = nn.Identity(), nn.Linear(64, 1)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), eps=1e-5, fused=True)
 

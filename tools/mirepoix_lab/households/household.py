@@ -86,7 +86,9 @@ class Household:
 
     def _foods(self, count: int, rng: np.random.Generator) -> list[str]:
         foods = self.world.foods
-        drawn = rng.choice(len(foods), count, p=self.world.food_shares) if foods else []
+        if not foods:
+            return []
+        drawn = rng.choice(len(foods), count, p=self.world.food_shares)
         return list(dict.fromkeys(foods[at] for at in drawn))
 
     def _begin_evening(self) -> None:

@@ -24,7 +24,7 @@ class Scene:
     state: int
     situation: Mapping[str, float]
     example: int = 0
-    """In joint training, the recorded moment that it is."""
+    """In joint training, which moment of the episodes it is, from 1."""
 
 
 Scenes = Callable[[np.random.Generator], Scene]

@@ -1,5 +1,6 @@
 """The Gymnasium environment: a new household each episode, for a week."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -18,12 +19,20 @@ from mirepoix_policy.ranking.advice import (
     kitchen_state,
     possible_settings,
 )
-from mirepoix_policy.ranking.features import FEATURES, HAND_WEIGHTS, SHORTLIST, shortlist_of
+from mirepoix_policy.ranking.features import (
+    FEATURES,
+    HAND_WEIGHTS,
+    SHORTLIST,
+    Shortlist,
+    shortlist_of,
+)
 from mirepoix_policy.ranking.reward import Reward, reward_for_meal
 
-FIRST_SETTING = SHORTLIST
-NOTHING = FIRST_SETTING + len(APPLIANCE_SETTINGS)
-"""Actions are the shortlist's recipes, then the appliance settings, then this."""
+NOTHING = SHORTLIST
+"""Actions are the shortlist's recipes, then this, then each other set of appliance settings."""
+SETS = (np.arange(2 ** len(APPLIANCE_SETTINGS))[:, None] >> np.arange(len(APPLIANCE_SETTINGS))) & 1
+"""Which settings each action from `NOTHING` on makes."""
+ACTIONS = NOTHING + len(SETS)
 
 SHAPES = {
     "recipes": (SHORTLIST, len(FEATURES)),
@@ -36,28 +45,25 @@ SHAPES = {
 Observation = dict[str, Floats]
 
 
-def shaping(before: float, after: float, discount: float) -> float:
-    """From potentials (Ng, Harada and Russell 1999), which leaves the best policy the best."""
-    return discount * after - before
-
-
 class Week(gymnasium.Env[Observation, np.int64]):
-    """Each evening has a step for the dinner, then one for each setting until `NOTHING`.
+    """Each evening has a step for the dinner, then one for the appliances if need be.
 
-    A step's reward is for learning: it is shaped, and averaged over what the household might have
-    done. `info["reward"]` is what really came of it, with the week's balance paid at its end.
+    `info["reward"]` is what really came of a step, with the week's balance paid at its end. The
+    step's own reward is for learning. It is averaged over what the household might have done, and
+    it pays for balance meal by meal. That shaping is a difference of potentials (Ng, Harada and
+    Russell 1999), so a week's total is the same.
     """
 
+    shortlist: Shortlist
+
     def __init__(
-        self,
-        world: World,
-        settings: RankingSettings,
-        discount: float = 1,
-        scenes: Scenes = simulated_scene,
+        self, world: World, settings: RankingSettings, scenes: Scenes = simulated_scene
     ) -> None:
-        self.world, self._settings, self._discount, self._scenes = world, settings, discount, scenes
-        self.action_space = gymnasium.spaces.Discrete(NOTHING + 1)
-        self.observation_space = gymnasium.spaces.Dict(
+        self.world, self._settings, self._scenes = world, settings, scenes
+        self.guess: Callable[[Floats], Floats] = lambda features: features @ HAND_WEIGHTS
+        """Scores recipes as the learner does, so that the critic is told of the likely picks."""
+        self.action_space = gymnasium.spaces.Discrete(ACTIONS)
+        self.observation_space = gymnasium.spaces.Dict(  # type: ignore[assignment]
             {name: gymnasium.spaces.Box(-1e9, 1e9, shape) for name, shape in SHAPES.items()}
         )
 
@@ -79,33 +85,32 @@ class Week(gymnasium.Env[Observation, np.int64]):
         if self.dining:
             learned, real = self._dine(int(action))
         else:
-            real = Reward(safety=0 if action == NOTHING else self._benefits[action - FIRST_SETTING])
-            learned = real.total(self._settings) + self._shaped(self._credit, self._credit)
-            self._mask[action] = action == NOTHING
-            if action == NOTHING:
-                self._mask[:NOTHING] = False
+            real = Reward(safety=float(SETS[action - NOTHING] @ self._benefits))
+            learned = real.total(self._settings)
+            self._mask[NOTHING + 1 :] = False
         over = False
-        if not self._mask[:NOTHING].any():
+        if not self._mask[NOTHING + 1 :].any():
             if over := self.household.day == DAYS:
                 real = real._replace(nutrition=real.nutrition + self._credit)
-                # The bonus is paid, and the potential drops to zero.
-                learned += self._settings.nutrition_weight * self._credit * (1 - self._discount)
             else:
                 self._begin_dinner()
-        return self._observation(), float(learned), over, False, {"reward": real}
+        return self._observation(), learned, over, False, {"reward": real}
+
+    def action_for(self, row: int) -> int:
+        """That which suggests an allowed recipe. A baseline may want one off the shortlist."""
+        if row not in self.shortlist.rows:
+            only = np.arange(len(self.world.menu)) == row
+            self.shortlist = shortlist_of(self.world.menu, only, self.occasion)
+        return int(np.flatnonzero(self.shortlist.rows == row)[0])
 
     def expected_reward(self, action: int) -> float:
         """Of suggesting one of the shortlist now."""
         row = int(self.shortlist.rows[action])
-        credits = {False: self._credit, True: self.household.credit(row)}
+        shaping = self._settings.nutrition_weight * (self.household.credit(row) - self._credit)
         return sum(
-            chance * self._reward(action, dinner).total(self._settings)
-            + chance * self._shaped(self._credit, credits[dinner.cooked])
+            chance * (self._reward(action, dinner).total(self._settings) + dinner.cooked * shaping)
             for chance, dinner in self.household.outcomes(row)
         )
-
-    def _shaped(self, before: float, after: float) -> float:
-        return self._settings.nutrition_weight * shaping(before, after, self._discount)
 
     def _reward(self, action: int, dinner: Dinner | None) -> Reward:
         if dinner is None:
@@ -117,20 +122,19 @@ class Week(gymnasium.Env[Observation, np.int64]):
         household = self.household
         self.dining, self.occasion, self._credit = True, household.occasion, household.credit()
         self.shortlist = shortlist_of(self.world.menu, household.allowed, self.occasion)
-        self._mask = np.arange(NOTHING + 1) < len(self.shortlist.rows)
+        self._mask = np.arange(ACTIONS) < len(self.shortlist.rows)
         self._mask[NOTHING] = True
 
     def _dine(self, action: int) -> tuple[float, Reward]:
         household, nothing = self.household, action == NOTHING
         self.scene = self._week_of_scenes[household.day]
-        idle = self._shaped(self._credit, self._credit)
-        learned = idle if nothing else self.expected_reward(action)
+        learned = 0 if nothing else self.expected_reward(action)
         dinner = household.dine(None if nothing else int(self.shortlist.rows[action]))
         self.dining, self._credit = False, household.credit()
         self.occasion = replace(self.occasion, situation=self.scene.situation)
         self._benefits = BENEFITS[self.scene.state]
-        self._mask[:FIRST_SETTING] = False
-        self._mask[FIRST_SETTING:NOTHING] = possible_settings(self.occasion)
+        self._mask[:NOTHING] = False
+        self._mask[NOTHING:] = (possible_settings(self.occasion) >= SETS).all(1)
         return learned, self._reward(action, dinner)
 
     def _observation(self) -> Observation:
@@ -139,15 +143,15 @@ class Week(gymnasium.Env[Observation, np.int64]):
         seen["hidden"][:4] = self.dining, household.day / DAYS, self._credit, bool(household.goals)
         if self.dining and len(features):
             seen["recipes"][: len(features)] = features
-            likely = np.argsort(-features @ HAND_WEIGHTS)[:3].tolist()
+            likely = np.resize(np.argsort(-self.guess(features)), 3).tolist()
             rewards = [self.expected_reward(each) for each in likely]
-            seen["hidden"][4:6] = rewards[0], np.mean(rewards)
+            seen["hidden"][4:7] = rewards
+            coming = self._week_of_scenes[household.day]
+            seen["hidden"][7] = BENEFITS[coming.state].clip(0).sum()
         elif not self.dining:
             seen["kitchen"][:], seen["example"][0] = (
                 kitchen_state(self.occasion),
                 self.scene.example,
             )
-            seen["hidden"][8:] = self._benefits * self._mask[FIRST_SETTING:NOTHING]
-        wishes = np.sort(household.wishes[household.allowed])[-8:]
-        seen["hidden"][6:8] = (wishes[-1] / 3, wishes.mean() / 3) if len(wishes) else 0
+            seen["hidden"][8:] = self._benefits * possible_settings(self.occasion)
         return seen

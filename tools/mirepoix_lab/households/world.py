@@ -42,7 +42,7 @@ class World:
             for _ in range(_WORLD["crowd"])
         ]
         """By each household of the crowd."""
-        self.crowd = Crowd(self.menu, ([digests[at].id for at in each] for each in self.liked))
+        self.crowd = Crowd([digests[at] for at in each] for each in self.liked)
 
     def appeal(self, rng: np.random.Generator) -> Values:
         """Of each recipe, to a new household."""
