@@ -27,6 +27,8 @@ from mirepoix_classification.zero_shot import DISH, GIVEN, SCENE, glossary, name
 SURE = 0.5
 MIN_RIVAL_SCORE = 0.2
 """Under this, a shipped label only fills the list after a model folder's own."""
+NEAR_COSINE = 0.75
+"""With a training photo. Nine in ten photos of the same kind reach it, and few others."""
 BENEFIT_OF_THE_DOUBT = 200
 """The odds in favour of a taught label over the next head's, as a kitchen cooks its own dishes."""
 
@@ -126,10 +128,19 @@ def _shipped(
         wanted &= known.uncovered(head.linear)
     wanted |= known.kinds != DISH
     labels = best_labels(known.head.card, known.head.probabilities(vector), most, wanted)
-    for label in labels:
-        if replaced and label.score < MIN_RIVAL_SCORE:
-            label.score = 0
+    if replaced:
+        # A folder of "diced" and "sliced" wants to hear that, and not "carrots".
+        is_near = any(_is_near(vector, head.linear) for head, _ in own)
+        for label in labels:
+            if is_near or label.score < MIN_RIVAL_SCORE:
+                label.score = 0
     return labels
+
+
+def _is_near(vector: Floats, head: LinearHead) -> bool:
+    if not head.kernel or head.encoder != SIGLIP_ENCODER:
+        return False
+    return bool(np.einsum("cw,w->c", head.kernel.centres, vector).max(initial=0) >= NEAR_COSINE)
 
 
 def _other_names(name: str, own: Sequence[Named]) -> list[str]:
