@@ -1,11 +1,13 @@
 """Answers to requests in words. They can add a restriction, and can never lift one."""
 
+import re
 from collections.abc import Callable, Iterable
 from uuid import uuid4
 
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError, NotFoundError
 from mirepoix.messages import timestamp
+from mirepoix.names import folded
 from mirepoix.v1.command_pb2 import Command, Presence
 from mirepoix.v1.household_pb2 import STOCK_AT_HAND, STOCK_OUT, Needs, PantryItem, Wishes
 from mirepoix.v1.recipe_pb2 import CheckedRecipe
@@ -16,13 +18,20 @@ from mirepoix_policy.cook import Cook
 from mirepoix_policy.formats import identity
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import find_member, table_of, taught_in
+from mirepoix_policy.ingredients import read_line
 from mirepoix_policy.needs import add_needs, restrictions_in
 from mirepoix_policy.pantry import keys_of
+from mirepoix_policy.plans import only_for
 from mirepoix_policy.ranking import at_hand
 from mirepoix_policy.words import Intent, understand
 
 DECLINED = "I can only help with what to cook, recipes, allergies and the pantry."
 SALT_PER_SODIUM = 2.5
+_FOR_SOMEONE = re.compile(
+    r"\b(?:for (?!dinner|supper|lunch|breakfast|tonight)|every(?:one|body)|all\b|family)"
+    r"|给|大家|全家|所有",
+    re.IGNORECASE,
+)
 _TOP = 3
 _WEEK = 7
 
@@ -35,7 +44,11 @@ class Exchange:
         self._spoken, self._key = spoken, key or uuid4().hex
         self._taught = taught_in(home.household)
         self._now = cook.time(home.kitchen).timestamp()
-        self.intent = understand(text, self._taught, [each.name for each in home.household.members])
+        names = [each.name for each in home.household.members]
+        self.intent = understand(text, self._taught, names)
+        # Words can widen the table, and never narrow it. "Can I eat that?" may be anyone's.
+        widens = _FOR_SOMEONE.search(text) or any(folded(name) in folded(text) for name in names)
+        self._eaters = names if widens or self.intent.name == "allergens" else []
         self._reply = begun(home.kitchen, self._now)
 
     def commands(self, kitchen: str, actor: str) -> list[Outgoing]:
@@ -88,7 +101,11 @@ class Exchange:
                 "so I could not be sure to leave it out"
             )
         return Wishes(
-            needs=_needs(intent), have=intent.have, minutes=intent.minutes, cuisine=intent.cuisine
+            eaters=self._eaters,
+            needs=_needs(intent),
+            have=intent.have,
+            minutes=intent.minutes,
+            cuisine=intent.cuisine,
         )
 
     def _suggest(self, intent: Intent) -> str:
@@ -105,17 +122,28 @@ class Exchange:
 
     def _plan(self, intent: Intent) -> str:
         wishes, (plan, _) = self._wishes(intent), self._cook.plan(self._household())
-        if not plan.meals or wishes != Wishes(needs=Needs()):
-            # Words lift nothing, so the saved plan's own needs carry over.
-            wishes.needs.MergeFrom(plan.wishes.needs)
+        if not plan.meals:
+            wishes.ClearField("eaters")  # Everyone, whoever joins later.
             plan = self._cook.make_plan(self._kitchen, wishes, _WEEK)
-        return " ".join(f"{each.date}: {each.name or 'nothing fits'}." for each in plan.meals)
+        elif wishes != Wishes(eaters=wishes.eaters, needs=Needs()):
+            return "There is a saved plan, which words do not replace. Use `mirepoix plan --new`."
+        meals = (f"{each.date}: {each.name or 'nothing fits'}." for each in plan.meals)
+        return " ".join([*only_for(plan), *meals])
 
     def _shopping(self, intent: Intent) -> str:
         plan, _ = self._cook.plan(self._household())
-        out = [each.name for each in self._cook.larder(self._home).items(STOCK_OUT)]
-        names = list(dict.fromkeys([*out, *(each.name for each in plan.shopping)]))
-        return f"Buy {_listed(names)}." if names else "There is nothing to buy."
+        forbidden = table_of(self._home.household).restrictions.forbidden
+        out = [
+            item.name
+            for item in self._cook.larder(self._home).items(STOCK_OUT)
+            if all(
+                forbidden.isdisjoint(each.food.contains)
+                for each in read_line(item.name, self._taught).foods
+            )
+        ]
+        if names := list(dict.fromkeys([*out, *(each.name for each in plan.shopping)])):
+            return " ".join([*only_for(plan), f"Buy {_listed(names)}."])
+        return "There is nothing to buy."
 
     def _add(self, intent: Intent) -> str:
         self._cook.stock(self._household(), add=[PantryItem(name=each) for each in intent.foods])
@@ -140,11 +168,7 @@ class Exchange:
 
     def _checked(self, intent: Intent) -> CheckedRecipe:
         recipe = self._cook.recipe(self._home, intent.dish)
-        # "Can Sam eat that?" is about Sam, even if Sam is not at the table.
-        eaters = [each.name for each in self._home.household.members if intent.member]
-        if member := find_member(self._home.household, intent.member):
-            eaters = [member.name]
-        meal = self._cook.meal(self._home, Wishes(eaters=eaters, needs=_needs(intent)))
+        meal = self._cook.meal(self._home, Wishes(eaters=self._eaters, needs=_needs(intent)))
         found = checked(recipe, meal.table.restrictions, self._taught)
         if held := meal.held.get(identity(recipe)):
             found.withheld_because.extend(held.reasons)
@@ -175,6 +199,7 @@ class Exchange:
             said.append(
                 f"It has {food}: {'; '.join(sources)}." if sources else f"I find no {food}."
             )
+        said += [f"It suits the diet {each}." for each in intent.diets if each in recipe.diets]
         if unknown := [*recipe.unknown_ingredients, *intent.unknown]:
             said.append(f"I do not know {_listed(unknown)}, so I cannot be sure.")
         return " ".join([*said, *_withheld(recipe), "Read the labels too."])

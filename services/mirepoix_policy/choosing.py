@@ -85,15 +85,7 @@ class Meal:
                 if len(allowed)
                 else "There are no recipes to choose from."
             )
-        obstacles = {
-            f"needs the {name}": shelf.using.any_of([name]) for name in sorted(self.broken)
-        }
-        if self.minutes:
-            obstacles[f"takes over {self.minutes:g} minutes"] = shelf.minutes > self.minutes
-        if not can_shop and (out := dict.fromkeys(self.larder.out_of() - self._have)):
-            needed = shelf.needing.rows
-            lacking = [key for key in needed if at_hand(key, out) and not at_hand(key, self.pantry)]
-            obstacles["needs something that has run out"] = shelf.needing.any_of(lacking)
+        obstacles = self.obstacles(can_shop=can_shop)
         met = [name for name, ruled_out in obstacles.items() if (allowed & ruled_out).any()]
         for name in met:
             allowed = allowed & ~obstacles[name]
@@ -104,6 +96,20 @@ class Meal:
                 return wanted, ""
             self.notes.append(f"No recipe that fits is {self._cuisine}.")
         return allowed, ""
+
+    def obstacles(self, *, can_shop: bool) -> dict[str, Mask]:
+        """Each thing that can keep a recipe from being made, with the recipes that it does."""
+        shelf = self.shelf
+        obstacles = {
+            f"needs the {name}": shelf.using.any_of([name]) for name in sorted(self.broken)
+        }
+        if self.minutes:
+            obstacles[f"takes over {self.minutes:g} minutes"] = shelf.minutes > self.minutes
+        if not can_shop and (out := dict.fromkeys(self.larder.out_of() - self._have)):
+            needed = shelf.needing.rows
+            lacking = [key for key in needed if at_hand(key, out) and not at_hand(key, self.pantry)]
+            obstacles["needs something that has run out"] = shelf.needing.any_of(lacking)
+        return obstacles
 
     def occasion(self, history: Sequence[Event], scene: Scene) -> Occasion:
         return Occasion(
@@ -155,6 +161,7 @@ def recommend(
     made.policy.CopyFrom(ranker.model)
     made.probability, made.explored = choice.probability, choice.explored
     made.eaters.extend(meal.table.eaters)
+    made.allergies.extend(sorted(meal.table.restrictions.allergies))
     made.notes.extend(meal.notes)
     made.advice.extend(
         ApplianceAdvice(action=action, why=why, score=score) for action, why, score in choice.advice

@@ -20,7 +20,14 @@ from mirepoix_policy.checking import recipe_of
 from mirepoix_policy.choosing import Meal, Scene, suggest
 from mirepoix_policy.digest import Digest, digest_of
 from mirepoix_policy.home import Home
-from mirepoix_policy.households import check_household, eating_now, lifted, table_of, taught_in
+from mirepoix_policy.households import (
+    check_household,
+    eating_now,
+    find_member,
+    lifted,
+    table_of,
+    taught_in,
+)
 from mirepoix_policy.library import Library
 from mirepoix_policy.pantry import Larder
 from mirepoix_policy.plans import Planner
@@ -99,7 +106,9 @@ class Cook:
                 history.log_choice(change, made, log)
                 if made.suggestions:
                     change.home.last = Recommendation(
-                        create_time=made.create_time, suggestions=made.suggestions
+                        create_time=made.create_time,
+                        suggestions=made.suggestions,
+                        allergies=made.allergies,
                     )
         return made
 
@@ -107,18 +116,16 @@ class Cook:
         """By its id or its name, or by default the last that was suggested."""
         check_name("recipe", wanted)
         last, words = [each.recipe for each in home.last.suggestions], folded(wanted).strip()
-        for each in last:
-            if words in ("", each.id, folded(each.name)):
-                return recipe_of(each.written)
-        if not words:
+        if not (words or last):
             raise InvalidInputError("nothing has been suggested yet, so name the recipe")
         shelf = self.shelf(home)
-        # Of several with that in their name, one that was just suggested is meant.
-        just = [each for each in last if words in folded(each.name)]
-        exact = any(folded(each.name) == words for each in shelf.matching(wanted))
-        if len(just) == 1 and not exact:
-            return recipe_of(just[0].written)
-        return shelf.recipe(shelf.one(wanted).id)
+        just = [each for each in last if words in ("", each.id, folded(each.name))][:1]
+        if not just and all(folded(each.name) != words for each in shelf.matching(wanted)):
+            just = [each for each in last if words in folded(each.name)]
+        if len(just) != 1:
+            return shelf.recipe(shelf.one(wanted).id)
+        # The shelf's copy may have gained a note since.
+        return shelf.recipe(just[0].id) if just[0].id in shelf.rows else recipe_of(just[0].written)
 
     def feedback(
         self, kitchen: str, wanted: str, outcome: Kind, rating: int | None, key: str = ""
@@ -147,6 +154,9 @@ class Cook:
                 home.shelf_version = uuid4().hex
             # The saved plan may name a taught food that is being forgotten.
             table_of(household, more=home.plan.wishes.needs)
+            if household.eaters and household.eaters == old.eaters:  # Whoever is new is eating.
+                names = (each.name for each in household.members)
+                household.eaters.extend(name for name in names if not find_member(old, name))
             household.version = old.version + 1
             home.household = household
         return self.plan(household.kitchen)[1]
@@ -158,7 +168,7 @@ class Cook:
         remove: Sequence[str] = (),
         out: Sequence[str] = (),
     ) -> Home:
-        with self.store.changing(kitchen, create=True) as change:
+        with self.store.changing(kitchen) as change:
             larder = self.larder(change.home)
             larder.remove(remove)
             larder.run_out(out)

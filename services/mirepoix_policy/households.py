@@ -100,6 +100,8 @@ def check_household(household: Household, now: float) -> None:
             raise InvalidInputError(f"two members are called {name!r}")
     check_names("lessons", [each.name for each in household.lessons], MAX_LESSONS)
     for lesson in household.lessons:
+        if not lesson.made_of:
+            raise InvalidInputError(f"say what {lesson.name!r} is made of")
         check_names("made_of", lesson.made_of)
     check_names("broken_appliances", household.broken_appliances)
     broken_appliances(household)

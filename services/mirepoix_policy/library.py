@@ -7,6 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
+from weakref import WeakValueDictionary
 
 import sqlalchemy as sql
 from cachetools import LRUCache
@@ -35,17 +36,21 @@ class Library:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._lock = threading.Lock()
+        self._reading = WeakValueDictionary[str, threading.Lock]()
         self._shelves = LRUCache[str, tuple[str, Shelf]](
             CACHED_RECIPES, lambda each: len(each[1].digests) + 1
         )
 
     def shelf(self, home: Home) -> Shelf:
         with self._lock:
-            version, shelf = self._shelves.get(home.kitchen, ("", None))
-        if shelf is None or version != home.shelf_version:
-            shelf = self._read_shelf(home)
+            reading = self._reading.setdefault(home.kitchen, threading.Lock())
+        with reading:
             with self._lock:
-                self._shelves[home.kitchen] = home.shelf_version, shelf
+                version, shelf = self._shelves.get(home.kitchen, ("", None))
+            if shelf is None or version != home.shelf_version:
+                shelf = self._read_shelf(home)
+                with self._lock:
+                    self._shelves[home.kitchen] = home.shelf_version, shelf
         return shelf
 
     def forget(self, kitchen: str) -> None:
@@ -53,9 +58,9 @@ class Library:
             self._shelves.pop(kitchen, None)
 
     def add(self, kitchen: str, recipes: Sequence[Recipe], check: Callable[[], None]) -> Imported:
-        with self._store.changing(kitchen, create=True) as change:
-            home = change.home
-            had = set(change.database.scalars(_of(kitchen, RECIPES.c.id)))
+        home = self._store.home(kitchen)
+        with self._store.transaction() as database:
+            had = set(database.scalars(_of(kitchen, RECIPES.c.id)))
         distinct = {identity(each): each for each in without_duplicates(recipes)}
         if len(had | distinct.keys()) > MAX_RECIPES:
             raise InvalidInputError(f"a household has at most {MAX_RECIPES:,} recipes")
@@ -136,14 +141,16 @@ class Library:
         taught, reader = taught_in(home.household), _reader(home)
         recipes = list(self.recipes(home.kitchen, ids).values())
         digests = [digest_of(each, taught) for each in recipes]
-        with self._store.transaction() as database:
-            for recipe, digest in zip(recipes, digests, strict=True):
-                database.execute(
-                    sql.update(RECIPES)
-                    .where(RECIPES.c.kitchen == home.kitchen, RECIPES.c.id == digest.id)
-                    .where(RECIPES.c.recipe == recipe.model_dump_json())
-                    .values(digest=DIGEST_JSON.dump_json(digest).decode(), reader=reader)
-                )
+        rows = [
+            {"key": digest.id, "read": recipe.model_dump_json(), "reader": reader}
+            | {"digest": DIGEST_JSON.dump_json(digest).decode()}
+            for recipe, digest in zip(recipes, digests, strict=True)
+        ]
+        unchanged = RECIPES.c.id == sql.bindparam("key"), RECIPES.c.recipe == sql.bindparam("read")
+        if rows:
+            with self._store.transaction() as database:
+                own = sql.update(RECIPES).where(RECIPES.c.kitchen == home.kitchen, *unchanged)
+                database.execute(own, rows)
         return digests
 
 

@@ -13,6 +13,12 @@ from mirepoix_policy.shelf import Shelf
 KEPT_CHANGES = 50
 
 
+def only_for(plan: Plan) -> list[str]:
+    """A warning for whoever reads a plan that leaves some members out."""
+    eaters = ", ".join(plan.wishes.eaters)
+    return [f"This plan is for {eaters} only, and may not suit the others."] if eaters else []
+
+
 class Planner:
     def __init__(
         self, home: Home, shelf: Shelf, ranker: Ranker, history: Sequence[Event], time: datetime
@@ -34,8 +40,8 @@ class Planner:
         meals = [each for each in saved.meals if each.date >= today]
         if not meals:
             return Plan(), []
-        plan, wishes = Plan(wishes=saved.wishes, meals=meals), Wishes()
-        wishes.CopyFrom(saved.wishes)
+        plan = Plan(wishes=saved.wishes, meals=meals)
+        wishes = plan.wishes
         if not all(find_member(self._home.household, name) for name in wishes.eaters):
             wishes.ClearField("eaters")  # Someone may have been renamed, so all are counted.
         for planned in plan.meals:
@@ -44,7 +50,12 @@ class Planner:
                 continue
             reasons: Sequence[str] = ["its recipe was removed"]
             if planned.recipe_id in self._shelf.rows:
-                reasons = self._meal(planned, wishes).checked(planned.recipe_id).withheld_because
+                meal, row = self._meal(planned, wishes), self._shelf.rows[planned.recipe_id]
+                obstacles = meal.obstacles(can_shop=True)
+                reasons = [
+                    *meal.checked(planned.recipe_id).withheld_because,
+                    *(f"it {name}" for name, ruled_out in obstacles.items() if ruled_out[row]),
+                ]
             if reasons:
                 was = planned.name
                 self._fill(planned, plan, wishes)

@@ -53,6 +53,7 @@ class PolicyService(Service):
         ranking: RankingSettings = Field(RankingSettings(), description="Reward and exploration.")
 
     contract = rpc.DESCRIPTOR.services_by_name["PolicyService"]
+    parallel_calls = 2
     _cook: Cook
 
     def __init__(self, settings: Settings, host: Host) -> None:

@@ -8,6 +8,7 @@ from cachetools import TTLCache
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.messages import seconds, timestamp
+from mirepoix.names import folded
 from mirepoix.runner.service import Handler
 from mirepoix.v1.command_pb2 import AllergenSeen, Command
 from mirepoix.v1.context_pb2 import Context
@@ -22,7 +23,7 @@ from mirepoix_policy.cook import MAX_SCENES, Cook
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import eating_now, table_of
 from mirepoix_policy.ingredients import read_line
-from mirepoix_policy.shelf import NO_RECIPES
+from mirepoix_policy.shelf import NO_RECIPES, starter_shelf
 
 ALLERGEN_SCORE = 0.3
 """Lower than the pantry's, as labels share one probability and a miss costs more."""
@@ -57,6 +58,7 @@ class Looking(Handler[Detection]):
     def __init__(self, cook: Callable[[], Cook], clock: Callable[[], float]) -> None:
         self._cook, self._clock = cook, clock
         self._seen = TTLCache[tuple[str, str], bool](10 * MAX_SCENES, REPEAT_S, clock)
+        self._in_view = TTLCache[tuple[str, str], bool](MAX_SCENES, 10 * REPEAT_S, clock)
         self._asked = TTLCache[str, bool](MAX_SCENES, ADVICE_S, clock)
         self._advised = TTLCache[str, set[str]](MAX_SCENES, 10 * REPEAT_S, clock)
 
@@ -79,10 +81,14 @@ class Looking(Handler[Detection]):
         if not (home := cook.store.find(kitchen)):
             return
         table = table_of(home.household, eating_now(home.household, now))
-        foods = [each.food for each in read_line(sighting.label, table.taught).foods]
-        allergens = sorted(
-            {key for f in foods for key in f.contains & table.restrictions.allergies}
-        )
+        allergies = set(table.restrictions.allergies)
+        if now < seconds(home.last.create_time) + HELD_S:  # It may have been for a guest.
+            allergies.update(home.last.allergies)
+        foods = [each.food.contains for each in read_line(sighting.label, table.taught).foods]
+        if kind == "dish":
+            named = starter_shelf().matching(sighting.label)
+            foods += [each.keys for each in named if folded(each.name) == folded(sighting.label)]
+        allergens = sorted(allergies & set().union(*foods))
         if not allergens:
             if foods and kind == "ingredient" and sighting.score >= PANTRY_SCORE:
                 with cook.store.changing(kitchen) as change:
@@ -106,6 +112,8 @@ class Looking(Handler[Detection]):
             )
             yield Outgoing(topics.COMMANDS, kitchen, command)
 
+        stayed = (kitchen, sighting.label) in self._in_view
+        self._in_view[kitchen, sighting.label] = True
         reason = f"{sighting.label} seen while it was under way, and may have touched it"
         with cook.store.changing(kitchen) as change:
             held = {each.recipe_id: each for each in held_at(change.home, now)}
@@ -116,7 +124,7 @@ class Looking(Handler[Detection]):
                 if key not in held
             ]
             # Food left in view must not withhold each meal that is suggested in place of the last.
-            if any(each.sighting.label == sighting.label for each in held.values()):
+            if stayed and any(each.sighting.label == sighting.label for each in held.values()):
                 return
             change.home.held = Recommendation(withheld=[*held.values(), *new])
         if new:

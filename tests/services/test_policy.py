@@ -15,7 +15,7 @@ from mirepoix.v1.household_pb2 import STOCK_AT_HAND, STOCK_PROPOSED
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_policy import library
 from mirepoix_policy.ranking import Ranker
-from tests.support.cooking import START, Cooking, recipe
+from tests.support.cooking import Cooking, recipe
 
 DAY = 86_400
 SATAY = recipe("Satay", "300 g chicken", "3 tbsp peanut butter", minutes=20)
@@ -67,6 +67,10 @@ def test_a_name_that_cannot_be_honoured_is_an_error_and_changes_nothing(cooking)
         cooking.names("hom")
     with pytest.raises(NotFoundError):
         cooking.ask("what shall we cook?", "hom")
+    with pytest.raises(NotFoundError):
+        cooking("UpdatePantry", kitchen="Home", add=[{"name": "rice"}])
+    with pytest.raises(InvalidInputError, match="what 'zorble relish' is made of"):
+        change(cooking, lessons=[{"name": "zorble relish"}])
     assert cooking("GetHousehold", kitchen="home").household.version == 1
 
 
@@ -202,12 +206,12 @@ def test_what_is_overheard_is_answered_only_if_it_is_a_request(cooking):
     assert (answer.intent, len(answer.suggestions)) == ("suggest", 2)
 
 
-def seeing(cooking, name, score=0.9):
+def seeing(cooking, name, score=0.9, kind="ingredient"):
     now = timestamp(cooking.lockstep.now)
     embedding = {"modality": "MODALITY_VISION", "observation_id": name, "event_time": now}
     detection = Detection(
         context={"kitchen": "home", "event_time": now, "inputs": [{"embedding": embedding}]},
-        findings=[{"labels": [{"name": name, "score": score, "kind": "ingredient"}]}],
+        findings=[{"labels": [{"name": name, "score": score, "kind": kind}]}],
     )
     return {type(each).__name__: each for each in cooking.publish(topics.DETECTIONS, detection)}
 
@@ -223,8 +227,51 @@ def test_an_allergen_in_view_raises_a_notice_and_withholds_the_meal_under_way(co
     cooking.lockstep.now += 100
     seeing(cooking, "peanuts")
     assert cooking.names() == [second]
-    cooking.lockstep.now = START + 3 * 3600
+    cooking.lockstep.now += 3600
+    seeing(cooking, "peanuts")
+    assert cooking.names() == []
+    cooking.lockstep.now += 3 * 3600
     assert len(cooking.names()) == 2
+
+
+def test_a_guests_allergen_is_noticed_in_a_dish_that_does_not_name_it(cooking):
+    change(cooking, eaters=["Ana"])
+    assert seeing(cooking, "peanuts") == {}
+    cooking.names(needs={"allergies": ["peanut"]})
+    assert seeing(cooking, "kung pao chicken", kind="dish")["Alert"].allergen == "peanut"
+
+
+def test_words_widen_the_table_and_a_new_member_joins_it(cooking):
+    change(cooking, eaters=["Ana"])
+    for words in ("what can I cook for Sam", "what shall we cook for everyone"):
+        assert "Satay" not in cooking.ask(words).answer
+    assert "withheld" in cooking.ask("can I eat satay").answer
+    assert "withheld" in cooking.ask("is omelette safe for vegans").answer
+    assert "It has eggs" in cooking.ask("is omelette safe for an eggs allergy").answer
+    change(cooking, eaters=["Ana"], members=FAMILY | {"Tom": {"allergies": ["egg"]}})
+    assert "Omelette" not in cooking.names()
+
+
+@pytest.mark.parametrize(
+    "words",
+    ["Luca is allergic to nuts milk and celery", "Luca can never eat peanuts or milk again"],
+)
+def test_a_spoken_allergy_is_stored_whole_and_for_the_right_person(cooking, words):
+    change(cooking, lift=True, members={"Luca": {}, "Lucas": {}})
+    cooking.ask(words)
+    assert cooking.names(eaters=["Luca"]) == ["Pilaf"]
+    assert len(cooking.names(eaters=["Lucas"])) == 4
+
+
+def test_a_question_reads_the_recipe_as_it_now_is_and_leaves_the_plan_alone(cooking):
+    assert cooking.names(minutes=15) == ["Omelette"]
+    cooking.add(OMELETTE | {"notes": ["May contain peanuts."]})
+    assert "It has peanuts" in cooking.ask("are there peanuts in that").answer
+    plan = cooking("MakePlan", kitchen="home", days=9, wishes={"eaters": ["Ana"]}).plan
+    cooking.ask("is there anything vegetarian on the meal plan")
+    assert cooking("GetPlan", kitchen="home").plan == plan
+    assert "for Ana only" in cooking.ask("what do I need to buy").answer
+    assert "it needs the oven" in change(cooking, broken_appliances=["oven"]).plan_changes[0]
 
 
 def test_food_in_view_is_only_proposed_for_the_pantry(cooking):

@@ -26,8 +26,8 @@ from mirepoix_cli import (
     replay,
     serve,
     status,
-    teach,
     suggest,
+    teach,
     tokens,
 )
 from mirepoix_cli.common import complain
@@ -95,6 +95,9 @@ def main() -> None:
         app()
     except MirepoixError as error:
         complain(str(error))
+        code = 1
+    except UnicodeEncodeError as error:
+        complain(f"{error.object[:64]!a} cannot be written as {error.encoding}")
         code = 1
     except SystemExit as stop:
         code = stop.code or 0

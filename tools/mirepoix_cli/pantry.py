@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from mirepoix_cli.common import Gateway, Json, SettingsFile, emit, warn
-from mirepoix_cli.policies import FIRST_KITCHEN, Kitchen, any_policy, kitchen_meant, split
+from mirepoix_cli.policies import Kitchen, any_policy, kitchen_meant, kitchen_to_fill, split
 
 if TYPE_CHECKING:
     from mirepoix.v1.household_pb2 import Pantry, PantryItem
@@ -85,7 +85,7 @@ def _update(
     from mirepoix.v1.policy_service_pb2 import UpdatePantryRequest
 
     with any_policy(server, settings_file) as policy:
-        kitchen = kitchen_meant(policy, kitchen, otherwise=FIRST_KITCHEN)
+        kitchen = kitchen_to_fill(policy, kitchen)
         updated = policy.UpdatePantry(
             UpdatePantryRequest(kitchen=kitchen, add=add, remove=remove, out=out)
         )

@@ -85,3 +85,14 @@ def kitchen_meant(policy: "PolicyServiceStub", named: str, otherwise: str | None
     if otherwise is None:
         raise NotFoundError("there is no household yet. `mirepoix household member` makes one")
     return otherwise
+
+
+def kitchen_to_fill(policy: "PolicyServiceStub", named: str) -> str:
+    """The first household is made as it is needed. A later one could be a mistyped name."""
+    from mirepoix.v1 import policy_service_pb2 as rpc
+    from mirepoix.v1.household_pb2 import Household
+
+    if not policy.ListHouseholds(rpc.ListHouseholdsRequest(page_size=1)).kitchens:
+        first = Household(kitchen=named or FIRST_KITCHEN)
+        policy.ApplyHousehold(rpc.ApplyHouseholdRequest(household=first))
+    return kitchen_meant(policy, named)

@@ -11,12 +11,12 @@ import typer
 
 from mirepoix_cli.common import Gateway, Json, SettingsFile, complain, emit
 from mirepoix_cli.policies import (
-    FIRST_KITCHEN,
     Allergies,
     Diets,
     Kitchen,
     any_policy,
     kitchen_meant,
+    kitchen_to_fill,
 )
 from mirepoix_lab.progress import note
 
@@ -134,7 +134,7 @@ def import_recipes(
         raise typer.BadParameter("name a file")
     recipes, counts = RecipeFiles(files), Counter(added=0, duplicates=0, unknown=0)
     with any_policy(server, settings_file, here=True) as policy:
-        kitchen = kitchen_meant(policy, kitchen, otherwise=FIRST_KITCHEN)
+        kitchen = kitchen_to_fill(policy, kitchen)
         for _, source in _batches(recipes, IMPORTED_BYTES):
             done = policy.ImportRecipes(ImportRecipesRequest(kitchen=kitchen, source=source))
             recipes.refused(done.unreadable)

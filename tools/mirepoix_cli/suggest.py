@@ -45,7 +45,7 @@ def suggest(
     minutes: Minutes = None,
     cuisine: Annotated[str, typer.Option(metavar="NAME", help="Such as Sichuan.")] = "",
     eating: Eating = None,
-    top: Annotated[int, typer.Option(metavar="N", min=1, help="How many.")] = 5,
+    top: Annotated[int, typer.Option(metavar="N", min=1, max=100, help="How many.")] = 5,
     kitchen: Kitchen = "",
     model: Model = None,
     server: Gateway = None,
@@ -150,7 +150,7 @@ def feedback(
 
 def plan(
     new: Annotated[bool, typer.Option("--new", help="Replace the saved plan.")] = False,
-    days: Annotated[int | None, typer.Option(min=1, help="7 by default.")] = None,
+    days: Annotated[int | None, typer.Option(min=1, max=31, help="7 by default.")] = None,
     allergy: Allergies = None,
     diet: Diets = None,
     avoid: Avoided = None,
@@ -181,11 +181,14 @@ def plan(
 
 
 def _show_plan(saved: "Plan", as_json: bool) -> None:
-    for change in saved.changes:
+    from mirepoix_policy.plans import only_for
+
+    for change in [*only_for(saved), *saved.changes]:
         warn(change)
     for meal in saved.meals:
         fields = {"date": meal.date, "id": meal.recipe_id, "name": meal.name, "why": meal.why}
-        emit(as_json, fields, f"{meal.date}  {meal.name or 'Nothing'}. {meal.why}")
+        whose = {"only_for": list(saved.wishes.eaters) or None}
+        emit(as_json, fields | whose, f"{meal.date}  {meal.name or 'Nothing'}. {meal.why}")
     if saved.shopping and not as_json:
         emit(as_json, {}, "\nShopping")
     for item in saved.shopping:

@@ -138,7 +138,17 @@ def _keys(what: str, name: str, taught: Taught | None) -> tuple[str, ...]:
     keys = keys_named(tokens_of(name), taught)
     if not keys:
         raise _unknown_food(what, name)
-    return keys
+    return (*keys, *_run_together(name, taught))
+
+
+def _run_together(name: str, taught: Taught | None) -> Iterator[str]:
+    """Both of two names with no comma: "nuts milk" is likelier a list than a drink."""
+    tokens = tuple(each for each in tokens_of(name) if each.isalpha())
+    is_plural = bool(re.match(r"\W*[a-z]+s\b", name, re.IGNORECASE))
+    for cut in range(1, len(tokens)):
+        first, second = keys_named(tokens[:cut], taught), keys_named(tokens[cut:], taught)
+        if first and second and (is_plural or set(first + second).issubset(ALLERGENS)):
+            yield from first + second
 
 
 def _diet(name: str) -> str:

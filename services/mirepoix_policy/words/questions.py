@@ -109,11 +109,14 @@ def allergens(utterance: Utterance, reader: Reader) -> Intent | None:
         is_of_food = not sought or any(each.tag in {Tag.FOOD, *RESTRICTING} for each in sought)
         if not (is_of_food and (is_named or is_the_last(about))):
             continue
+        if who.words:  # "Safe for vegetarians", or "for a kiwi allergy".
+            asked, sought = who, reader.pieces(who)
         foods = (each for each in sought if each.tag in (Tag.FOOD, Tag.ALLERGEN))
+        unread = (each for each in sought if each.tag in (Tag.UNREAD, Tag.UNHONOURED))
         return Intent(
             "allergens",
             diets=tuple(each.value for each in sought if each.tag is Tag.DIET),
-            unknown=tuple(said(asked, each) for each in sought if each.tag is Tag.UNREAD),
+            unknown=tuple(said(asked, each) for each in unread),
             foods=tuple(each.value or said(asked, each) for each in foods),
             dish=dish_in(about, pieces) if is_named else "",
             member=reader.member(who) or "",

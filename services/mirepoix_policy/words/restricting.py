@@ -60,7 +60,7 @@ _RESTRICT = Wordings(
     r"(?P<what>(?:\w+ ){1,3}(?:free|intolerant|allergic))",
     rf"{_WHO} (?:also )?(?:has|have)(?: got| developed)? (?:an? )?(?:severe |serious |bad |mild )?"
     rf"(?P<what>(?:[\w,]+ ){{0,8}}{_RESTRICTION}(?: to .+)?|co?eliac(?: disease)?)",
-    rf"{_WHO} (?:also )?(?P<what>(?:can not|must not|can no longer) (?:eat|have"
+    rf"{_WHO} (?:also )?(?P<what>(?:(?:can|must) (?:not|never)|can no longer) (?:eat|have"
     r"|drink|tolerate) .+)",
     rf"{_WHO} (?:also )?(?:(?:do|does) (?=not)|(?=never|no longer))"
     r"(?P<what>\w+ (?:longer )?(?:eat|drink)s? .+)",
@@ -86,7 +86,7 @@ _IN_A_LIST = JOINERS.union(
     (Tag.FOOD, Tag.UNREAD, Tag.DISH, Tag.AMOUNT),
     (Tag.DIET, Tag.ALLERGEN, Tag.ALLERGY, Tag.ALLERGIC, Tag.FREE),
 )
-_IDLE = re.compile(r"in it|now|too|either|as well|at all|products|的")
+_IDLE = re.compile(r"in it|now|again|too|either|as well|at all|products|的")
 _ASKING = re.compile(r" , (?:is|are|am|can|do|does|right)\b(?: \w+){0,2}$|[吗么]$")
 _CLAUSE = re.compile(
     r"(?:^|(?<=[,.])|(?<=\bbut )|(?<=但))\s?(?P<clause>(?!but )[^,.但]+?)(?= ?[,.但]| but |$)"
@@ -102,7 +102,9 @@ def lift(utterance: Utterance, reader: Reader) -> Intent | None:
         return None
     pieces = reader.pieces(utterance)
     foods = tuple(said(utterance, each) for each in pieces if each.tag is Tag.FOOD)
-    if not any(_LIFT.within(utterance)) and (not foods or re.search(r"\bno[t ]", utterance.plain)):
+    if not any(_LIFT.within(utterance)) and (
+        not foods or re.search(r"\bno[t ]|\bnever\b", utterance.plain)
+    ):
         return None
     # "She isn't allergic to milk, she's allergic to eggs": the half that protects her must stand.
     for match in _CLAUSE.finditer(utterance.plain):

@@ -72,11 +72,14 @@ class Reader:
 
     def __init__(self, taught: Taught | None, members: Sequence[str]) -> None:
         self._taught = taught
-        self._members = {_stems(Utterance.of(name).words): name for name in members}
+        self._spelt = [(Utterance.of(name).plain, name) for name in members]
+        self._members = {_stems(Utterance.of(name).words) for name in members}
 
     def member(self, who: Utterance) -> str | None:
-        name = Utterance.of(re.sub(r"['’]s$", "", who.said))
-        return self._members.get(_stems(name.words))
+        """Only by the very name, as Luca is not Lucas."""
+        said = Utterance.of(re.sub(r"['’]s$", "", who.said)).plain
+        found = [name for plain, name in self._spelt if plain == said]
+        return found[0] if len(found) == 1 else None
 
     def pieces(self, utterance: Utterance, *, products: bool = False) -> list[Piece]:
         """Unless it is listing `products`, "gluten-free pasta" is a restriction and a food."""

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import Any
 
@@ -27,6 +27,7 @@ from mirepoix.errors import MirepoixError, OverloadedError, PreconditionError, U
 from mirepoix.messages import MAX_MESSAGE_BYTES
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
+from mirepoix.runner.turns import Turns
 from mirepoix.settings import ServerSettings
 from mirepoix.wire import parse_within_limits
 
@@ -58,6 +59,11 @@ class RpcServer:
         self._quotas = Quotas(settings.max_requests_per_s, settings.max_streams_per_token)
         self._open_streams: dict[grpc.ServicerContext, Caller] = {}
         self._services = services
+        self._turns = {
+            name: Turns(name, service.parallel_calls)
+            for name, service in services.items()
+            if service.parallel_calls
+        }
         self._settings = settings
         self._ready: set[str] = set()
         self._readiness = threading.Lock()
@@ -159,7 +165,11 @@ class RpcServer:
             )
 
         def respond(raw: Any, context: grpc.ServicerContext) -> bytes:
-            with self._call(name, method, context) as call:
+            turns = self._turns.get(name)
+            with (
+                self._call(name, method, context) as call,
+                turns.taken(call) if turns else nullcontext(),
+            ):
                 response: Message = invoke(raw, call)
                 return response.SerializeToString()
 

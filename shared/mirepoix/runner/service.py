@@ -73,6 +73,12 @@ class Service:
     A streamed request or response is an iterator.
     """
 
+    parallel_calls: int | None = None
+    """For calls that compute in Python, and so slow every other thread, the guard's included.
+
+    That many unary calls run at once. A few more wait their turn, and the rest are refused.
+    """
+
     def load(self) -> None:
         """Do slow set-up, such as loading models. The service is NOT_SERVING until it returns."""
 

@@ -166,7 +166,7 @@ class PolicyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def ImportRecipes(self, request, context):
-        """Adds recipes to a household, which is made if need be. One that it has is not added again.
+        """Adds recipes to a household. One that it has is not added again.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -222,7 +222,7 @@ class PolicyServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def UpdatePantry(self, request, context):
-        """Adds and removes foods. The household is made if need be.
+        """Adds and removes foods.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -47,7 +47,7 @@ class PolicyServiceStub:
     CheckRecipes: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.CheckRecipesRequest, _policy_service_pb2.CheckRecipesResponse]
     """Says what is in recipes. Stores nothing."""
     ImportRecipes: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.ImportRecipesRequest, _policy_service_pb2.ImportRecipesResponse]
-    """Adds recipes to a household, which is made if need be. One that it has is not added again."""
+    """Adds recipes to a household. One that it has is not added again."""
     ListRecipes: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.ListRecipesRequest, _policy_service_pb2.ListRecipesResponse]
     """A household's recipes, each with any reason to withhold it from those at the table."""
     DeleteRecipes: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.DeleteRecipesRequest, _policy_service_pb2.DeleteRecipesResponse]
@@ -63,7 +63,7 @@ class PolicyServiceStub:
     DeleteHousehold: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.DeleteHouseholdRequest, _policy_service_pb2.DeleteHouseholdResponse]
     """Erases all that this service holds of it."""
     UpdatePantry: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.UpdatePantryRequest, _policy_service_pb2.UpdatePantryResponse]
-    """Adds and removes foods. The household is made if need be."""
+    """Adds and removes foods."""
     MakePlan: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.MakePlanRequest, _policy_service_pb2.MakePlanResponse]
     """Makes a plan, in place of the saved one."""
     GetPlan: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.GetPlanRequest, _policy_service_pb2.GetPlanResponse]
@@ -90,7 +90,7 @@ class PolicyServiceAsyncStub(PolicyServiceStub):
     CheckRecipes: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.CheckRecipesRequest, _policy_service_pb2.CheckRecipesResponse]  # type: ignore[assignment]
     """Says what is in recipes. Stores nothing."""
     ImportRecipes: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.ImportRecipesRequest, _policy_service_pb2.ImportRecipesResponse]  # type: ignore[assignment]
-    """Adds recipes to a household, which is made if need be. One that it has is not added again."""
+    """Adds recipes to a household. One that it has is not added again."""
     ListRecipes: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.ListRecipesRequest, _policy_service_pb2.ListRecipesResponse]  # type: ignore[assignment]
     """A household's recipes, each with any reason to withhold it from those at the table."""
     DeleteRecipes: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.DeleteRecipesRequest, _policy_service_pb2.DeleteRecipesResponse]  # type: ignore[assignment]
@@ -106,7 +106,7 @@ class PolicyServiceAsyncStub(PolicyServiceStub):
     DeleteHousehold: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.DeleteHouseholdRequest, _policy_service_pb2.DeleteHouseholdResponse]  # type: ignore[assignment]
     """Erases all that this service holds of it."""
     UpdatePantry: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.UpdatePantryRequest, _policy_service_pb2.UpdatePantryResponse]  # type: ignore[assignment]
-    """Adds and removes foods. The household is made if need be."""
+    """Adds and removes foods."""
     MakePlan: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.MakePlanRequest, _policy_service_pb2.MakePlanResponse]  # type: ignore[assignment]
     """Makes a plan, in place of the saved one."""
     GetPlan: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.GetPlanRequest, _policy_service_pb2.GetPlanResponse]  # type: ignore[assignment]
@@ -166,7 +166,7 @@ class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _policy_service_pb2.ImportRecipesRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_policy_service_pb2.ImportRecipesResponse, _abc.Awaitable[_policy_service_pb2.ImportRecipesResponse]]:
-        """Adds recipes to a household, which is made if need be. One that it has is not added again."""
+        """Adds recipes to a household. One that it has is not added again."""
 
     @_abc_1.abstractmethod
     def ListRecipes(
@@ -230,7 +230,7 @@ class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _policy_service_pb2.UpdatePantryRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_policy_service_pb2.UpdatePantryResponse, _abc.Awaitable[_policy_service_pb2.UpdatePantryResponse]]:
-        """Adds and removes foods. The household is made if need be."""
+        """Adds and removes foods."""
 
     @_abc_1.abstractmethod
     def MakePlan(

@@ -28,7 +28,7 @@ from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 from mirepoix.v1 import recipe_pb2 as mirepoix_dot_v1_dot_recipe__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n mirepoix/v1/recommendation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x18mirepoix/v1/recipe.proto\"\xa2\x03\n\x0eRecommendation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06policy\x18\x04 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12,\n\x0bsuggestions\x18\x05 \x03(\x0b\x32\x17.mirepoix.v1.Suggestion\x12\x15\n\rno_suggestion\x18\x06 \x01(\t\x12-\n\x08withheld\x18\x07 \x03(\x0b\x32\x1b.mirepoix.v1.WithheldRecipe\x12\x16\n\x0ewithheld_count\x18\x08 \x01(\r\x12,\n\x06\x61\x64vice\x18\t \x03(\x0b\x32\x1c.mirepoix.v1.ApplianceAdvice\x12\x13\n\x0bprobability\x18\n \x01(\x01\x12\x10\n\x08\x65xplored\x18\x0b \x01(\x08\x12\x0e\n\x06\x65\x61ters\x18\x0c \x03(\t\x12\r\n\x05notes\x18\r \x03(\t\x12\x0e\n\x06intent\x18\x0e \x01(\t\x12\x0e\n\x06\x61nswer\x18\x0f \x01(\t\"\xb2\x01\n\nSuggestion\x12*\n\x06recipe\x18\x01 \x01(\x0b\x32\x1a.mirepoix.v1.CheckedRecipe\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0b\n\x03why\x18\x03 \x01(\t\x12$\n\x07\x66\x61\x63tors\x18\x04 \x03(\x0b\x32\x13.mirepoix.v1.Factor\x12\r\n\x05logit\x18\x05 \x01(\x01\x12\x16\n\x0e\x62\x61seline_logit\x18\x06 \x01(\x01\x12\x0f\n\x07missing\x18\x07 \x03(\t\";\n\x06\x46\x61\x63tor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rshapley_value\x18\x02 \x01(\x01\x12\x0c\n\x04\x66\x61\x63t\x18\x03 \x01(\t\"k\n\x0eWithheldRecipe\x12\x11\n\trecipe_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\'\n\x08sighting\x18\x04 \x01(\x0b\x32\x15.mirepoix.v1.Sighting\"\x83\x01\n\x08Sighting\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"=\n\x0f\x41pplianceAdvice\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\x0b\n\x03why\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n mirepoix/v1/recommendation.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x18mirepoix/v1/recipe.proto\"\xb5\x03\n\x0eRecommendation\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12/\n\x0b\x63reate_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06policy\x18\x04 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12,\n\x0bsuggestions\x18\x05 \x03(\x0b\x32\x17.mirepoix.v1.Suggestion\x12\x15\n\rno_suggestion\x18\x06 \x01(\t\x12-\n\x08withheld\x18\x07 \x03(\x0b\x32\x1b.mirepoix.v1.WithheldRecipe\x12\x16\n\x0ewithheld_count\x18\x08 \x01(\r\x12,\n\x06\x61\x64vice\x18\t \x03(\x0b\x32\x1c.mirepoix.v1.ApplianceAdvice\x12\x13\n\x0bprobability\x18\n \x01(\x01\x12\x10\n\x08\x65xplored\x18\x0b \x01(\x08\x12\x0e\n\x06\x65\x61ters\x18\x0c \x03(\t\x12\r\n\x05notes\x18\r \x03(\t\x12\x0e\n\x06intent\x18\x0e \x01(\t\x12\x0e\n\x06\x61nswer\x18\x0f \x01(\t\x12\x11\n\tallergies\x18\x10 \x03(\t\"\xb2\x01\n\nSuggestion\x12*\n\x06recipe\x18\x01 \x01(\x0b\x32\x1a.mirepoix.v1.CheckedRecipe\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0b\n\x03why\x18\x03 \x01(\t\x12$\n\x07\x66\x61\x63tors\x18\x04 \x03(\x0b\x32\x13.mirepoix.v1.Factor\x12\r\n\x05logit\x18\x05 \x01(\x01\x12\x16\n\x0e\x62\x61seline_logit\x18\x06 \x01(\x01\x12\x0f\n\x07missing\x18\x07 \x03(\t\";\n\x06\x46\x61\x63tor\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x15\n\rshapley_value\x18\x02 \x01(\x01\x12\x0c\n\x04\x66\x61\x63t\x18\x03 \x01(\t\"k\n\x0eWithheldRecipe\x12\x11\n\trecipe_id\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07reasons\x18\x03 \x03(\t\x12\'\n\x08sighting\x18\x04 \x01(\x0b\x32\x15.mirepoix.v1.Sighting\"\x83\x01\n\x08Sighting\x12\r\n\x05label\x18\x01 \x01(\t\x12\r\n\x05score\x18\x02 \x01(\x01\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"=\n\x0f\x41pplianceAdvice\x12\x0e\n\x06\x61\x63tion\x18\x01 \x01(\t\x12\x0b\n\x03why\x18\x02 \x01(\t\x12\r\n\x05score\x18\x03 \x01(\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,15 +37,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_RECOMMENDATION']._serialized_start=167
-  _globals['_RECOMMENDATION']._serialized_end=585
-  _globals['_SUGGESTION']._serialized_start=588
-  _globals['_SUGGESTION']._serialized_end=766
-  _globals['_FACTOR']._serialized_start=768
-  _globals['_FACTOR']._serialized_end=827
-  _globals['_WITHHELDRECIPE']._serialized_start=829
-  _globals['_WITHHELDRECIPE']._serialized_end=936
-  _globals['_SIGHTING']._serialized_start=939
-  _globals['_SIGHTING']._serialized_end=1070
-  _globals['_APPLIANCEADVICE']._serialized_start=1072
-  _globals['_APPLIANCEADVICE']._serialized_end=1133
+  _globals['_RECOMMENDATION']._serialized_end=604
+  _globals['_SUGGESTION']._serialized_start=607
+  _globals['_SUGGESTION']._serialized_end=785
+  _globals['_FACTOR']._serialized_start=787
+  _globals['_FACTOR']._serialized_end=846
+  _globals['_WITHHELDRECIPE']._serialized_start=848
+  _globals['_WITHHELDRECIPE']._serialized_end=955
+  _globals['_SIGHTING']._serialized_start=958
+  _globals['_SIGHTING']._serialized_end=1089
+  _globals['_APPLIANCEADVICE']._serialized_start=1091
+  _globals['_APPLIANCEADVICE']._serialized_end=1152
 # @@protoc_insertion_point(module_scope)

@@ -43,6 +43,7 @@ class Recommendation(_message.Message):
     NOTES_FIELD_NUMBER: _builtins.int
     INTENT_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
+    ALLERGIES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kitchen: _builtins.str
     """Empty when no household was named. Nothing is then stored or published."""
@@ -78,6 +79,10 @@ class Recommendation(_message.Message):
     def notes(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What could not be honoured, such as a food at hand that is not known. Never a restriction."""
 
+    @_builtins.property
+    def allergies(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The allergens and foods that were honoured as allergies."""
+
     def __init__(
         self,
         *,
@@ -96,10 +101,11 @@ class Recommendation(_message.Message):
         notes: _abc.Iterable[_builtins.str] | None = ...,
         intent: _builtins.str = ...,
         answer: _builtins.str = ...,
+        allergies: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["create_time", b"create_time", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "answer", b"answer", "create_time", b"create_time", "eaters", b"eaters", "explored", b"explored", "id", b"id", "intent", b"intent", "kitchen", b"kitchen", "no_suggestion", b"no_suggestion", "notes", b"notes", "policy", b"policy", "probability", b"probability", "suggestions", b"suggestions", "withheld", b"withheld", "withheld_count", b"withheld_count"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["advice", b"advice", "allergies", b"allergies", "answer", b"answer", "create_time", b"create_time", "eaters", b"eaters", "explored", b"explored", "id", b"id", "intent", b"intent", "kitchen", b"kitchen", "no_suggestion", b"no_suggestion", "notes", b"notes", "policy", b"policy", "probability", b"probability", "suggestions", b"suggestions", "withheld", b"withheld", "withheld_count", b"withheld_count"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
