@@ -201,6 +201,21 @@ class Client:
         for page in self._pages(self._gateway.ListExplanations, request):
             yield from page.explanations
 
+    def recipe_explanations(self, recommendation_id: str) -> Iterator[Explanation]:
+        """The stored ones, of its recipes that were suggested or withheld."""
+        request = rpc.ListExplanationsRequest(recommendation_id=recommendation_id)
+        for page in self._pages(self._gateway.ListExplanations, request):
+            yield from page.explanations
+
+    def export_kitchen(
+        self, request: rpc.ExportKitchenRequest
+    ) -> Iterator[rpc.ExportKitchenResponse]:
+        with self._errors():
+            yield from self._gateway.ExportKitchen(request, timeout=None)
+
+    def erase_kitchen(self, request: rpc.EraseKitchenRequest) -> rpc.EraseKitchenResponse:
+        return self._ask(self._gateway.EraseKitchen, request)
+
     def status(self, kitchen: str = "") -> rpc.GetStatusResponse:
         """Each kitchen's protection, the open alerts and the unmapped fields."""
         whole = rpc.GetStatusResponse()

@@ -29,7 +29,6 @@ from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.recommendation_pb2 import Recommendation, Sighting, Suggestion, WithheldRecipe
 from mirepoix_cli.explain import explain as explain_command
-from mirepoix_cli.gateways import recipe_explanations
 from mirepoix_explain import workshop
 from mirepoix_explain.detail.breakdowns import detailed
 from mirepoix_explain.means import Means
@@ -137,8 +136,8 @@ def test_a_recommendations_explanations_are_stored_and_drawn_on_demand(tmp_path,
         bus = server._services["gateway"]._host.bus
         sent = [recommended(SOUP, withheld=[SATAY])] * 2 + [recommended(SOUP, name="last")]
         bus.publish([Outgoing(topics.RECOMMENDATIONS, "home", each) for each in sent])
-        eventually(lambda: list(recipe_explanations(api, "last")))
-        assert [each.picture for each in recipe_explanations(api, "r")] == [b"", b""]
+        eventually(lambda: list(api.recipe_explanations("last")))
+        assert [each.picture for each in api.recipe_explanations("r")] == [b"", b""]
         assert not list(api.explanations())
         capsys.readouterr()
         explain_command(recommendation="r", server=server.address, out=tmp_path / "why")

@@ -22,7 +22,7 @@ from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, TRANSITION_OPENED, Alert
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.gateway_service_pb2 import EraseKitchenRequest, ExportKitchenRequest
 from mirepoix_cli import kitchen_data
-from mirepoix_cli.gateways import Stored, erase_kitchen, export_kitchen, recipe_explanations
+from mirepoix_cli.gateways import Stored
 from mirepoix_gateway.erasing import GRACE_S
 from mirepoix_gateway.service import GatewayService
 from mirepoix_gateway.settings import GatewaySettings
@@ -70,10 +70,10 @@ class Gateway(Stored):
             handler.tick(self.now)
 
     def erase(self):
-        return erase_kitchen(self, EraseKitchenRequest(kitchen="home"))
+        return self.erase_kitchen(EraseKitchenRequest(kitchen="home"))
 
     def kinds(self, kitchen="home"):
-        items = export_kitchen(self, ExportKitchenRequest(kitchen=kitchen))
+        items = self.export_kitchen(ExportKitchenRequest(kitchen=kitchen))
         return [each.WhichOneof("item") for each in items if not each.HasField("audit_entry")]
 
 
@@ -100,7 +100,7 @@ def test_on_a_server_everything_is_exported_and_then_leaves_the_files(home):
             bus.publish([Outgoing(topics.ALERTS, kitchen, each) for each in alerts])
             bus.publish([Outgoing(topics.EXPLANATIONS, kitchen, each) for each in explanations])
         eventually(lambda: len(list(api.alerts())) == 4 and len(list(api.explanations())) == 2)
-        eventually(lambda: list(recipe_explanations(api, "flat")))
+        eventually(lambda: list(api.recipe_explanations("flat")))
         eventually(lambda: api.status("home").kitchens[0].sensors)
         api.acknowledge("home", false_alarm=True, actor="SECRET aunt")
         with ZipFile(io.BytesIO(), "w") as archive:
@@ -196,16 +196,16 @@ def test_only_an_administrator_of_that_kitchen_may_and_size_is_no_limit():
         for secret in others:
             with Client(server.address, token=secret) as api:
                 with pytest.raises(DeniedError):
-                    list(export_kitchen(api, export))
+                    list(api.export_kitchen(export))
                 with pytest.raises(DeniedError):
-                    erase_kitchen(api, erase)
+                    api.erase_kitchen(erase)
         with Client(server.address, token=own) as api:
             with pytest.raises(InvalidInputError, match="kitchen is required"):
-                erase_kitchen(api, EraseKitchenRequest())
-            items = list(export_kitchen(api, export))
+                api.erase_kitchen(EraseKitchenRequest())
+            items = list(api.export_kitchen(export))
             assert sum(len(each.explanation.picture) for each in items) == 6 * 500 * 2048 > 4 * MIB
             assert {each.token.name for each in items} == {"", "a", "c"}
-            assert erase_kitchen(api, erase).explanations == 6
+            assert api.erase_kitchen(erase).explanations == 6
             assert [(each.actor, each.applied) for each in api.audit()] == [("token c", True)]
 
 
@@ -213,9 +213,9 @@ def test_a_recommendations_explanations_last_for_thirty_days(home):
     with gateway_in(home) as gateway:
         gateway.take(explanation(b"", recommendation_id="r"))
         gateway.wait(29 * DAY)
-        assert len(list(recipe_explanations(gateway, "r"))) == 1
+        assert len(list(gateway.recipe_explanations("r"))) == 1
         gateway.wait(2 * DAY)
-        assert not list(recipe_explanations(gateway, "r"))
+        assert not list(gateway.recipe_explanations("r"))
 
 
 def test_the_bus_drops_unhandled_readings_but_keeps_an_untold_alert(tmp_path, monkeypatch):

@@ -118,6 +118,9 @@ def test_the_base_install_has_no_torch_guards_and_names_what_it_lacks(wheel, awa
     for command in (["see", "black.png"], ["hear", "black.png"], ["demo"], ["serve"]):
         assert "the 'models' extra" in mirepoix(*command, expect=1, **away).err
     assert "the 'lab' extra" in mirepoix("evaluate", "sounds", ".", expect=1, **away).err
+    mirepoix("household", "member", "Sam", "--allergy", "nuts", **away)
+    assert len(mirepoix("suggest", "--json", **away).lines) == 5
+    assert "its household" in mirepoix("household", "delete", "--yes", **away).err
 
 
 def test_the_example_package_adds_an_encoder_beside_ours(tmp_path, home):

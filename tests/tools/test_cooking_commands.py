@@ -7,7 +7,6 @@ from mirepoix.client import Client, text
 from mirepoix.errors import DeniedError
 from mirepoix.v1 import policy_service_pb2 as rpc
 from mirepoix.v1.household_pb2 import Household
-from mirepoix_cli.gateways import recipe_explanations
 from mirepoix_cli.household_files import read_household, to_yaml
 from tests.support import eventually
 from tests.support.commands import mirepoix
@@ -75,10 +74,8 @@ def test_the_commands_and_the_manuals_sample_work_over_grpc(file, capsys):
         assert remote.out == mirepoix("recipes", "check", file, "--json", expect=1).out
         [line] = mirepoix("suggest", "--top", 1, "--server", server.address, "--json").lines
         assert "peanut" not in line["allergens"]
-        [told] = eventually(lambda: list(recipe_explanations(client, line["recommendation_id"])))[
-            :1
-        ]
-        assert (told.recipe.name, told.recipe.rank) == (line["name"], 1)
+        told = eventually(lambda: list(client.recipe_explanations(line["recommendation_id"])))
+        assert [each.recipe.name for each in told if each.recipe.rank] == [line["name"]]
 
 
 @pytest.mark.parametrize("on_kafka", [False, True])

@@ -199,14 +199,14 @@ def _stored(
     server: str | None,
     settings_file: Path | None,
 ) -> list["Explanation"]:
-    from mirepoix_cli.gateways import any_gateway, recipe_explanations
+    from mirepoix_cli.gateways import any_gateway
 
     found = []
     with any_gateway(server, settings_file) as client:
         if alert_id:
             found = list(client.explanations(alert_id=alert_id))
         elif recommendation_id:
-            found = list(recipe_explanations(client, recommendation_id))
+            found = list(client.recipe_explanations(recommendation_id))
     if not found:
         hint = "`mirepoix alerts` lists ids"
         if alert_id is None:

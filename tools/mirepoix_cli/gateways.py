@@ -15,9 +15,7 @@ from mirepoix.errors import UnavailableError
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.settings import SERVICES, ServerSettings
-from mirepoix.v1 import gateway_service_pb2 as rpc
-from mirepoix.v1.explanation_pb2 import Explanation
-from mirepoix_cli.common import SERVER_TIMEOUT_S, settings_for_command
+from mirepoix_cli.common import settings_for_command
 
 _WILDCARDS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
@@ -84,24 +82,6 @@ def any_gateway(server: str | None, settings_file: Path | None) -> Iterator[Clie
         gateway = SERVICES.create("gateway", settings.services.get("gateway"), "gateway", host)
         with closing(gateway):
             yield Stored(gateway, bool(settings.kafka.servers))
-
-
-def recipe_explanations(client: Client, recommendation_id: str) -> Iterator[Explanation]:
-    request = rpc.ListExplanationsRequest(recommendation_id=recommendation_id)
-    for page in client._pages(client._gateway.ListExplanations, request):
-        yield from page.explanations
-
-
-def export_kitchen(
-    client: Client, request: rpc.ExportKitchenRequest
-) -> Iterator[rpc.ExportKitchenResponse]:
-    with client._errors():
-        yield from client._gateway.ExportKitchen(request, timeout=None)
-
-
-def erase_kitchen(client: Client, request: rpc.EraseKitchenRequest) -> rpc.EraseKitchenResponse:
-    with client._errors():
-        return client._gateway.EraseKitchen(request, timeout=SERVER_TIMEOUT_S)
 
 
 def running_server(server: str | None) -> Client | None:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mirepoix.errors import InvalidInputError, NotFoundError
+from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError, needs_extra
 from mirepoix_cli.common import Actor, Gateway, Json, SettingsFile, emit, printable, warn
 from mirepoix_cli.policies import (
     FIRST_KITCHEN,
@@ -25,6 +25,7 @@ from mirepoix_cli.policies import (
     kitchen_meant,
     split,
 )
+from mirepoix_cli.teach import exported_files, teacher
 from mirepoix_lab.progress import note
 
 if TYPE_CHECKING:
@@ -150,6 +151,9 @@ def export(
                     with archive.open(f"household/{name}", "w", force_zip64=True) as entry:
                         entry.writelines(each.content for each in its_parts)
         kitchen_data.export_into(archive, kitchen, server, settings_file=settings_file, actor=actor)
+        with _teaching(), teacher(server, settings_file) as client:
+            for name, content in exported_files(client, kitchen):
+                archive.writestr(f"taught/{name}", content)
     note(f"Wrote {file}. It holds private data.")
 
 
@@ -171,12 +175,24 @@ def delete(
             typer.confirm(f"Erase all the data of {kitchen!r}, for good?", abort=True, err=True)
         # First, or a suggestion made between the two would be stored.
         had = policy.DeleteHousehold(DeleteHouseholdRequest(kitchen=kitchen)).existed
+    with _teaching(), teacher(server, settings_file) as client:
+        client.forget_taught(kitchen)
     erased = kitchen_data.erase(kitchen, server, settings_file=settings_file, actor=actor)
     said = (
         f"Erased from {kitchen!r}: {'its household' if had else 'no household, as it had none'}; "
         f"incidents: {erased.incidents:,}; explanations: {erased.explanations:,}."
     )
     note(printable("\n".join([said, *erased.kept])))
+
+
+@contextmanager
+def _teaching() -> Iterator[None]:
+    """The rest of a kitchen's data must be within reach even where no classification runs."""
+    try:
+        with needs_extra("models", "teaching"):
+            yield
+    except PreconditionError as error:
+        warn(f"Taught photos, if there are any, are not covered: {error}")
 
 
 @contextmanager

@@ -13,7 +13,7 @@ from google.protobuf.json_format import MessageToDict
 
 from mirepoix.messages import MIB
 from mirepoix.v1 import gateway_service_pb2 as rpc
-from mirepoix_cli.gateways import any_gateway, erase_kitchen, export_kitchen
+from mirepoix_cli.gateways import any_gateway
 
 FOLDER = "kitchen"
 _FILES = {
@@ -37,7 +37,7 @@ def export_into(
     """Add a file of JSON lines for each kind of item. Returns each one's name and length."""
     counts = {}
     with any_gateway(server, settings_file) as client:
-        items = export_kitchen(client, rpc.ExportKitchenRequest(kitchen=kitchen, actor=actor))
+        items = client.export_kitchen(rpc.ExportKitchenRequest(kitchen=kitchen, actor=actor))
         for kind, alike in groupby(items, lambda each: each.WhichOneof("item")):
             if kind:  # Else it is of a later release.
                 name = f"{FOLDER}/{_FILES.get(kind, kind)}.jsonl"
@@ -50,7 +50,7 @@ def erase(
 ) -> rpc.EraseKitchenResponse:
     """Its `kept` says what stays, for the person who asked."""
     with any_gateway(server, settings_file) as client:
-        return erase_kitchen(client, rpc.EraseKitchenRequest(kitchen=kitchen, actor=actor))
+        return client.erase_kitchen(rpc.EraseKitchenRequest(kitchen=kitchen, actor=actor))
 
 
 def _write(archive: ZipFile, name: str, messages: Iterable[Any]) -> int:
