@@ -4,11 +4,11 @@ import re
 import threading
 from collections.abc import Sequence
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from cachetools import LRUCache
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 
 from mirepoix.inference import Inference
 from mirepoix.inference.catalogue import SIGLIP_ENCODER, SIGLIP_TEXT
@@ -17,6 +17,9 @@ from mirepoix.names import folded
 from mirepoix.runner.call import Call
 from mirepoix.vectors import Floats
 from mirepoix.weights import SHIPPED
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
 
 DISHES, TAUGHT = "dishes", "taught"
 """The heads that name pictures: everyone's, and a kitchen's own."""
@@ -136,6 +139,8 @@ class ZeroShot:
     def embed(self, texts: Sequence[str]) -> Floats:
         session = self._inference.load(SIGLIP_TEXT)
         if self._tokenizer is None:
+            from tokenizers import Tokenizer  # The base install reads the glossary without it.
+
             tokenizer = Tokenizer.from_file(str(session.assets / "tokenizer.json"))
             tokenizer.enable_truncation(TOKENS)
             tokenizer.enable_padding(length=TOKENS)

@@ -43,7 +43,8 @@ NEEDS = {
     "send": "Ingest Encode EncodeStream Fuse Classify",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "
-    "CreateTokens ListTokens RevokeTokens Record ExportKitchen EraseKitchen Teach ExportTaught ForgetTaught",
+    "CreateTokens ListTokens RevokeTokens Record ExportKitchen EraseKitchen "
+    "Teach ExportTaught ForgetTaught",
 }
 
 
