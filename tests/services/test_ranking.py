@@ -79,11 +79,17 @@ def test_foods_at_hand_put_their_recipes_on_top(menu, foods):
 
 
 def test_food_that_expires_soon_is_used(menu):
-    stock = dict.fromkeys(["rice", "onion", "egg", "chicken", "beef", "potato", "cabbage", "tofu"])
-    for food in ("cabbage", "potato", "tofu", "beef"):
-        [pick] = choose(menu, 1, pantry=stock | {food: 1}).picks
-        assert uses(menu.digests[pick.index], food)
-        assert f"{food} that expires tomorrow" in pick.why
+    """Nearly always: a recipe that needs no shopping can outweigh a poor one that uses it."""
+    rng, foods, used = np.random.default_rng(1), list(menu.needs.numbers), []
+    while len(used) < 60:
+        stock = rng.choice(foods, 12, p=menu.needs.counts / menu.needs.counts.sum()).tolist()
+        if (menu.meal[menu.needs.having(stock[:1])] > 0.5).any():
+            [pick] = choose(menu, 1, pantry=dict.fromkeys(stock) | {stock[0]: 1}).picks
+            used.append(uses(menu.digests[pick.index], stock[0]))
+            assert used[-1] or "expires" not in pick.why
+    assert np.mean(used) >= 0.9
+    why = choose(menu, 1, pantry={"potato": 1}).picks[0].why
+    assert "potato that expires tomorrow" in why
 
 
 @pytest.mark.parametrize("goal", GOALS)

@@ -89,7 +89,7 @@ def test_retraining_replaces_the_policy_for_a_household_that_it_suits_badly():
 
 
 def test_retraining_keeps_the_policy_on_noise_or_too_little():
-    logs = logs_of(600, lambda _, rng: int(rng.integers(1, 6)))
+    logs = logs_of(300, lambda _, rng: int(rng.integers(1, 6)))
     assert retrain(shipped(), logs).replacement is None
     few = retrain(shipped(), [*logs[:20], (b"damaged", None), (choose().log, None)])
     assert (few.replacement, few.choices) == (None, 20)

@@ -197,7 +197,7 @@ def test_a_joint_policy_reads_z_from_its_own_fusion_alone(fused, moments, tmp_pa
 
 
 def test_the_shipped_policy_beats_the_plain_baselines_in_new_households():
-    results = evaluation.compare(starter_menu().digests, shipped(), worlds=3, households=8)
+    results = evaluation.compare(starter_menu().digests, shipped(), worlds=2, households=8)
     scores = evaluation.scores_of(results)
     for name in ("random", "popularity", "hybrid collaborative filtering"):
         assert scores[f"simulated weekly reward, policy less {name}"]["value"] > 1

@@ -18,6 +18,8 @@ from mirepoix_policy.ranking.ranker import APPLIANCES, RECIPES
 HIDDEN = 32
 FLOORS = {"last_chance": 5, "uses": 4, "rated_badly": -6, "cooked": -4, "skipped": -4}
 """Least effects on the logit. People expect these, whatever a simulated reward makes of them."""
+FINAL_FLOORS = FLOORS | {"last_chance": 9}
+"""Set after training. With less, food about to expire went unused on one evening in ten."""
 NOTHING_LOGIT = -6.0
 """Of suggesting no dinner, against all the recipes together, when training starts."""
 
@@ -30,6 +32,7 @@ def bent(sums: Tensor) -> Tensor:
 class Actor(nn.Module):
     def __init__(self) -> None:
         super().__init__()
+        self.floors = FLOORS
         # It starts as a noisy copy of the shortlist's scorer.
         hand = torch.tensor(HAND_WEIGHTS)[:, None]
         noise = torch.randn(len(hand), HIDDEN)
@@ -44,7 +47,7 @@ class Actor(nn.Module):
         """Two more units, which bend opposite ways and so add up to a line, hold the floors."""
         signs = torch.tensor(SIGNS)[:, None]
         inner = torch.where(signs == 0, self.inner, signs * self.inner.abs())
-        floors = torch.tensor([[FLOORS.get(name, 0.0)] * 2 for name in FEATURES])
+        floors = torch.tensor([[self.floors.get(name, 0.0)] * 2 for name in FEATURES])
         return (
             torch.cat([inner, floors], 1),
             nn.functional.pad(self.inner_bias, (0, 2)),

@@ -122,6 +122,7 @@ def train_jointly(
     train, val = (Labelled(model, each) for each in examples)
     actor = JointActor(model, train)
     actor.load_state_dict(start.state_dict(), strict=False)
+    actor.floors = start.floors
     learner = learner_for(digests, settings, plan, seed, actor, _scenes(actor, train, examples[0]))
     parameters = list(learner.policy.parameters())
     learner.policy.optimizer.register_step_pre_hook(

@@ -26,7 +26,7 @@ class Rival(NamedTuple):
 
 
 def best_settings(occasion: Occasion) -> list[str]:
-    """Every baseline's advice: all that pays on average, by the simulator's own table."""
+    """Every baseline's advice: all that pays on average, if the sensors are calibrated."""
     signs = signs_in(occasion.situation).astype(float)
     # Whatever is cooking takes what chance the hazards leave.
     signs[:2] *= min(1, max(1 - signs[2:].sum(), 0) / max(signs[:2].sum(), 1e-9))

@@ -10,7 +10,7 @@ from sb3_contrib import MaskablePPO
 from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 
-from mirepoix_lab.households.agent import Actor, EpsGreedyPolicy
+from mirepoix_lab.households.agent import FINAL_FLOORS, Actor, EpsGreedyPolicy
 from mirepoix_lab.households.scenes import Scenes, simulated_scene
 from mirepoix_lab.households.week import Week
 from mirepoix_lab.households.world import World
@@ -92,4 +92,5 @@ def train_ppo(digests: Sequence[Digest], settings: RankingSettings, plan: Plan, 
     torch.manual_seed(seed)
     actor = Actor()
     learn(learner_for(digests, settings, plan, seed, actor), settings, plan)
+    actor.floors = FINAL_FLOORS
     return actor
