@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 from typing import Literal
 from uuid import uuid4
@@ -18,6 +19,7 @@ from mirepoix.v1.recommendation_pb2 import Recommendation
 from mirepoix_policy import history
 from mirepoix_policy.checking import recipe_of
 from mirepoix_policy.choosing import Meal, Scene, suggest
+from mirepoix_policy.crowds import Crowds
 from mirepoix_policy.digest import Digest, digest_of
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import (
@@ -48,6 +50,7 @@ class Cook:
             raise PreconditionError("the policy needs a home folder")
         self.store = Store(host.storage)
         self.library = Library(self.store)
+        self.crowds = Crowds(self.store)
         self._host, self._settings = host, settings
         self._lock = threading.Lock()
         self._scenes = TTLCache[str, Scene](MAX_SCENES, SCENE_S, host.clock)
@@ -99,6 +102,8 @@ class Cook:
         with self._lock:
             scene = self._scenes.get(kitchen, Scene())
         occasion = meal.occasion(history.events(self.store, kitchen), scene)
+        if kitchen:
+            occasion = replace(occasion, crowd=self.crowds.current)
         rng = np.random.default_rng() if kitchen else None
         made, log = suggest(meal, self.ranker(), occasion, top, rng)
         if kitchen:
@@ -199,6 +204,7 @@ class Cook:
     def erase(self, kitchen: str) -> None:
         self.store.erase(kitchen)
         self.library.forget(kitchen)
+        self.crowds.forget()
         with self._lock:
             self._scenes.pop(kitchen, None)
 

@@ -1,13 +1,14 @@
 """What was suggested, with its probability, and how each meal went."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sql
 
 from mirepoix.messages import seconds
 from mirepoix.v1.recommendation_pb2 import Recommendation
-from mirepoix_policy.digest import DIGEST_JSON
+from mirepoix_policy.digest import DIGEST_JSON, Digest
 from mirepoix_policy.ranking import Event
 from mirepoix_policy.store import CHOICES, FEEDBACK, POLICIES, Change, Store
 
@@ -15,6 +16,8 @@ REMEMBERED = 500
 """How many of its latest events shape a household's taste."""
 KEPT_CHOICES = 5000
 RETRAINED_ON = 50_000
+CROWD_EVENTS = 200_000
+GOOD_RATING = 4
 ANSWERED_WITHIN_S = 3 * 86_400
 
 
@@ -69,6 +72,22 @@ def events(store: Store, kitchen: str, limit: int | None = REMEMBERED) -> list[E
     with store.transaction() as database:
         rows = database.execute(query.order_by(FEEDBACK.c.time.desc()).limit(limit)).all()
     return [_event(row) for row in reversed(rows)]
+
+
+def likes(store: Store) -> list[list[Digest]]:
+    """What each household cooked or rated well, unless it has rated that badly since."""
+    latest = sql.select(FEEDBACK).where(FEEDBACK.c.outcome != "skipped")
+    with store.transaction() as database:
+        rows = database.execute(latest.order_by(FEEDBACK.c.time.desc()).limit(CROWD_EVENTS)).all()
+    read = cache(DIGEST_JSON.validate_json)
+    liked: dict[str, dict[str, Digest]] = {}
+    for row in reversed(rows):
+        digest, own = read(row.digest), liked.setdefault(row.kitchen, {})
+        if row.rating is None or row.rating >= GOOD_RATING:
+            own[digest.id] = digest
+        else:
+            own.pop(digest.id, None)
+    return [list(each.values()) for each in liked.values()]
 
 
 def choices(store: Store, kitchen: str) -> Iterator[dict[str, Any]]:

@@ -1,6 +1,7 @@
 """A meal for each of some days, and the shopping for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 from mirepoix.v1.household_pb2 import Plan, PlannedMeal, ShoppingItem, Wishes
@@ -90,6 +91,7 @@ class Planner:
         unplanned = allowed.copy()
         unplanned[[row for _, row in rows]] = False
         occasion = meal.occasion([*self._history, *earlier], Scene())
+        occasion = replace(occasion, planned=frozenset(each.digest.id for each in earlier))
         made, _ = recommend(
             meal, unplanned if unplanned.any() else allowed, self._ranker, occasion, top=1
         )

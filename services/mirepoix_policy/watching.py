@@ -51,6 +51,10 @@ class Listening(Handler[Observation]):
         if home and not (message.parent_id and exchange.intent.name == "none"):
             yield Outgoing(topics.RECOMMENDATIONS, kitchen, exchange.answer())
 
+    def tick(self, now: float) -> Iterable[Outgoing]:
+        self._cook().crowds.refresh(now)
+        return ()
+
 
 class Looking(Handler[Detection]):
     subscription = Subscription((topics.DETECTIONS,), sheds=True)

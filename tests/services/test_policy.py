@@ -167,10 +167,31 @@ def test_feedback_changes_only_that_households_next_suggestion(cooking):
     assert not cooking("Retrain").replaced
 
 
+def test_a_new_household_gains_from_others_until_they_are_erased(cooking):
+    def favoured():
+        cooking.service._cook.crowds.refresh(cooking.lockstep.now).join()
+        return [
+            each.recipe.name
+            for each in cooking.recommend("new").suggestions
+            if "other households" in str(each.factors)
+        ]
+
+    cooking.settle("new")
+    names = cooking.names("new")
+    for number in range(5):
+        cooking.settle(kitchen := f"flat {number}")
+        for name in (*names[10:13], names[20 + number]):
+            cooking("Feedback", kitchen=kitchen, recipe=name, outcome="OUTCOME_COOKED")
+    assert set(favoured()) & set(names[10:13])
+    cooking("DeleteHousehold", kitchen="flat 0")
+    assert favoured() == []
+
+
 def test_a_new_allergy_rechecks_the_plan_and_its_shopping(cooking):
     change(cooking, without_starter_recipes=False)
     plan = cooking("MakePlan", kitchen="home").plan
     assert len({each.recipe_id for each in plan.meals}) == 7
+    assert "you cooked" not in str(plan)
     assert "garlic" in {each.name for each in plan.shopping}
     answer = cooking.ask("Ana is allergic to garlic").answer
     assert "was replaced by" in answer

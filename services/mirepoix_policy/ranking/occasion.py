@@ -33,6 +33,8 @@ class Occasion:
     pantry: Mapping[str, float | None] = field(default_factory=dict)
     """Days until each food expires. Below zero, it has."""
     history: Sequence[Event] = ()
+    planned: frozenset[str] = frozenset()
+    """The ids of recipes that `history` has as cooked, though they are only planned."""
     choices_made: int = 0
     fused: Floats | None = None
     """`z`, which only a policy trained jointly with the running fusion reads."""

@@ -119,8 +119,9 @@ class Reasons:
             if likeness.max() > 0.1:
                 other = menu.digests[rows[likeness.argmax()]]
                 did = "rated well" if other.id in self._taste.ratings else "cooked"
+                did = "planned" if other.id in self._occasion.planned else did
                 return f"the {other.name} that you {did}"
-        return "recipes that you have enjoyed"
+        return "recipes that you have enjoyed" + " or planned" * bool(self._occasion.planned)
 
     def _nutrition_fact(self, row: int, better: dict[str, bool]) -> Fact:
         nutrients = self._menu.nutrients[row]
