@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
-#   [food] [calories] [sound_encoder] [sensors] [fusion]
+#   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
 # the calories head; they write nothing.
 set -euo pipefail
@@ -76,6 +76,16 @@ speech() {
   mirepoix train speech sounds --out shipped --non-commercial \
     --data-note "$sound_data" --licence "$sound_licence" \
     --limits "Trained on English. Held-out scores are in docs/results.md."
+}
+
+rgbnet() {
+  mirepoix train rgbnet dishes-chinese --out shipped/rgbnet --non-commercial \
+    --data-note "1,390 photos of 20 dishes from ChineseFoodNet (Chen et al.), and SigLIP 2's \
+vectors of them" \
+    --licence "ChineseFoodNet: none stated. MobileNetV3-Small and SigLIP 2: Apache-2.0; the former \
+was trained on ImageNet, whose photos are for research." \
+    --limits "It gives every picture the name of one of 20 Chinese dishes, even a picture that is \
+not of food. It sees no fire, people or calories, and says nothing of allergens."
 }
 
 person_photos() {
@@ -226,5 +236,5 @@ PYTHON
 }
 
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
-every+=" sensors fusion"
+every+=" rgbnet sensors fusion"
 for part in ${@:-$every}; do "$part"; done

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import timm
@@ -31,7 +32,7 @@ def _rgbnet(**off: bool) -> Body:
 
 
 def _from_timm(name: str) -> Body:
-    body = timm.create_model(name, num_classes=0)
+    body: Any = timm.create_model(name, num_classes=0)
     return body, body.head_hidden_size
 
 
@@ -86,7 +87,7 @@ def multiply_adds(network: nn.Module, side: int) -> int:
     """For one photo, in convolutions and dense layers."""
     with FlopCounterMode(display=False) as counter, torch.no_grad():
         network(torch.zeros(1, 3, side, side))
-    return counter.get_total_flops() // 2
+    return int(counter.get_total_flops()) // 2
 
 
 def photos_a_second(

@@ -14,10 +14,22 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from torch.nn import functional
 
-from mirepoix.networks.rgbnet import QUIET, Bottleneck, Branches, Excitation, Normed, RgbNet
+from mirepoix.networks.rgbnet import (
+    QUIET,
+    Bottleneck,
+    Branches,
+    Excitation,
+    Normed,
+    RgbNet,
+    standardised,
+)
+from mirepoix_lab.small_vision.photos import Photos
+from mirepoix_lab.small_vision.recipes import Published
 
 HEIRS = (0, 2, 3, 4, 5, 6, 8, 9, 10, 11, 12)
 """The bottleneck that takes each donor block. The others start as little more than shortcuts."""
+_PICTURES = 128
+_SIDE = 128
 _RIDGE = 1e-4
 _HARDSWISH_FLOOR = 0.375
 
@@ -26,6 +38,15 @@ def load_donor(folder: Path) -> nn.Module:
     donor: nn.Module = timm.create_model("mobilenetv3_small_100")
     donor.load_state_dict(load_file(folder / "model.safetensors"))
     return donor
+
+
+def sample_of(photos: Photos) -> Tensor:
+    """Enough pictures to fit the widest layer on. Variations make up for too few photos."""
+    whole = photos[torch.randperm(len(photos))[:_PICTURES]]
+    more = whole[torch.arange(len(whole), _PICTURES) % len(whole)]
+    vary = Published(side=_SIDE).variation(0)
+    varied = [vary(each).permute(1, 2, 0) for each in more.pictures()]
+    return standardised(torch.stack([*whole.squares(_SIDE), *varied]))
 
 
 @torch.no_grad()

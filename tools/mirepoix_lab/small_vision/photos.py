@@ -19,6 +19,7 @@ from mirepoix_lab.epochs import validation_rows
 from mirepoix_lab.fitting import Table, directions, near_duplicates
 from mirepoix_lab.media_files import PICTURES
 from mirepoix_lab.progress import note
+from mirepoix_lab.tasks.pictures import thumbnail
 
 KEPT_SIDE = 320
 _DUPLICATE_COSINE = 0.97
@@ -70,9 +71,8 @@ class Photos:
 
     def groups(self) -> NDArray[np.str_]:
         """Photos that look the same share one."""
-        small = self.squares(16).float()
-        shapes = (small - small.mean((1, 2), keepdim=True)).flatten(1)
-        return near_duplicates(directions(shapes.numpy()), _DUPLICATE_COSINE)
+        shapes = np.array([thumbnail(each) for each in self.pictures()])
+        return near_duplicates(directions(shapes), _DUPLICATE_COSINE)
 
     def names(self) -> list[str]:
         return [self.labels[each] for each in self.targets.tolist()]

@@ -59,7 +59,7 @@ class Published:
 class Tuning:
     """For a network that already sees. Its crops start small, which is quicker, and grow."""
 
-    epochs: int = 42
+    epochs: int = 32
     side: int = 224
     smoothing: float = 0.1
     peak_rate: float = 8e-4

@@ -37,7 +37,7 @@ class Learner(nn.Module):
         self.dropout = nn.Dropout(0.2)
         self.classifier = nn.Linear(width, classes)
         self.imitator = nn.Linear(width, teacher_width) if teacher_width else None
-        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.to(memory_format=torch.channels_last)
 
     def forward(self, pictures: Tensor) -> Tensor:
         logits: Tensor = self.classifier(self.body(pictures))
@@ -122,7 +122,7 @@ class Run:
             )
             if not loss.isfinite():
                 raise InvalidInputError(f"{self.name} diverged: its loss is no longer a number")
-            loss.backward()  # type: ignore[no-untyped-call]
+            loss.backward()
             optimiser.step()
             total += loss.item()
         return total / len(batches)

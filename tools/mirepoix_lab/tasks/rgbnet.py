@@ -14,7 +14,7 @@ from mirepoix.inference import Inference
 from mirepoix.inference.catalogue import MOBILENET, SIGLIP
 from mirepoix.inference.exports import backbone_folder
 from mirepoix.linear_head import Card, LinearHead
-from mirepoix.networks.rgbnet import WIDTH, RgbNet, folded, standardised
+from mirepoix.networks.rgbnet import WIDTH, RgbNet, folded
 from mirepoix.rgbnet_card import NAME, Ideas, RgbNetCard
 from mirepoix.weights import version_once_written
 from mirepoix_lab.epochs import checkpoint_file, keep
@@ -22,7 +22,7 @@ from mirepoix_lab.job import Trained, Training
 from mirepoix_lab.progress import note, track
 from mirepoix_lab.scores import top_k
 from mirepoix_lab.small_vision import comparison, report
-from mirepoix_lab.small_vision.inheriting import inherit, load_donor
+from mirepoix_lab.small_vision.inheriting import inherit, load_donor, sample_of
 from mirepoix_lab.small_vision.photos import Photos, taught_and_held_out
 from mirepoix_lab.small_vision.recipes import Published, Tuning
 from mirepoix_lab.small_vision.training import Learner, Run
@@ -30,8 +30,6 @@ from mirepoix_lab.small_vision.training import Learner, Run
 METHODS = ("distil", "tune", "published")
 COMPARED = Published(epochs=12, side=64)
 """About 15 minutes for all the networks, on 1,400 photos and one core."""
-_INHERITING_PHOTOS = 128
-_INHERITING_SIDE = 128
 
 
 def train(job: Training) -> list[Trained | LinearHead]:
@@ -53,8 +51,7 @@ def train(job: Training) -> list[Trained | LinearHead]:
     learner = Learner(network, WIDTH, len(photos.labels), photos.taught.shape[1])
     if method != "published":
         donor = load_donor(backbone_folder(MOBILENET, job.models.settings.models.folders, note))
-        some = photos[torch.randperm(len(photos))[:_INHERITING_PHOTOS]]
-        inherit(network, donor, standardised(some.squares(_INHERITING_SIDE)))
+        inherit(network, donor, sample_of(photos))
         card.started_from = f"{MOBILENET.repository} ({MOBILENET.licence}), trained on ImageNet"
     name = " without ".join([f"RGBNet ({method})", *sorted(set(job.without))])
     Run(name, recipe, job.seed, job.checkpoints).train(learner, photos)
