@@ -49,16 +49,22 @@ def from_files(models: LocalModels, photos: list[bytes]) -> object:
     return models.encode([client.picture("", photo) for photo in photos])
 
 
+def services_with(inference: LocalInference, **vision: object) -> dict[str, LocalModels]:
+    return {
+        name: LocalModels(
+            Settings.from_sections({"vision": {"encoders": each, **vision}}), inference
+        )
+        for name, each in ENCODERS.items()
+    }
+
+
 def main() -> None:
     if not (DATA / "photos-full-size").is_dir():
         sys.exit(f"The benchmark needs the photos in {DATA}; set MIREPOIX_DATA.")
     inference = LocalInference()
     if not inference.has_exact_int8():
         print("This processor has no exact int8, so SigLIP runs in floats.")
-    models = {
-        name: LocalModels(Settings.from_sections({"vision": {"encoders": chosen}}), inference)
-        for name, chosen in ENCODERS.items()
-    }
+    models = services_with(inference)
     small = [each.read_bytes() for each in sorted(DATA.glob("dishes-western/val/*/*.jpg"))[:PHOTOS]]
     full_size = [each.read_bytes() for each in sorted(DATA.glob("photos-full-size/*.jpg"))] * 2
     decoded = [next(frames(photo, 224, 1))[1] for photo in small]
@@ -67,6 +73,9 @@ def main() -> None:
     compare("Decoded frames", decoded, plugins)
     compare("JPEG files of 224 pixels", small, services)
     compare("JPEG files of 0.7 to 2.8 megapixels", full_size, services)
+    smaller = services_with(inference, frame_side=224)
+    services = {name: partial(from_files, each) for name, each in smaller.items()}
+    compare("The same with vision.frame_side at 224", full_size, services)
 
 
 if __name__ == "__main__":

@@ -348,7 +348,8 @@ def test_shipped_heads_whose_encoder_is_off_are_lost_but_ones_own_are_refused(tm
     file = averaging(tmp_path / "a.onnx", [1, 3, 8, 8], [2, 3])
     vision = {"encoders": {"siglip2": False, "onnx": {"file": file}}}
     copied(folder, "fire-told")
-    assert check(folder, vision=vision) == []
+    lost = [each.name for each in check(folder, vision=vision)]
+    assert lost == ["dishes", "fire-seen", "person-seen", "calories"]
     copied(folder, "dishes")
     with pytest.raises(PreconditionError, match=r"dishes weights.*turned off in the settings"):
         check(folder, vision=vision)
