@@ -8,6 +8,7 @@ import numpy as np
 
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.linear_head import LinearHead
+from mirepoix.names import name_key
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import (
     RECOGNITION_NOT_FOOD,
@@ -22,7 +23,7 @@ from mirepoix.weights import Weights
 from mirepoix_classification import familiarity
 from mirepoix_classification.calories import food_gate, shows_food
 from mirepoix_classification.label_heads import LabelHead, ShippedIngredients, best_labels
-from mirepoix_classification.zero_shot import DISH, GIVEN, SCENE, glossary, name_key
+from mirepoix_classification.zero_shot import DISH, GIVEN, SCENE, glossary
 
 SURE = 0.5
 MIN_RIVAL_SCORE = 0.2
@@ -30,7 +31,7 @@ MIN_RIVAL_SCORE = 0.2
 NEAR_COSINE = 0.75
 """With a training photo. Nine in ten photos of the same kind reach it, and few others."""
 BENEFIT_OF_THE_DOUBT = 200
-"""The odds in favour of a taught label over the next head's, as a kitchen cooks its own dishes."""
+"""The odds for a familiar taught label over the next head's, as a kitchen cooks its own dishes."""
 
 Named = tuple[LabelHead, Finding]
 
@@ -65,7 +66,8 @@ class Namer:
             familiar.append(_familiarity(head.linear, finding, vector))
             _merge(labels, finding.labels, left, believed if familiar[-1] >= SURE else set())
             taught = finding.familiarity if finding.HasField("familiarity") else 1
-            left *= (1 - taught) / (1 - taught + BENEFIT_OF_THE_DOUBT * taught)
+            odds = BENEFIT_OF_THE_DOUBT if taught >= SURE else 1
+            left *= (1 - taught) / (1 - taught + odds * taught)
         if vector is not None and len(own) < len(named):
             cosines = glossary().cosines(vector)
             sure = familiarity.of_the_glossary(cosines)
@@ -132,7 +134,7 @@ def _shipped(
         # A folder of "diced" and "sliced" wants to hear that, and not "carrots".
         is_near = any(_is_near(vector, head.linear) for head, _ in own)
         for label in labels:
-            if is_near or label.score < MIN_RIVAL_SCORE:
+            if is_near or label.kind != SCENE or label.score < MIN_RIVAL_SCORE:
                 label.score = 0
     return labels
 

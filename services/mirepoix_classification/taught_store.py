@@ -12,11 +12,12 @@ from safetensors.numpy import load, save
 
 from mirepoix.errors import InvalidInputError, NotFoundError, UnavailableError
 from mirepoix.linear_head import Card, LinearHead
+from mirepoix.names import name_key
 from mirepoix.storage import open_database, scrub
 from mirepoix.v1.classification_service_pb2 import TaughtLabel
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats, pack
-from mirepoix_classification.zero_shot import DISHES, name_key
+from mirepoix_classification.zero_shot import DISHES
 
 MAX_LABELS = 200
 MAX_PHOTOS_OF_A_LABEL = 100

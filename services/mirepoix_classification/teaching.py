@@ -8,14 +8,14 @@ from mirepoix import paging
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
-from mirepoix.names import check_name
+from mirepoix.names import check_name, name_key
 from mirepoix.runner.call import Call
 from mirepoix.v1 import classification_service_pb2 as rpc
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix_classification.kitchen_heads import KitchenHeads
 from mirepoix_classification.photos import COPY_SIDE, PhotoEncoder, small_copy
 from mirepoix_classification.taught_store import MAX_LABELS, Entry, TaughtStore
-from mirepoix_classification.zero_shot import DISH, INGREDIENT, SCENE, ZeroShot, glossary, name_key
+from mirepoix_classification.zero_shot import DISH, INGREDIENT, SCENE, ZeroShot, glossary
 
 MAX_OTHER_NAMES = 8
 MAX_PHOTOS_A_CALL = 200
@@ -92,7 +92,10 @@ class Teaching:
                 raise InvalidInputError(
                     f"{lesson.name!r} needs a photo: only {SIGLIP_ENCODER.name} learns from names"
                 )
-            names = [lesson.name.strip(), *(lesson.other_names or before.other_names)]
+            others = list(dict.fromkeys([*before.other_names, *lesson.other_names]))
+            if len(others) > MAX_OTHER_NAMES:
+                raise InvalidInputError(f"a label has at most {MAX_OTHER_NAMES} other names")
+            names = [lesson.name.strip(), *others]
             kind = lesson.kind or before.kind or glossary().kind_of(*names)
             entries.append(Entry(names, kind, heads.name_vector(names), jpegs))
             photos = before.photos + len(jpegs)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from mirepoix.inference import Inference
 from mirepoix.inference.catalogue import SIGLIP_ENCODER, SIGLIP_TEXT
 from mirepoix.linear_head import Card, LinearHead
-from mirepoix.names import folded
+from mirepoix.names import name_key
 from mirepoix.runner.call import Call
 from mirepoix.vectors import Floats
 from mirepoix.weights import SHIPPED
@@ -32,11 +32,6 @@ TEMPLATES = ("{}", "a photo of {}.", "a photo of {}, a type of food.")
 LOGIT_SCALE = 100
 TOKENS = 64
 """The tower reads its last position, so every text is padded to the length it was trained on."""
-
-
-def name_key(name: str) -> str:
-    """The same for "Mapo_Tofu" and "mapo-tofu"."""
-    return " ".join(re.sub("[-_]", " ", folded(name)).split()) or name
 
 
 def unit(vectors: Floats) -> Floats:

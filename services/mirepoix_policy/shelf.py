@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mirepoix.errors import InvalidInputError, NotFoundError
-from mirepoix.names import folded
+from mirepoix.names import folded, name_key
 from mirepoix_policy.catalogue import FILES
 from mirepoix_policy.digest import Digest, digest_of
 from mirepoix_policy.formats import read_recipes, without_duplicates
@@ -25,6 +25,17 @@ _WIDER_CUISINES = {"sichuan": "chinese"}
 def _starter_recipes() -> list[Recipe]:
     outcomes = (each for file in FILES for each in read_recipes(file))
     return [each for each in outcomes if isinstance(each, Recipe)]
+
+
+@cache
+def starter_foods() -> dict[str, frozenset[str]]:
+    """All that the starter recipes hold, by the `name_key` of each one's name and keywords."""
+    shelf, foods = starter_shelf(), dict[str, frozenset[str]]()
+    for digest in shelf.digests:
+        for key in map(name_key, (digest.name, *shelf.recipe(digest.id).keywords)):
+            # A keyword that many share, such as "noodles", tells only what they all hold.
+            foods[key] = foods.get(key, digest.keys) & digest.keys
+    return foods
 
 
 class Index:

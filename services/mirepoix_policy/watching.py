@@ -8,7 +8,7 @@ from cachetools import TTLCache
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.messages import seconds, timestamp
-from mirepoix.names import folded
+from mirepoix.names import name_key
 from mirepoix.runner.service import Handler
 from mirepoix.v1.command_pb2 import AllergenSeen, Command
 from mirepoix.v1.context_pb2 import Context
@@ -23,7 +23,7 @@ from mirepoix_policy.cook import MAX_SCENES, Cook
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import eating_now, table_of
 from mirepoix_policy.ingredients import read_line
-from mirepoix_policy.shelf import NO_RECIPES, starter_shelf
+from mirepoix_policy.shelf import NO_RECIPES, starter_foods
 
 ALLERGEN_SCORE = 0.3
 """Lower than the pantry's, as labels share one probability and a miss costs more."""
@@ -75,12 +75,20 @@ class Looking(Handler[Detection]):
             for label in finding.labels:
                 is_food = label.kind in ("ingredient", "dish") and label.score >= ALLERGEN_SCORE
                 if is_food and (kitchen, label.name) not in self._seen:
-                    yield from self._food_seen(_sighting(message, finding, label), label.kind)
+                    namings = (
+                        each for each in message.namings if each.labels[0].name == label.name
+                    )
+                    others = [name for each in namings for name in each.other_names]
+                    yield from self._food_seen(
+                        _sighting(message, finding, label), label.kind, others
+                    )
                     self._seen[kitchen, label.name] = True
         if message.situations:
             yield from self._advice(kitchen, _scene(message))
 
-    def _food_seen(self, sighting: Sighting, kind: str) -> Iterator[Outgoing]:
+    def _food_seen(
+        self, sighting: Sighting, kind: str, other_names: list[str]
+    ) -> Iterator[Outgoing]:
         cook, now, kitchen = self._cook(), self._clock(), sighting.detection.context.kitchen
         if not (home := cook.store.find(kitchen)):
             return
@@ -88,10 +96,12 @@ class Looking(Handler[Detection]):
         allergies = set(table.restrictions.allergies)
         if now < seconds(home.last.create_time) + HELD_S:  # It may have been for a guest.
             allergies.update(home.last.allergies)
-        foods = [each.food.contains for each in read_line(sighting.label, table.taught).foods]
+        foods = [
+            each.food.contains for each in read_line(name_key(sighting.label), table.taught).foods
+        ]
         if kind == "dish":
-            named = starter_shelf().matching(sighting.label)
-            foods += [each.keys for each in named if folded(each.name) == folded(sighting.label)]
+            names = map(name_key, (sighting.label, *other_names))
+            foods += filter(None, map(starter_foods().get, names))
         allergens = sorted(allergies & set().union(*foods))
         if not allergens:
             if foods and kind == "ingredient" and sighting.score >= PANTRY_SCORE:

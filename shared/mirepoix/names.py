@@ -1,5 +1,6 @@
 """Limits on the names and words that users send."""
 
+import re
 import unicodedata
 
 from mirepoix.errors import InvalidInputError
@@ -20,6 +21,11 @@ def check_name(field: str, name: str, *, required: bool = False) -> None:
 def folded(name: str) -> str:
     """The same for names that look alike, whatever their case, accents' form or kind of space."""
     return unicodedata.normalize("NFKC", name).casefold()
+
+
+def name_key(name: str) -> str:
+    """The same for "Mapo_Tofu" and "mapo-tofu"."""
+    return " ".join(re.sub("[-_]", " ", folded(name)).split()) or name
 
 
 def check_text(text: str) -> None:

@@ -255,11 +255,12 @@ def test_an_allergen_in_view_raises_a_notice_and_withholds_the_meal_under_way(co
     assert len(cooking.names()) == 2
 
 
-def test_a_guests_allergen_is_noticed_in_a_dish_that_does_not_name_it(cooking):
+@pytest.mark.parametrize("label", ["Kung_Pao_Chicken", "口水鸡"])
+def test_a_guests_allergen_is_noticed_in_a_dish_that_does_not_name_it(cooking, label):
     change(cooking, eaters=["Ana"])
     assert seeing(cooking, "peanuts") == {}
     cooking.names(needs={"allergies": ["peanut"]})
-    assert seeing(cooking, "kung pao chicken", kind="dish")["Alert"].allergen == "peanut"
+    assert seeing(cooking, label, kind="dish")["Alert"].allergen == "peanut"
 
 
 def test_words_widen_the_table_and_a_new_member_joins_it(cooking):

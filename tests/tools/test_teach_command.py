@@ -45,13 +45,17 @@ def test_a_messy_folder_is_taught_seen_exported_and_forgotten(data, tmp_path, mo
     assert run("teach", "list", "--json") == []
 
 
-def linked(name, recognition="recognised", ingredients=(), files=()):
+def linked(name, recognition="recognised", ingredients=(), files=(), lookalikes=()):
     labels = [Label(name, 1, "dish")]
-    return Links(files).fields_of(Seen(labels, None, None, None, recognition, 1, [], ingredients))
+    return Links(files).fields_of(
+        Seen(labels, None, None, None, recognition, 1, [], ingredients, lookalikes)
+    )
 
 
 def test_a_photo_never_shows_a_dish_to_be_free_of_allergens(tmp_path):
     assert "peanut" in linked("宫保鸡丁")["likely_allergens"]
+    assert "peanut" in linked("Gran’s", lookalikes=["kung pao chicken"])["likely_allergens"]
+    assert "peanut" in linked("Gran’s peanut stew", ingredients=["rice"])["likely_allergens"]
     assert linked("risotto")["recipe"]["match"] == "similar"
     for fields in (linked("banana"), linked("Gran's"), linked("宫保鸡丁", "unknown-dish")):
         assert (fields["recipe"], fields["likely_allergens"]) == (None, None)

@@ -5,7 +5,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from mirepoix_classification.zero_shot import INGREDIENT, glossary, name_key
+from mirepoix.names import name_key
+from mirepoix_classification.zero_shot import INGREDIENT, glossary
 from mirepoix_cli.common import warn
 from mirepoix_lab.perception import Seen
 
@@ -26,7 +27,10 @@ class Links:
             names = [seen.labels[0].name, *seen.other_names]
             if INGREDIENT not in (seen.labels[0].kind, glossary().kind_of(*names)):
                 recipe = self._recipe(names)
-        likely = _allergens([*names, *seen.ingredients], recipe["allergens"] if recipe else ())
+        lookalikes = seen.lookalikes if names else []
+        recipes = filter(None, [recipe, *(self._recipe([name]) for name in lookalikes)])
+        held = [allergen for each in recipes for allergen in each["allergens"]]
+        likely = _allergens([*names, *lookalikes, *seen.ingredients], held)
         return {
             "recipe": recipe,
             # Never an empty list, which a script could take for "free of all".
@@ -111,7 +115,11 @@ def _allergens(names: Sequence[str], of_the_recipe: Iterable[str]) -> list[str]:
 
     # Part of a name may mislead: the 贝 in 贝涅饼, a beignet, is no shellfish.
     lines = [read_line(name_key(name)) for name in names]
-    lines = [each for each in lines if not each.unknown or each.text.isascii()] or lines
+    lines = [
+        each
+        for each in lines
+        if not each.unknown or each.text.isascii() or glossary().row_of(each.text) is None
+    ] or lines
     foods = (mention.food for line in lines for mention in line.foods)
     held = set(of_the_recipe).union(*(food.contains for food in foods))
     return [each for each in ALLERGENS if each in held]

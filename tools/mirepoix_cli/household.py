@@ -11,7 +11,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError, needs_extra
+from mirepoix.errors import (
+    DeniedError,
+    InvalidInputError,
+    NotFoundError,
+    PreconditionError,
+    needs_extra,
+)
 from mirepoix_cli.common import Actor, Gateway, Json, SettingsFile, emit, printable, warn
 from mirepoix_cli.policies import (
     FIRST_KITCHEN,
@@ -29,6 +35,7 @@ from mirepoix_cli.teach import exported_files, teacher
 from mirepoix_lab.progress import note
 
 if TYPE_CHECKING:
+    from mirepoix.client import Client
     from mirepoix.v1.household_pb2 import Household
 
 app = typer.Typer(no_args_is_help=True, help="Say who eats here, and what they must not eat.")
@@ -144,7 +151,7 @@ def export(
 
     with _new_zip(file) as archive:
         with any_policy(server, settings_file) as policy:
-            kitchen = kitchen_meant(policy, kitchen)
+            named, kitchen = kitchen, kitchen_meant(policy, kitchen, otherwise=FIRST_KITCHEN)
             with suppress(NotFoundError):  # A kitchen that is only guarded has data too.
                 parts = policy.ExportHousehold(ExportHouseholdRequest(kitchen=kitchen))
                 for name, its_parts in groupby(parts, lambda each: each.file):
@@ -152,6 +159,7 @@ def export(
                         entry.writelines(each.content for each in its_parts)
         kitchen_data.export_into(archive, kitchen, server, settings_file=settings_file, actor=actor)
         with _teaching(), teacher(server, settings_file) as client:
+            _mention_other_lessons(client, named, kitchen)
             for name, content in exported_files(client, kitchen):
                 archive.writestr(f"taught/{name}", content)
     note(f"Wrote {file}. It holds private data.")
@@ -170,19 +178,29 @@ def delete(
     from mirepoix_cli import kitchen_data
 
     with any_policy(server, settings_file) as policy:
-        kitchen = kitchen_meant(policy, kitchen)
+        named, kitchen = kitchen, kitchen_meant(policy, kitchen, otherwise=FIRST_KITCHEN)
         if not yes:
             typer.confirm(f"Erase all the data of {kitchen!r}, for good?", abort=True, err=True)
         # First, or a suggestion made between the two would be stored.
         had = policy.DeleteHousehold(DeleteHouseholdRequest(kitchen=kitchen)).existed
+    photos = 0
     with _teaching(), teacher(server, settings_file) as client:
-        client.forget_taught(kitchen)
+        photos = sum(each.photos for each in client.forget_taught(kitchen))
+        _mention_other_lessons(client, named, kitchen)
     erased = kitchen_data.erase(kitchen, server, settings_file=settings_file, actor=actor)
     said = (
         f"Erased from {kitchen!r}: {'its household' if had else 'no household, as it had none'}; "
+        f"taught photos: {photos:,}; "
         f"incidents: {erased.incidents:,}; explanations: {erased.explanations:,}."
     )
     note(printable("\n".join([said, *erased.kept])))
+
+
+def _mention_other_lessons(client: "Client", named: str, kitchen: str) -> None:
+    """`teach` takes the first kitchen by default, which the only household's need not be."""
+    with suppress(DeniedError):
+        if not named and kitchen != FIRST_KITCHEN and list(client.taught(FIRST_KITCHEN)):
+            warn(f"What {FIRST_KITCHEN!r} was taught is not covered: add --kitchen {FIRST_KITCHEN}")
 
 
 @contextmanager

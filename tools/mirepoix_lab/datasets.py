@@ -76,7 +76,9 @@ def _split_of(folder: Path, split: str) -> Path:
         next((within[name] for name in names if name in within), None) for names in SPLITS.values()
     )
     # With no subfolders, "train" is a class.
-    if train and _subfolders(train) and (val or len(within) == 1):
+    if train and _subfolders(train):
+        if ignored := [each.name for each in within.values() if each not in (train, val)]:
+            note(f"Not using these folders beside {train.name}: {', '.join(sorted(ignored))}")
         return val if val and split == "val" else train
     return folder
 

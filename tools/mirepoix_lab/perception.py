@@ -12,13 +12,14 @@ from mirepoix.v1.detection_pb2 import Detection, Hazard, Recognition
 from mirepoix.v1.detection_pb2 import Label as Found
 from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
 from mirepoix.v1.encoder_service_pb2 import Encoding
-from mirepoix_classification.zero_shot import DISHES, INGREDIENT, TAUGHT
+from mirepoix_classification.zero_shot import DISH, DISHES, INGREDIENT, TAUGHT
 from mirepoix_lab.local import Models
 
 SILENCE = "silence"
 SMOKE_ALARM = "smoke-alarm"
 _LABELS_PER_PART = 50
 MIN_INGREDIENT_SCORE = 0.3
+MIN_DISH_SCORE = 0.5
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class Seen:
     """Of the first label."""
     ingredients: list[str]
     """Those that any head sees in any frame, whatever the first label is."""
+    lookalikes: list[str]
+    """The dishes that the shipped head takes it for, which a kitchen may call something else."""
 
 
 def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
@@ -62,6 +65,13 @@ def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
         for label in finding.labels
         if label.kind == INGREDIENT and label.score >= MIN_INGREDIENT_SCORE
     )
+    lookalikes = (
+        label.name
+        for detection in detections
+        for finding in detection.findings
+        for label in finding.labels
+        if finding.head.name == DISHES and label.kind == DISH and label.score >= MIN_DISH_SCORE
+    )
     agreed = bool(deciding) and deciding[0].labels[0].name == averaged[0].name
     return Seen(
         averaged,
@@ -72,6 +82,7 @@ def see(models: Models, encoding: Encoding, labels: Sequence[str] = ()) -> Seen:
         fmean(each.familiarity for each in deciding) if deciding else None,
         list(deciding[0].other_names) if agreed else [],
         list(dict.fromkeys(ingredients)),
+        list(dict.fromkeys(lookalikes)),
     )
 
 
