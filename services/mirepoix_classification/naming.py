@@ -66,7 +66,9 @@ class Namer:
             familiar.append(_familiarity(head.linear, finding, vector))
             _merge(labels, finding.labels, left, believed if familiar[-1] >= SURE else set())
             taught = finding.familiarity if finding.HasField("familiarity") else 1
-            odds = BENEFIT_OF_THE_DOUBT if taught >= SURE else 1
+            # One taught dish must not claim every photo. Twenty are most of what is cooked.
+            doubtful = np.clip(len(head.linear.card.labels) ** 2 / 2, 1, BENEFIT_OF_THE_DOUBT)
+            odds = BENEFIT_OF_THE_DOUBT if taught >= SURE else float(doubtful)
             left *= (1 - taught) / (1 - taught + odds * taught)
         if vector is not None and len(own) < len(named):
             cosines = glossary().cosines(vector)

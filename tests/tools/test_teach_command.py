@@ -3,6 +3,7 @@ import os
 
 import pytest
 from PIL import Image
+from pillow_heif import register_heif_opener
 from typer.testing import CliRunner
 
 from mirepoix.errors import InvalidInputError
@@ -29,6 +30,7 @@ def test_a_messy_folder_is_taught_seen_exported_and_forgotten(data, tmp_path, mo
     (folder := tmp_path / "mine/饺子").mkdir(parents=True)
     (folder / "IMG_1.JPG").symlink_to(shown[0])
     (folder / "IMG_1 copy.jpg").symlink_to(shown[0])
+    register_heif_opener()
     Image.open(shown[1]).save(folder / "IMG_2.HEIC", "HEIF", enc_params={"preset": "ultrafast"})
     (folder / "cut.jpg").write_bytes(shown[1].read_bytes()[:900])
     (folder / "Thumbs.db").write_text("stray")
