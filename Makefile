@@ -34,7 +34,7 @@ bench: install
 	$(BIN)/python benchmarks/vision.py
 	$(BIN)/python benchmarks/guard.py
 	$(BIN)/python benchmarks/management.py
-	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes; \
+	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 protos: install

@@ -1,8 +1,10 @@
 import os
+import sys
 import uuid
 from pathlib import Path
 
 import pytest
+import structlog
 from hypothesis import settings
 
 from mirepoix.inference.local import LocalInference
@@ -15,6 +17,8 @@ from tests.support.composing import thinned_copy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# By default it writes to standard output, into the JSON of a command run in this process.
+structlog.configure(logger_factory=lambda *_: structlog.WriteLogger(sys.stderr))
 
 
 @pytest.hookimpl(tryfirst=True)

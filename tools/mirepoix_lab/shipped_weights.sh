@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
-#   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion]
+#   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion] [policy]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
 # the calories head; they write nothing.
 set -euo pipefail
@@ -35,10 +35,12 @@ int8() {
 
 names() {
   mirepoix train names catalogue/names.csv --out shipped \
-    --data-note "Model-written names, through SigLIP 2's text tower. No photos." \
+    --data-note "A model-written glossary, through SigLIP 2's text tower: names in English and \
+Chinese, and how Chinese dishes look. No photos." \
     --licence "SigLIP 2: Apache-2.0." \
-    --limits "It picks the nearest name, also for a dish that it has no name for. It says nothing \
-of allergens. Its scores are in docs/results.md."
+    --limits "It may give the nearest name to a dish that it has no name for. It sees an allergen \
+only as a plainly visible food, and how often is unmeasured. It never shows that a dish is free of \
+one. Its scores are in docs/results.md."
 }
 
 fire() {
@@ -86,6 +88,15 @@ vectors of them" \
 was trained on ImageNet, whose photos are for research." \
     --limits "It gives every picture the name of one of 20 Chinese dishes, even a picture that is \
 not of food. It sees no fire, people or calories, and says nothing of allergens."
+}
+
+policy() {
+  ln -s "$root/services/mirepoix_policy/catalogue" starter
+  mirepoix train policy starter --out shipped \
+    --data-note "Simulated households choosing among the starter recipes, which are model-written" \
+    --licence "No outside data, apart from USDA nutrient figures: public domain." \
+    --limits "No real household took part. Its scores hold in the simulator only, whose settings \
+are a model's guesses. It chooses a main meal."
 }
 
 person_photos() {
@@ -236,5 +247,5 @@ PYTHON
 }
 
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
-every+=" rgbnet sensors fusion"
+every+=" rgbnet sensors fusion policy"
 for part in ${@:-$every}; do "$part"; done
