@@ -71,12 +71,15 @@ def main():
         files = {size: Path(folder, f"{size}.json") for size in SIZES}
         for size, file in files.items():
             file.write_text(json.dumps(list(recipes(size))))
-        unstored = {size: [cpu_s("suggest", "--recipes", file)] for size, file in files.items()}
+        cpu_s("suggest")  # The first run compiles.
+        unstored = {
+            s: [cpu_s("suggest", "--recipes", f) for _ in range(3)] for s, f in files.items()
+        }
         report("suggest --recipes FILE", "CPU s", unstored)
-        imports = {s: [cpu_s("recipes", "import", f, "--kitchen", s)] for s, f in files.items()}
-        report("recipes import", "CPU s", imports)
         for size in SIZES:
             cpu_s("household", "member", "Sam", "--allergy", "nuts", "--kitchen", size)
+        imports = {s: [cpu_s("recipes", "import", f, "--kitchen", s)] for s, f in files.items()}
+        report("recipes import", "CPU s", imports)
         stored = {size: [cpu_s("suggest", "--kitchen", size) for _ in range(5)] for size in SIZES}
         report("suggest, with no server", "CPU s", stored)
         report("Recommend over gRPC", "ms", over_grpc())

@@ -17,8 +17,6 @@ from tests.support.composing import thinned_copy
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
-# By default it writes to standard output, into the JSON of a command run in this process.
-structlog.configure(logger_factory=lambda *_: structlog.WriteLogger(sys.stderr))
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -40,6 +38,13 @@ def _no_personal_settings(tmp_path_factory):
                 patch.delenv(name)
         patch.setenv("MIREPOIX_HOME", str(tmp_path_factory.mktemp("home")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _fresh_logging():
+    """A command run in this process sets the level for good, and logs must stay out of its JSON."""
+    structlog.reset_defaults()
+    structlog.configure(logger_factory=lambda *_: structlog.WriteLogger(sys.stderr))
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,6 @@
 """Finds the policy that a command talks to, and the household that it means."""
 
+import gc
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -52,6 +53,8 @@ def any_policy(
             if server or client.runs("policy"):
                 yield client.policy
                 return
+    # Reading recipes makes many objects and no cycles, and collecting took a fifth of the time.
+    gc.set_threshold(200_000)
     from mirepoix.bus.embedded import EmbeddedBus
     from mirepoix.host import Host
     from mirepoix.inference.local import LocalInference

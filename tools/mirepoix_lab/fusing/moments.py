@@ -19,6 +19,7 @@ from mirepoix_sensor.windows import Series, Window
 STEP_S = 10
 """Between the moments taken from one span."""
 WINDOW_S = 120
+ROUNDING_S = 0.001
 JUDGED_ALERTS = ("fire", "smoke", "smoke-alarm", "pan-overheating", "air-temperature")
 """A false alarm of another kind, such as a water leak, says nothing of our hazards."""
 
@@ -73,7 +74,7 @@ def moments_of(episode: Episode) -> Iterator[Moment]:
             event = events.pop()
             if event.readings is None:
                 media[event.sense] = event
-            elif event.readings and event.offset_s >= offset_s - WINDOW_S:
+            elif event.readings and event.offset_s >= offset_s - WINDOW_S - 2 * ROUNDING_S:
                 try:
                     # An impossible reading is left out, as the gateway leaves it out.
                     readings, _ = standardise(each.reading() for each in event.readings)
@@ -93,5 +94,5 @@ def _labelled(episode: Episode, end_s: float) -> Iterator[tuple[float, Span]]:
             yield float(offset_s), span
     for alarm in episode.manifest.false_alarms:
         if alarm.kind in JUDGED_ALERTS:
-            at_s = alarm.offset_s + 0.001  # It is rounded, and must not fall before its cause.
+            at_s = alarm.offset_s + ROUNDING_S  # It is rounded, and must not fall before its cause.
             yield at_s, Span(start_s=at_s, end_s=at_s, hazard="none")
