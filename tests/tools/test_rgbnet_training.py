@@ -136,7 +136,7 @@ def test_training_writes_an_encoder_with_the_head_that_reads_it(folder, tmp_path
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["rgbnet", "--method=best"], "distil, tune, published"),
+        (["rgbnet", "--method=best"], "tune, distil, published"),
         (["rgbnet", "--without=stem"], "dilated-stem, asymmetric, dfc"),
         (["dishes", "--epochs=3"], "does not go with 'dishes'"),
     ],

@@ -90,7 +90,7 @@ def train(
         typer.Option(
             metavar="NAME",
             help="For fusion: attention, concat, tensor, graph or late. For policy: ppo or joint. "
-            "For rgbnet: distil, tune or published.",
+            "For rgbnet: tune, distil or published.",
         ),
     ] = None,
     epochs: Epochs = None,

@@ -82,9 +82,8 @@ speech() {
 
 rgbnet() {
   mirepoix train rgbnet dishes-chinese --out shipped/rgbnet --non-commercial \
-    --data-note "1,390 photos of 20 dishes from ChineseFoodNet (Chen et al.), and SigLIP 2's \
-vectors of them" \
-    --licence "ChineseFoodNet: none stated. MobileNetV3-Small and SigLIP 2: Apache-2.0; the former \
+    --data-note "1,390 photos of 20 dishes from ChineseFoodNet (Chen et al.)" \
+    --licence "ChineseFoodNet: none stated. MobileNetV3-Small: Apache-2.0; it \
 was trained on ImageNet, whose photos are for research." \
     --limits "It gives every picture the name of one of 20 Chinese dishes, even a picture that is \
 not of food. It sees no fire, people or calories, and says nothing of allergens."

@@ -27,7 +27,7 @@ from mirepoix_lab.small_vision.photos import Photos, taught_and_held_out
 from mirepoix_lab.small_vision.recipes import Published, Tuning
 from mirepoix_lab.small_vision.training import Learner, Run
 
-METHODS = ("distil", "tune", "published")
+METHODS = ("tune", "distil", "published")
 COMPARED = Published(epochs=12, side=64)
 """About 15 minutes for all the networks, on 1,400 photos and one core."""
 
