@@ -26,6 +26,7 @@ from scipy.stats import binomtest
 from mirepoix.inference.local import LocalInference
 from mirepoix.messages import plain_name
 from mirepoix.settings import Settings
+from mirepoix.shapley import shapley_matrix
 from mirepoix.v1.embedding_pb2 import Embedding, Modality
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.vectors import pack
@@ -34,7 +35,6 @@ from mirepoix_explain.detail.breakdowns import anchored, break_down, parts_of
 from mirepoix_explain.means import Means
 from mirepoix_explain.outputs import decision_in
 from mirepoix_explain.settings import METHODS, Method
-from mirepoix_explain.shapley import shapley_matrix
 from mirepoix_lab.episodes.format import DANGERS, Episode, Span, episode_folders
 from mirepoix_lab.explaining import LocalExplainer, moment_in, request_about
 from mirepoix_lab.progress import note

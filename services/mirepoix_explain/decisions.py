@@ -14,11 +14,11 @@ from mirepoix.evidence import DECISION_FUSION, DecisionFusion, Masses, belief, m
 from mirepoix.fused import FUSION, SITUATION, FusionCard, SituationHeads
 from mirepoix.host import Host
 from mirepoix.inference import Network, catalogue
+from mirepoix.shapley import coalitions
 from mirepoix.v1.detection_pb2 import HAZARD_FIRE, Finding
 from mirepoix.v1.embedding_pb2 import Embedding, Model
 from mirepoix.vectors import unpack
 from mirepoix.weights import Weights, read_card
-from mirepoix_explain.shapley import coalitions
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import numpy as np
 from mirepoix.errors import PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
+from mirepoix.shapley import shapley_matrix
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix_explain.checks import check_request
@@ -12,7 +13,6 @@ from mirepoix_explain.decisions import Decision
 from mirepoix_explain.outputs import decision_in
 from mirepoix_explain.recipes import explain_recipe, recipe_in
 from mirepoix_explain.sentences import sentence_for
-from mirepoix_explain.shapley import shapley_matrix
 
 
 def summarise(request: ExplainRequest, host: Host) -> Explanation:

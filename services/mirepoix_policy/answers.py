@@ -12,10 +12,9 @@ from mirepoix.v1.command_pb2 import Command, Presence
 from mirepoix.v1.household_pb2 import STOCK_AT_HAND, STOCK_OUT, Needs, PantryItem, Wishes
 from mirepoix.v1.recipe_pb2 import CheckedRecipe
 from mirepoix.v1.recommendation_pb2 import Recommendation
-from mirepoix_policy.checking import NUTRIENT_UNITS, checked, sources_of
+from mirepoix_policy.checking import NUTRIENT_UNITS, recipe_of, sources_of
 from mirepoix_policy.choosing import begun
 from mirepoix_policy.cook import Cook
-from mirepoix_policy.formats import identity
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import find_member, table_of, taught_in
 from mirepoix_policy.ingredients import read_line
@@ -169,10 +168,7 @@ class Exchange:
     def _checked(self, intent: Intent) -> CheckedRecipe:
         recipe = self._cook.recipe(self._home, intent.dish)
         meal = self._cook.meal(self._home, Wishes(eaters=self._eaters, needs=_needs(intent)))
-        found = checked(recipe, meal.table.restrictions, self._taught)
-        if held := meal.held.get(identity(recipe)):
-            found.withheld_because.extend(held.reasons)
-        return found
+        return meal.check(recipe)
 
     def _nutrition(self, intent: Intent) -> str:
         recipe = self._checked(intent)
@@ -192,7 +188,7 @@ class Exchange:
     def _allergens(self, intent: Intent) -> str:
         recipe = self._checked(intent)
         said = [f"In {recipe.name} I find {_listed(recipe.allergens) or 'none of the allergens'}."]
-        written = self._cook.recipe(self._home, intent.dish)
+        written = recipe_of(recipe.written)
         for food in intent.foods:
             asked = restrictions_in(Needs(allergies=[food]), self._taught)
             sources = sources_of(written, asked, self._taught)

@@ -29,6 +29,7 @@ from mirepoix_policy.ingredients import Line, Taught, read_line
 from mirepoix_policy.needs import check_names
 from mirepoix_policy.pantry import MAX_ITEMS, Larder, keys_of
 from mirepoix_policy.ranking import Event, Occasion, Ranker, at_hand
+from mirepoix_policy.recipe import Recipe
 from mirepoix_policy.shelf import Mask, Shelf
 
 log = structlog.get_logger()
@@ -69,11 +70,14 @@ class Meal:
         self.safe[[shelf.rows[each] for each in self.held if each in shelf.rows]] = False
 
     def checked(self, recipe_id: str) -> CheckedRecipe:
+        return self.check(self.shelf.recipe(recipe_id))
+
+    def check(self, written: Recipe) -> CheckedRecipe:
         """From the recipe's own words, and not from its digest."""
-        recipe = checked(self.shelf.recipe(recipe_id), self.table.restrictions, self.table.taught)
-        if held := self.held.get(recipe_id):
+        recipe = checked(written, self.table.restrictions, self.table.taught)
+        if held := self.held.get(recipe.id):
             recipe.withheld_because.extend(held.reasons)
-        recipe.starter = recipe_id in self.shelf.starters
+        recipe.starter = recipe.id in self.shelf.starters
         return recipe
 
     def possible(self, *, can_shop: bool) -> tuple[Mask, str]:

@@ -59,10 +59,15 @@ def eating_now(household: Household, now: float) -> Sequence[str]:
     return household.eaters if now < seconds(household.eaters_end_time) else ()
 
 
-def taught_in(household: Household) -> Taught | None:
+def lessons_in(household: Household) -> dict[str, list[str]]:
     lessons: dict[str, list[str]] = {}
     for lesson in household.lessons:
         lessons.setdefault(lesson.name, []).extend(lesson.made_of)
+    return lessons
+
+
+def taught_in(household: Household) -> Taught | None:
+    lessons = lessons_in(household)
     with refusing_unknown_names():
         return Taught(lessons) if lessons else None
 

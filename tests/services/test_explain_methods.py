@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+from mirepoix.shapley import coalitions, shapley_matrix
 from mirepoix.v1 import embedding_pb2 as senses
 from mirepoix.v1.explanation_pb2 import Attribution, Explanation
 from mirepoix.v1.observation_pb2 import QUANTITY_PAN_TEMPERATURE, QUANTITY_SMOKE
@@ -18,7 +19,6 @@ from mirepoix_explain.detail.integrated_gradients import integrated_gradients
 from mirepoix_explain.detail.shap import shap
 from mirepoix_explain.pictures import draw
 from mirepoix_explain.sentences import sentence_for
-from mirepoix_explain.shapley import coalitions, shapley_matrix
 
 games = st.integers(1, 4).flatmap(
     lambda players: st.lists(st.floats(-1, 1), min_size=2**players, max_size=2**players)

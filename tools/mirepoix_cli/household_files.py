@@ -11,6 +11,7 @@ from mirepoix.options import Name, Options, validate
 from mirepoix.v1.household_pb2 import Household, Lesson, Member, Needs
 from mirepoix.yaml_files import read_sections
 from mirepoix_cli.policies import split
+from mirepoix_policy.households import lessons_in
 
 
 def _as_list(given: object) -> object:
@@ -59,15 +60,12 @@ def read_household(file: Path) -> Household:
 
 
 def fields_of(household: Household) -> dict[str, Any]:
-    lessons: dict[str, list[str]] = {}
-    for lesson in household.lessons:
-        lessons.setdefault(lesson.name, []).extend(lesson.made_of)
     return {
         "members": {each.name: _lists(each.needs) for each in household.members},
         "everyone": _lists(household.everyone),
         "minutes": household.minutes or None,
         "broken_appliances": list(household.broken_appliances),
-        "lessons": lessons,
+        "lessons": lessons_in(household),
         "without_starter_recipes": household.without_starter_recipes,
     }
 

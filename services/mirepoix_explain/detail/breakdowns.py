@@ -13,6 +13,7 @@ from torch import Tensor
 
 from mirepoix.errors import MirepoixError, PreconditionError
 from mirepoix.inference.catalogue import MINILM_ENCODER, SIGLIP_ENCODER, WHISPER_ENCODER
+from mirepoix.shapley import shapley_matrix
 from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, Embedding
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import (
@@ -38,7 +39,6 @@ from mirepoix_explain.media import key_of, key_wanted_by
 from mirepoix_explain.outputs import decision_in
 from mirepoix_explain.pictures import draw
 from mirepoix_explain.sentences import sentence_for
-from mirepoix_explain.shapley import shapley_matrix
 from mirepoix_explain.wording import SENSES
 
 REGIONS_ACROSS = {ATTRIBUTION_METHOD_INTEGRATED_GRADIENTS: 7, ATTRIBUTION_METHOD_SHAP: 4}

@@ -12,10 +12,10 @@ from mirepoix.evidence import WITNESSES, completed, masses_of
 from mirepoix.host import Host
 from mirepoix.linear_head import LinearHead
 from mirepoix.networks import fusion
+from mirepoix.shapley import coalitions
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.weights import SHIPPED
 from mirepoix_explain.decisions import Decision, EvidenceDecision, FusedDecision, LabelDecision
-from mirepoix_explain.shapley import coalitions
 
 Game = Callable[[Tensor], Tensor]
 """From other vectors for one input, (batch, width), to each coalition's value, (batch, 2^n)."""

@@ -1,11 +1,11 @@
 """Exact Shapley values of the groups of features, by scoring every coalition of them."""
 
 from functools import cache
-from math import comb
 
 import numpy as np
 from numpy.typing import NDArray
 
+from mirepoix.shapley import coalitions, shapley_matrix
 from mirepoix.vectors import Floats
 from mirepoix_policy.ranking.features import FEATURES
 from mirepoix_policy.ranking.network import Perceptron
@@ -19,8 +19,8 @@ def shapley_values(network: Perceptron, features: Floats, baseline: Floats) -> N
     changes = (features - baseline)[:, None] * MEMBERS
     # A group that is the baseline's in every recipe has no part. Each left out halves the work.
     playing = changes.any((0, 2))
-    coalitions, shares = _game(int(playing.sum()))
-    sums = coalitions @ (changes[:, playing] @ network.inner)
+    inside, shares = _game(int(playing.sum()))
+    sums = inside @ (changes[:, playing] @ network.inner)
     worths = network.output(sums + (baseline @ network.inner + network.inner_bias))
     values = np.zeros((len(features), len(GROUPS)))
     values[:, playing] = worths @ shares
@@ -31,7 +31,4 @@ def shapley_values(network: Perceptron, features: Floats, baseline: Floats) -> N
 @cache
 def _game(players: int) -> tuple[Floats, NDArray[np.float64]]:
     """Who is in each coalition, and what its worth adds to each player's value."""
-    inside = (np.arange(2**players)[:, None] >> np.arange(players)) & 1
-    by_others = np.array([1 / (players * comb(players - 1, size)) for size in range(players)])
-    shares = by_others[inside.sum(1, keepdims=True) - inside] * (2 * inside - 1)
-    return inside.astype(np.float32), shares
+    return coalitions(players).astype(np.float32), shapley_matrix(players).T

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 def coalitions(players: int) -> NDArray[np.bool_]:
     """(2^players, players): who is in each. The first is empty, and the last is everyone."""
-    return np.array(list(product((False, True), repeat=players)))
+    return np.array(list(product((False, True), repeat=players)), bool)
 
 
 def shapley_matrix(players: int) -> NDArray[np.float64]:
