@@ -7,6 +7,7 @@ from pathlib import Path
 
 from mirepoix.bus import Bus
 from mirepoix.connections import HomeAssistantSettings, MqttSettings
+from mirepoix.database_settings import DatabaseSettings
 from mirepoix.inference import Inference
 from mirepoix.kitchens import Kitchens
 from mirepoix.weights import Weights
@@ -25,3 +26,4 @@ class Host:
     home_assistant: HomeAssistantSettings = field(default_factory=HomeAssistantSettings)
     """A replay has neither connection, so it can operate nothing."""
     weights: Weights = field(default_factory=Weights)
+    database: DatabaseSettings = field(default_factory=DatabaseSettings)

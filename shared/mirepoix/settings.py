@@ -13,11 +13,15 @@ from pydantic import Field, SecretStr, ValidationInfo, field_validator, model_va
 from mirepoix import paths
 from mirepoix.access.tokens import TokenName, TokenSettings
 from mirepoix.connections import HomeAssistantSettings, MqttSettings
+from mirepoix.database_settings import DatabaseSettings
 from mirepoix.errors import PreconditionError
+from mirepoix.inference.catalogue import BackboneName
+from mirepoix.inference.choice import TritonSettings
 from mirepoix.kitchens.settings import KitchenSettings, MappingSettings
 from mirepoix.options import Name, Options, overlaid, suggestion, validate
 from mirepoix.plugins import PluginGroup
 from mirepoix.runner.service import Service
+from mirepoix.tracing import TracingSettings
 from mirepoix.weights import Weights
 from mirepoix.yaml_files import parse_yaml, read_sections
 
@@ -90,7 +94,7 @@ class KafkaSettings(Options):
 
 
 class ModelSettings(Options):
-    folders: dict[Literal["siglip2", "whisper", "minilm", "mobilenetv3"], Path] = Field(
+    folders: dict[BackboneName, Path] = Field(
         {}, description="Copies of pretrained models to use in place of the model hub."
     )
     trained: Path | None = Field(None, description="A folder that `mirepoix train` wrote.")
@@ -125,6 +129,9 @@ class KitchenSections(Options):
 class Settings(KitchenSections):
     server: ServerSettings = ServerSettings()
     kafka: KafkaSettings = KafkaSettings()
+    database: DatabaseSettings = DatabaseSettings()
+    triton: TritonSettings = TritonSettings()
+    tracing: TracingSettings = TracingSettings()
     mqtt: MqttSettings = MqttSettings()
     home_assistant: HomeAssistantSettings = HomeAssistantSettings()
     models: ModelSettings = ModelSettings()

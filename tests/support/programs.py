@@ -68,8 +68,14 @@ class Debian(NamedTuple):
 
 
 SOURCES = {
+    "chromium": Debian("chromium"),
+    "docker-compose": CondaForge("docker-compose"),
+    "etcd": CondaForge("etcd"),
     "grpcurl": CondaForge("grpcurl"),
+    "helm": CondaForge("kubernetes-helm"),
     "kcat": Debian("kcat"),
+    "kube-apiserver": CondaForge("kubernetes-server"),
+    "kubectl": CondaForge("kubernetes-client"),
     "mediamtx": CondaForge("mediamtx"),
     "mosquitto": CondaForge("mosquitto"),
     "mosquitto_passwd": CondaForge("mosquitto"),

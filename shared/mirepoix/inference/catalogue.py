@@ -1,9 +1,12 @@
 """The built-in networks, and the encoders that they make."""
 
 from pathlib import Path
+from typing import Literal
 
 from mirepoix.inference import Backbone, Network
 from mirepoix.v1.embedding_pb2 import Model
+
+BackboneName = Literal["siglip2", "whisper", "minilm", "mobilenetv3"]
 
 SIGLIP = Backbone(
     "siglip2",

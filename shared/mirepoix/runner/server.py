@@ -16,7 +16,7 @@ from mirepoix.bus import Bus, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import MirepoixError, PreconditionError, UnavailableError
 from mirepoix.host import Host
-from mirepoix.inference.local import LocalInference
+from mirepoix.inference.choice import chosen_inference
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.settings import kitchens_in
 from mirepoix.runner import LOADER_THREAD
@@ -40,12 +40,13 @@ def open_host(settings: Settings, stopping: threading.Event) -> Iterator[Host]:
         managed = persist(partial(bus.table, topics.KITCHENS), stopping)
         yield Host(
             bus,
-            LocalInference(settings.models.folders),
+            chosen_inference(settings),
             storage,
             kitchens=Kitchens(configured, managed, settings.services.get("guard")),
             mqtt=settings.mqtt,
             home_assistant=settings.home_assistant,
             weights=settings.weights(),
+            database=settings.database,
         )
 
 
