@@ -1,0 +1,1 @@
+"""Emotion from words, voice and face."""
