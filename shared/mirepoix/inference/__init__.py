@@ -38,6 +38,8 @@ class Network:
     """`module:function`. Given the backbone's folder, it returns a `networks.export.Export`."""
     full_precision: bool = False
     """Never use 16-bit floats, even on a processor that has them."""
+    lengths: tuple[int, int] | None = None
+    """The least and the most of an axis that varies, apart from the batch. TensorRT needs them."""
 
     @classmethod
     def trained(cls, name: str, folder: Path, definition: str) -> "Network":
@@ -62,12 +64,20 @@ class Session(Protocol):
     inputs: list[Port]
     outputs: list[Port]
 
-    def run(self, inputs: Mapping[str, "NDArray[Any]"]) -> list["NDArray[Any]"]: ...
+    def run(self, inputs: Mapping[str, "NDArray[Any]"]) -> list["NDArray[Any]"]:
+        """Raises `RuntimeError` if the network fails on them, `UnavailableError` in an outage."""
 
 
 class Inference(Protocol):
+    @property
+    def folders(self) -> Mapping[Any, Path]:
+        """Copies of backbones, by name. Any other comes from the model hub."""
+
+    def declare(self, network: Network) -> None:
+        """Say that it may be loaded later, so that Triton's repository holds it. Loads nothing."""
+
     def load(self, network: Network) -> Session:
-        """May take minutes the first time. Raises `UnavailableError` if a download fails."""
+        """May take minutes the first time. Raises `UnavailableError` without the hub or Triton."""
 
     def load_file(self, file: Path) -> Session:
         """Someone else's ONNX file, in 32-bit floats."""

@@ -26,6 +26,9 @@ class LocalInference:
         self._sessions: dict[Network, Session] = {}
         self._loading: defaultdict[Network, threading.Lock] = defaultdict(threading.Lock)
 
+    def declare(self, network: Network) -> None:
+        pass
+
     def load(self, network: Network) -> Session:
         with needs_extra("models", network.name), self._loading[network]:
             from mirepoix.inference.exports import exported
