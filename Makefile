@@ -42,6 +42,7 @@ protos: install
 		--grpc_python_out=$(PROTO_OUT) --mypy_grpc_out=quiet:$(PROTO_OUT) protos/mirepoix/v1/*_service.proto
 	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) \
 		$(filter-out %_service.proto,$(wildcard protos/mirepoix/v1/*.proto))
+	$(BIN)/buf build protos --as-file-descriptor-set --exclude-imports --output $(PROTO_OUT)/mirepoix/v1/contract.binpb
 
 weights: install
 	bash tools/mirepoix_lab/shipped_weights.sh

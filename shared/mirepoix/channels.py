@@ -29,11 +29,14 @@ def open_channel(address: str, token: str | None, ca_file: Path | str | None) ->
     ca_file = os.environ.get("MIREPOIX_CA_FILE") if ca_file is None else ca_file
     if not (token.isascii() and token.isprintable()):
         raise PreconditionError("the token holds a character that no token has")
+    # A name of this form may stand for many replicas, and the default would use only one.
+    spread = [("grpc.lb_policy_name", "round_robin")] if "dns:///" in address else []
+    options = [*_OPTIONS, *spread]
     if ca_file or address.startswith(_TLS):
         trusted = grpc.ssl_channel_credentials(_certificates(Path(ca_file)) if ca_file else None)
-        channel = grpc.secure_channel(address.removeprefix(_TLS), trusted, _OPTIONS)
+        channel = grpc.secure_channel(address.removeprefix(_TLS), trusted, options)
     else:
-        channel = grpc.insecure_channel(address, _OPTIONS)
+        channel = grpc.insecure_channel(address, options)
     return grpc.intercept_channel(channel, _Bearer(token)) if token else channel
 
 

@@ -33,7 +33,11 @@ class ServerSettings(Options):
     host: str = Field("127.0.0.1", description="The IP address to listen on. 0.0.0.0 is all.")
     port: int = Field(50051, ge=0, le=65535, description="gRPC's port. 0 picks one.")
     metrics_port: int = Field(9464, ge=0, le=65535, description="Prometheus's port.")
-    certificate_file: Path | None = Field(None, description="PEM. It puts TLS on both ports.")
+    http_port: int = Field(8642, ge=0, le=65535, description="For the page and the HTTP API.")
+    peers: dict[str, str] = Field(
+        {}, description="The gRPC addresses of services in other processes, by name, for HTTP."
+    )
+    certificate_file: Path | None = Field(None, description="PEM. It puts TLS on every port.")
     key_file: Path | None = Field(None, description="Its key, unless that is in the same file.")
     tokens: dict[TokenName, TokenSettings] = Field({}, description="Besides those of the API.")
     open_on_loopback: bool = Field(False, description="Need no token, although some were made.")
@@ -99,6 +103,9 @@ class ModelSettings(Options):
     )
     trained: Path | None = Field(None, description="A folder that `mirepoix train` wrote.")
     non_commercial: bool = Field(True, description="Load weights trained on non-commercial data.")
+    device: Literal["auto", "cpu"] = Field(
+        "auto", description="'auto' is an NVIDIA GPU, if there is one and the `gpu` extra."
+    )
 
     def weights(self) -> Weights:
         folder = self.trained and self.trained.expanduser()
@@ -150,6 +157,9 @@ class Settings(KitchenSections):
             SERVICES.settings(name, given, name)
         shared = {name: given for name, given in sections.items() if name in own}
         settings = validate(cls, {**shared, "services": services})
+        for name in settings.server.peers.keys() - SERVICES.names():
+            hint = suggestion(name, SERVICES.names())
+            raise PreconditionError(f"setting server.peers.{name}: no such service. {hint}")
         for name, kitchen in settings.kitchens.items():
             check_limits(kitchen.limits, services.get("guard"), f"kitchens.{name}.limits")
         return settings

@@ -9,7 +9,7 @@ def test_the_committed_stubs_are_those_of_the_protos(tmp_path):
     )
 
     def stubs(root):
-        return {file.name: file.read_text() for file in root.glob("mirepoix/v1/*_pb2*")}
+        return {file.name: file.read_bytes() for file in root.glob("mirepoix/v1/*pb*")}
 
     assert stubs(tmp_path)
     assert stubs(tmp_path) == stubs(ROOT / "shared"), "run `make protos`"

@@ -41,7 +41,7 @@ class Served:
         with log.open("w") as output:
             self.process = subprocess.Popen(
                 [MIREPOIX, "serve", *services, "--port", str(port), "--metrics-port", "0"],
-                env=os.environ | dict(env),
+                env=os.environ | {"MIREPOIX_SERVER__HTTP_PORT": "0"} | dict(env),
                 stderr=output,
             )
 

@@ -73,6 +73,7 @@ SOURCES = {
     "etcd": CondaForge("etcd"),
     "grpcurl": CondaForge("grpcurl"),
     "helm": CondaForge("kubernetes-helm"),
+    "initdb": CondaForge("postgresql"),
     "kcat": Debian("kcat"),
     "kube-apiserver": CondaForge("kubernetes-server"),
     "kubectl": CondaForge("kubernetes-client"),
@@ -81,6 +82,8 @@ SOURCES = {
     "mosquitto_passwd": CondaForge("mosquitto"),
     "mosquitto_pub": CondaForge("mosquitto"),
     "mosquitto_sub": CondaForge("mosquitto"),
+    "postgres": CondaForge("postgresql"),
+    "promtool": CondaForge("prometheus"),
 }
 
 

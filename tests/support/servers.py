@@ -18,7 +18,7 @@ ROOT = {"root": {"secret": ROOT_SECRET, "rights": ["administer"]}}
 @contextmanager
 def serving(*names, server=(), connection=(), **sections):
     """Yields the server and a client, which bears the root token where there is one."""
-    server = {"port": 0, "metrics_port": 0, **dict(server)}
+    server = {"port": 0, "metrics_port": 0, "http_port": 0, **dict(server)}
     options = {"token": ROOT_SECRET if server.get("tokens") else "", **dict(connection)}
     with (
         Server(names, Settings.from_sections({"server": server, **sections})) as running,

@@ -15,9 +15,8 @@ from mirepoix.errors import UnavailableError
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.settings import SERVICES, ServerSettings
+from mirepoix_cli.browser import WILDCARDS
 from mirepoix_cli.common import settings_for_command
-
-_WILDCARDS = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]"}
 
 
 class Stored(Client):
@@ -45,7 +44,7 @@ class Direct:
 def announced(address: str, settings: ServerSettings) -> Iterator[None]:
     """While it lasts, commands in this home find the server at `address`."""
     host, _, port = address.rpartition(":")
-    found = {"host": _WILDCARDS.get(host, host), "port": int(port)}
+    found = {"host": WILDCARDS.get(host, host), "port": int(port)}
     if settings.certificate_file:
         found["certificate_file"] = str(settings.certificate_file.resolve())
     partial = _announcement().with_suffix(f".{os.getpid()}")

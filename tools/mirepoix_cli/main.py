@@ -14,6 +14,7 @@ from mirepoix_cli import (
     compose,
     demo,
     explain,
+    health,
     household,
     incidents,
     kitchens,
@@ -61,6 +62,7 @@ for command in (
     compose.compose,
     lab.train,
     lab.evaluate,
+    health.health,
 ):
     app.command()(command)
 app.add_typer(household.app, name="household")

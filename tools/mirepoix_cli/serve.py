@@ -22,6 +22,8 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(help="For gRPC. 0 picks one.")] = None,
     metrics_port: Annotated[int | None, typer.Option(help="For Prometheus. 0 picks one.")] = None,
+    http_port: Annotated[int | None, typer.Option(help="For the page. 0 picks one.")] = None,
+    browser: Annotated[bool, typer.Option(help="On a desktop, open the page.")] = True,
     model: Model = None,
     settings_file: SettingsFile = None,
 ) -> None:
@@ -31,10 +33,12 @@ def serve(
     from mirepoix.logs import configure_logging
     from mirepoix.runner.server import Server
     from mirepoix.settings import SERVICES
+    from mirepoix_cli.browser import show_page
     from mirepoix_cli.gateways import announced
     from mirepoix_lab.census import checked
 
-    overrides = {"server.host": host, "server.port": port, "server.metrics_port": metrics_port}
+    given = {"host": host, "port": port, "metrics_port": metrics_port, "http_port": http_port}
+    overrides = {f"server.{key}": value for key, value in given.items()}
     settings = settings_with_model(settings_file, model, overrides)
     configure_logging(settings.log)
     if services and not settings.kafka.servers and not {"gateway", "guard"} <= set(services):
@@ -54,6 +58,8 @@ def serve(
         with ExitStack() as announcement, Server(names, settings, stopping) as server:
             if "gateway" in names:
                 announcement.enter_context(announced(server.address, settings.server))
+            if server.url:
+                show_page(server.url, launch=browser)
             while not stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
                 pass
     except MissingExtraError as error:

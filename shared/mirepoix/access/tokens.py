@@ -9,7 +9,7 @@ from pydantic import Field, SecretStr, StringConstraints, field_validator
 
 from mirepoix.access import RIGHTS, Caller
 from mirepoix.bus import Table
-from mirepoix.errors import UnauthenticatedError
+from mirepoix.errors import DeniedError, UnauthenticatedError
 from mirepoix.options import Name, Options
 from mirepoix.v1.token_pb2 import Token
 
@@ -20,6 +20,8 @@ NAME_PATTERN = r"[A-Za-z0-9.@_-]{1,64}"
 MIN_SECRET = 32
 CLOSED = "closed"
 """The key of a row that outlasts every token, so that revoking the last one opens nothing."""
+
+_LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?", re.IGNORECASE)
 
 TokenName = Annotated[str, StringConstraints(pattern=f"^{NAME_PATTERN}$")]
 
@@ -88,6 +90,19 @@ class Keyring:
             else "this server needs a token: set MIREPOIX_TOKEN, or send "
             "'authorization: Bearer SECRET'"
         )
+
+    def check_site(self, host: str, origin: str) -> None:
+        """From HTTP's headers. Where no token is needed, other websites must be kept out."""
+        if not self.is_open():
+            return
+        # A site can point its own name at loopback, and its requests then have no other origin.
+        if host and not _LOOPBACK.fullmatch(host):
+            raise DeniedError(
+                "a server that needs no token answers only to localhost and its own address. "
+                "To use another name, make a token: mirepoix tokens create NAME --right administer"
+            )
+        if origin and origin.partition("://")[2].lower() != host.lower():
+            raise DeniedError("another website may not call a server that needs no token")
 
     def _caller(self, key: str) -> Caller | None:
         # Kept, as a token may name thousands of kitchens.

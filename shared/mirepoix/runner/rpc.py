@@ -50,7 +50,10 @@ def logic_of(service: Service, rpc_name: str) -> Any:
 
 
 class RpcServer:
-    """Health answers to a service's name, to its contract's full name, and to "" for them all."""
+    """Health answers to a service's name, to its contract's full name, and to "" for them all.
+
+    "live" is SERVING from the start, whatever is loading or down.
+    """
 
     def __init__(
         self, services: Mapping[str, Service], settings: ServerSettings, keyring: Keyring
@@ -85,6 +88,7 @@ class RpcServer:
             ],
         )
         self._health = _Health()
+        self._health.set("live", health_pb2.HealthCheckResponse.SERVING)
         health_pb2_grpc.add_HealthServicer_to_server(self._health, self._server)
         contracts = []
         for name, service in services.items():
@@ -115,6 +119,13 @@ class RpcServer:
         server.start()
         threading.Thread(target=self._end_revoked_streams, daemon=True).start()
         return settings.address(port)
+
+    def open_private_port(self) -> str:
+        """For this process's HTTP server, which could not trust a certificate for another name.
+
+        Tokens apply there too. Call it before `start`.
+        """
+        return f"127.0.0.1:{self._server.add_insecure_port('127.0.0.1:0')}"
 
     def set_ready(self, name: str, ready: bool) -> None:
         contract = self._services[name].contract
@@ -209,7 +220,7 @@ class RpcServer:
 
     @contextmanager
     def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Iterator[Call]:
-        caller = self._keyring.identify(_authorization(context.invocation_metadata()))
+        caller = self._keyring.identify(_header(context.invocation_metadata(), "authorization"))
         if not (method.client_streaming or method.server_streaming):
             remaining_s = context.time_remaining()
             if remaining_s > _NO_DEADLINE_S:
@@ -239,8 +250,9 @@ class _Door(grpc.ServerInterceptor):
         if handler is None or path.startswith(f"/{health.SERVICE_NAME}/"):
             return handler
         try:
-            authorization = _authorization(handler_call_details.invocation_metadata)
-            self._quotas.spend(self._keyring.identify(authorization))
+            metadata = handler_call_details.invocation_metadata
+            self._keyring.check_site("", _header(metadata, "origin"))
+            self._quotas.spend(self._keyring.identify(_header(metadata, "authorization")))
         except MirepoixError as error:
             code, cause = grpc.StatusCode[error.code], str(error)
             metrics.CALLS.labels(path[1:].replace("/", "."), error.code).inc()
@@ -258,5 +270,5 @@ class _Health(health.HealthServicer):
         self.Check.experimental_thread_pool = threads  # type: ignore[attr-defined]
 
 
-def _authorization(metadata: Iterable[Any]) -> str:
-    return next((value for key, value in metadata if key == "authorization"), "")
+def _header(metadata: Iterable[Any], name: str) -> str:
+    return next((value for key, value in metadata if key == name), "")

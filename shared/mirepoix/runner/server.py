@@ -28,7 +28,8 @@ from mirepoix.settings import SERVICES, ServerSettings, Settings
 
 log = structlog.get_logger()
 
-MAX_LOAD_PAUSE_S = 300
+MAX_HUB_PAUSE_S = 300
+MAX_CLUSTER_PAUSE_S = 5
 
 
 @contextmanager
@@ -82,6 +83,8 @@ class Server:
 
     address: str
     metrics_address: str
+    url: str | None
+    """The page's, if one of the services has a page."""
 
     def __init__(
         self, names: Sequence[str], settings: Settings, stopping: threading.Event | None = None
@@ -115,9 +118,10 @@ class Server:
             )
             cleanup.callback(self._stop_workers)
             self._rpc = RpcServer(self._services, self._settings.server, keyring)
+            self.url = self._serve_page(cleanup, keyring, tls)
             self.address = self._rpc.start()
             cleanup.callback(self._rpc.stop)
-            log.info("listening", grpc=self.address, metrics=self.metrics_address)
+            log.info("listening", grpc=self.address, metrics=self.metrics_address, http=self.url)
             for name in self._names:
                 start = partial(self._start, name, workers[name])
                 threading.Thread(target=start, name=LOADER_THREAD, daemon=True).start()
@@ -142,9 +146,25 @@ class Server:
                 log.warning("without server.certificate_file, tokens cross the network in clear")
         return keyring
 
+    def _serve_page(
+        self, cleanup: ExitStack, keyring: Keyring, tls: ssl.SSLContext | None
+    ) -> str | None:
+        services, settings = self._services, self._settings.server
+        if not (page := next((p for each in services.values() if (p := getattr(each, "page", None))), None)):
+            return None
+        from mirepoix.web.calls import Calls
+        from mirepoix.web.server import serving_http
+
+        own = {name: each.contract for name, each in services.items() if each.contract}
+        calls = Calls(own, self._rpc.open_private_port(), settings, keyring)
+        return cleanup.enter_context(serving_http(page, calls, settings, keyring, tls))
+
     def _start(self, name: str, workers: list[Worker]) -> None:
+        # The model hub is asked seldom. Triton and the database are the operator's own.
+        in_cluster = self._settings.triton.address or self._settings.database.url
+        pause_s = MAX_CLUSTER_PAUSE_S if in_cluster else MAX_HUB_PAUSE_S
         try:
-            persist(self._services[name].load, self.stopping, MAX_LOAD_PAUSE_S)
+            persist(self._services[name].load, self.stopping, pause_s)
         except Exception as error:
             if self.stopping.is_set():
                 return

@@ -1,0 +1,1 @@
+"""HTTP: a service's page, and every gRPC method as JSON."""
