@@ -14,6 +14,7 @@ from tests.support import ROOT, require
 from tests.support.broker import running_broker
 from tests.support.commands import mirepoix
 from tests.support.composing import thinned_copy
+from tests.support.postgres import Postgres
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -64,6 +65,12 @@ def data():
 def broker(tmp_path_factory):
     with running_broker(tmp_path_factory.mktemp("kafka")) as address:
         yield address
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with Postgres() as server:
+        yield server
 
 
 @pytest.fixture

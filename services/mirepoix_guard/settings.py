@@ -71,8 +71,6 @@ class AirLimits(Limits):
 
 
 class AirRiseLimits(Limits):
-    """In °C a minute."""
-
     limits: tuple[Limit, ...] = Field(
         (
             Limit(level=8.3, hold_s=2, severity="warning"),
@@ -84,8 +82,6 @@ class AirRiseLimits(Limits):
 
 
 class GasLimits(Limits):
-    """In % of the lower explosive limit."""
-
     limits: tuple[Limit, ...] = Field(
         (
             # Lighting a burner lets a whiff go.
@@ -137,18 +133,18 @@ class UnwatchedTimers(WatchedTimers):
 
 
 class Unattended(Options):
-    watched: WatchedTimers = WatchedTimers()
-    unwatched: UnwatchedTimers = UnwatchedTimers()
+    watched: WatchedTimers = Field(WatchedTimers(), description="With a camera or occupancy.")
+    unwatched: UnwatchedTimers = Field(UnwatchedTimers(), description="With neither.")
     heating_w: float = Field(150, gt=0, description="A hob or oven that draws this much is on.")
     person_score: float = Field(0.7, gt=0, lt=1, description="Score that counts as a person.")
 
 
 class GuardSettings(Options):
-    pan: PanLimits = PanLimits()
-    smoke: SmokeLimits = SmokeLimits()
-    air: AirLimits = AirLimits()
-    air_rise: AirRiseLimits = AirRiseLimits()
-    gas: GasLimits = GasLimits()
+    pan: PanLimits = Field(PanLimits(), description="In °C. 320 is critical whatever is set here.")
+    smoke: SmokeLimits = Field(SmokeLimits(), description="In 1/m.")
+    air: AirLimits = Field(AirLimits(), description="In °C.")
+    air_rise: AirRiseLimits = Field(AirRiseLimits(), description="In °C a minute.")
+    gas: GasLimits = Field(GasLimits(), description="In % of the lower explosive limit.")
     unattended: Unattended = Unattended()
     low_battery: float = Field(15, ge=0, le=80, description="In %.")
     fire_belief: float = Field(0.5, gt=0, lt=1, description="Combined belief that counts as fire.")

@@ -39,12 +39,12 @@ from tests.support.servers import ROOT, ROOT_SECRET, certificates, serving, toke
 SERVICES = "gateway", "guard", "sensor", "fusion", "classification"
 NEEDS = {
     "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens "
-    "ListEncoders ListHeads ListTaught",
-    "send": "Ingest Encode EncodeStream Fuse Classify",
+    "ListEncoders ListHeads ListTaught WatchKitchen ListKitchenSummaries ListFieldChoices",
+    "send": "Ingest Encode EncodeStream Fuse Classify Feel",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "
     "CreateTokens ListTokens RevokeTokens Record ExportKitchen EraseKitchen "
-    "Teach ExportTaught ForgetTaught",
+    "MapField Teach ExportTaught ForgetTaught",
 }
 
 

@@ -62,6 +62,9 @@ class Debian(NamedTuple):
         (folder / "bin").mkdir()
         for found in root.glob("usr/*bin/*"):
             launcher = folder / "bin" / found.name
+            # Chromium's is a script that looks for the real one under /usr/lib.
+            if (real := root / "usr/lib" / found.name / found.name).is_file():
+                found = real
             start = f'LD_LIBRARY_PATH={libraries} exec {shlex.quote(str(found))} "$@"'
             launcher.write_text(f"#!/bin/sh\n{start}\n")
             launcher.chmod(0o755)

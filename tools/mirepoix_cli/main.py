@@ -26,6 +26,7 @@ from mirepoix_cli import (
     record,
     replay,
     serve,
+    settings,
     status,
     suggest,
     teach,
@@ -63,6 +64,7 @@ for command in (
     lab.train,
     lab.evaluate,
     health.health,
+    settings.settings,
 ):
     app.command()(command)
 app.add_typer(household.app, name="household")

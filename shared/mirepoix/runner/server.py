@@ -87,13 +87,19 @@ class Server:
     """The page's, if one of the services has a page."""
 
     def __init__(
-        self, names: Sequence[str], settings: Settings, stopping: threading.Event | None = None
+        self,
+        names: Sequence[str],
+        settings: Settings,
+        stopping: threading.Event | None = None,
+        host: Host | None = None,
     ) -> None:
+        """With a `host`, the bus and storage that the settings name are left alone."""
         self.stopping = stopping or threading.Event()
         """Set when the server should stop: by its owner, or by itself on a failure."""
         self.failure: MirepoixError | None = None
         self._names = list(dict.fromkeys(names))
         self._settings = settings
+        self._host = host
         self._halting = threading.Event()
         self._unloadable: set[str] = set()
         self._running: dict[Worker, threading.Thread] = {}
@@ -101,7 +107,7 @@ class Server:
     def __enter__(self) -> "Server":
         tls = _tls_context(self._settings.server)
         with ExitStack() as cleanup:
-            host = cleanup.enter_context(open_host(self._settings, self.stopping))
+            host = self._host or cleanup.enter_context(open_host(self._settings, self.stopping))
             keyring = self._keyring(host.bus)
             self._services = {
                 name: cleanup.enter_context(
