@@ -5,8 +5,9 @@ from typing import Literal
 
 from mirepoix.inference import Backbone, Network
 from mirepoix.v1.embedding_pb2 import Model
+from mirepoix.weights import version_of
 
-BackboneName = Literal["siglip2", "whisper", "minilm", "mobilenetv3"]
+BackboneName = Literal["siglip2", "whisper", "minilm", "roberta", "mobilenetv3"]
 
 SIGLIP = Backbone(
     "siglip2",
@@ -32,6 +33,14 @@ MINILM = Backbone(
     ("config.json", "tokenizer.json"),
     "Apache-2.0",
 )
+ROBERTA = Backbone(
+    "roberta",
+    "FacebookAI/roberta-base",
+    "e2da8e2f811d1448a5b465c236feacd80ffbac7b",
+    "5bde1d28afb363d0103324efeb5afc8b2b397fe5e04beabb9b1ef355255ade81",
+    ("config.json", "tokenizer.json"),
+    "MIT",
+)
 MOBILENET = Backbone(
     "mobilenetv3",
     "timm/mobilenetv3_small_100.lamb_in1k",
@@ -50,16 +59,31 @@ SIGLIP_IMAGE_INT8 = Network(
     "siglip2-image-int8", "1", SIGLIP, "mirepoix.networks.siglip:image_int8"
 )
 SIGLIP_TEXT = Network("siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text")
-WHISPER_FEATURES = Network("whisper-features", "1", WHISPER, "mirepoix.networks.whisper:features")
+WHISPER_FEATURES = Network(
+    "whisper-features", "1", WHISPER, "mirepoix.networks.whisper:features", lengths=(1, 750)
+)
 WHISPER_LISTENER = Network("whisper-listener", "1", WHISPER, "mirepoix.networks.whisper:listener")
 WHISPER_WRITER = Network(
     "whisper-writer", "1", WHISPER, "mirepoix.networks.whisper:writer", full_precision=True
 )
-MINILM_SENTENCES = Network("minilm", "1", MINILM, "mirepoix.networks.minilm:sentences")
+MINILM_SENTENCES = Network(
+    "minilm", "1", MINILM, "mirepoix.networks.minilm:sentences", lengths=(1, 256)
+)
 
 SIGLIP_ENCODER = Model(name="siglip2", version="1")
 WHISPER_ENCODER = Model(name="whisper", version="1")
 MINILM_ENCODER = Model(name="minilm", version="1")
+
+TUNED_TEXT = {"roberta-emotion": ROBERTA, "minilm-emotion": MINILM}
+"""The backbone of each tuned text encoder, whose adapters have the encoder's name."""
+
+
+def tuned_text(name: str, folder: Path) -> Network:
+    backbone = TUNED_TEXT[name]
+    definition = f"mirepoix.networks.tuned_text:{backbone.name}"
+    return Network(
+        name, version_of(folder, name), backbone, definition, lengths=(1, 128), adapters=folder
+    )
 
 
 def sensor_graph(folder: Path) -> Network:

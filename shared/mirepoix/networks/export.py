@@ -1,4 +1,7 @@
-"""Writes one network as ONNX: `python -m mirepoix.networks.export DEFINITION BACKBONE OUT`."""
+"""Writes one network as ONNX.
+
+`python -m mirepoix.networks.export DEFINITION BACKBONE OUT [ADAPTERS]`
+"""
 
 import pkgutil
 import sys
@@ -50,6 +53,6 @@ def write(export: Export, folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    definition, backbone, out = sys.argv[1:]
+    definition, backbone, out, *adapters = sys.argv[1:]
     with torch.no_grad():
-        write(pkgutil.resolve_name(definition)(Path(backbone)), Path(out))
+        write(pkgutil.resolve_name(definition)(*map(Path, [backbone, *adapters])), Path(out))

@@ -1,0 +1,1 @@
+"""Training and scoring of emotion from words, voice and face."""
