@@ -5,7 +5,6 @@ from concurrent.futures import wait
 from mirepoix.access import SEND, needs
 from mirepoix.bus import topics
 from mirepoix.host import Host
-from mirepoix.inference.local import LocalInference
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.v1 import explain_service_pb2 as rpc
@@ -28,8 +27,7 @@ class ExplainService(Service):
     def __init__(self, settings: ExplainSettings, host: Host) -> None:
         self._method = METHODS[settings.method]
         self._host = host
-        folders = host.inference.folders if isinstance(host.inference, LocalInference) else {}
-        self._workshop = Workshop(settings, Means(host, folders))
+        self._workshop = Workshop(settings, Means(host, host.inference.folders))
         self.handlers = {
             "explain": ExplainingAlerts(settings, host, self._workshop),
             "explain.recommendations": ExplainingRecommendations(host),

@@ -138,9 +138,9 @@ def check_models(settings: "Settings") -> None:
 
 
 def inference_for(settings: "Settings") -> "Inference":
-    from mirepoix.inference.local import LocalInference
+    from mirepoix.inference.choice import chosen_inference
 
-    return LocalInference(settings.models.folders, note)
+    return chosen_inference(settings, note)
 
 
 @contextmanager

@@ -1,6 +1,6 @@
 """Gathers what the model services load: by the settings, or from a running server."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mirepoix import inventory
@@ -17,6 +17,7 @@ from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix_lab.local import LocalModels
 
 CLASSIFICATION = "classification"
+MODEL_SERVICES = ("vision", "audio", "text", "sensor", "fusion", CLASSIFICATION)
 _PURPOSES = {
     "vision": "all that a camera gives",
     "audio": "all that a microphone gives",
@@ -71,7 +72,7 @@ class Census:
             raise PreconditionError("\n".join(faults))
 
 
-def checked(settings: Settings) -> list[ModelInfo]:
+def checked(settings: Settings, services: Sequence[str] = ()) -> list[ModelInfo]:
     """Refuses a user's folder that does not fit the encoders.
 
     Returns what licences leave out, and the heads whose encoder is turned off.

@@ -1,6 +1,6 @@
 """Running exported networks, wherever they are served."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -40,6 +40,8 @@ class Network:
     """Never use 16-bit floats, even on a processor that has them."""
     lengths: tuple[int, int] | None = None
     """The least and the most of an axis that varies, apart from the batch. TensorRT needs them."""
+    adapters: Path | None = None
+    """A folder of trained weights that tune the backbone. The definition is given it too."""
 
     @classmethod
     def trained(cls, name: str, folder: Path, definition: str) -> "Network":
@@ -73,8 +75,11 @@ class Inference(Protocol):
     def folders(self) -> Mapping[Any, Path]:
         """Copies of backbones, by name. Any other comes from the model hub."""
 
-    def declare(self, network: Network) -> None:
-        """Say that it may be loaded later, so that Triton's repository holds it. Loads nothing."""
+    def declare(self, later: Network | Callable[[], object]) -> None:
+        """Name a network that may be loaded later, or a function that would load some.
+
+        It loads nothing. It is how `mirepoix triton write` learns of what `load` does not show.
+        """
 
     def load(self, network: Network) -> Session:
         """May take minutes the first time. Raises `UnavailableError` without the hub or Triton."""

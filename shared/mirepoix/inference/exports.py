@@ -101,6 +101,7 @@ def _export(network: Network, source: Path, folder: Path) -> None:
                 network.definition,
                 source,
                 partial,
+                *filter(None, [network.adapters]),
             ],
             env=os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"},
             capture_output=True,

@@ -1,0 +1,1 @@
+"""Writing the model repository that Triton serves."""
