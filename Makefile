@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv trusts the system's certificates, as pip does.
 export UV_SYSTEM_CERTS := 1
 
-.PHONY: demo test install lint bench protos weights constraints
+.PHONY: demo test install lint bench chaos docs protos weights constraints
 
 demo: install
 	@$(BIN)/mirepoix demo
@@ -36,6 +36,12 @@ bench: install
 	$(BIN)/python benchmarks/management.py
 	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
+
+chaos: install
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.chaos
+
+docs: install
+	$(BIN)/python -m tests.manual.settings_page
 
 protos: install
 	$(BIN)/python -m grpc_tools.protoc -Iprotos --python_out=$(PROTO_OUT) --mypy_out=quiet:$(PROTO_OUT) \

@@ -4,6 +4,7 @@ import json
 import socket
 import ssl
 from contextlib import closing
+from itertools import islice
 
 import httpx
 import pytest
@@ -75,11 +76,13 @@ def test_the_document_is_valid_and_describes_real_answers(web):
 
 def test_a_silent_stream_has_a_heartbeat_and_is_given_up_when_the_client_leaves(web, monkeypatch):
     monkeypatch.setattr(calls, "HEARTBEAT_S", 0.05)
-    for _ in range(4):
+
+    def beats():
         with web.stream("POST", f"{GATEWAY}/Watch", json={}) as response:
-            lines = response.iter_lines()
-            eventually(lambda lines=lines: next(lines) == "")
-    eventually(lambda: "result" in first_result(web, "Watch", {"mark_start": True}))
+            return list(islice(response.iter_lines(), 4)) == [""] * 4
+
+    for _ in range(5):  # More than may be open at once.
+        eventually(beats)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +162,7 @@ def test_tokens_and_tls_are_those_of_grpc(tmp_path):
         [made] = client.create_tokens([token("display", "read", "home")])
         assert http.get("/", headers={"Host": "kitchen.example"}).is_success
         assert http.post(f"{GATEWAY}/ListAlerts", json={}).status_code == 401
-        http.headers.update(bearing(made.secret))
+        http.headers.update(bearing(made))
         assert http.post(f"{GATEWAY}/ListAlerts", json={}).is_success
         assert http.post(f"{GATEWAY}/Ingest", json=HOT_PAN).status_code == 403
         denied = first_result(http, "Watch", {"kitchen": "next door"})

@@ -12,6 +12,7 @@ from mirepoix.errors import MirepoixError
 from mirepoix.runner import LOADER_THREAD
 from mirepoix_cli import (
     compose,
+    dead_letters,
     demo,
     explain,
     health,
@@ -31,6 +32,8 @@ from mirepoix_cli import (
     suggest,
     teach,
     tokens,
+    topics,
+    triton,
 )
 from mirepoix_cli.common import complain
 
@@ -74,6 +77,9 @@ app.add_typer(models.app, name="models")
 app.add_typer(recipes.app, name="recipes")
 app.add_typer(teach.app, name="teach")
 app.add_typer(tokens.app, name="tokens")
+app.add_typer(dead_letters.app, name="dead-letters")
+app.add_typer(topics.app, name="topics")
+app.add_typer(triton.app, name="triton")
 
 
 def _show_version(asked: bool) -> None:

@@ -18,7 +18,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from mirepoix import metrics
+from mirepoix import metrics, tracing
 from mirepoix.access import Caller
 from mirepoix.access.quotas import Quotas
 from mirepoix.access.tokens import Keyring
@@ -156,6 +156,7 @@ class RpcServer:
 
     def _handler(self, name: str, method: MethodDescriptor) -> Any:
         logic = logic_of(self._services[name], method.name)
+        path = f"{method.containing_service.full_name}/{method.name}"
         request_kind = GetMessageClass(method.input_type)
 
         # Parsed here, as gRPC would call bytes that are no protobuf an INTERNAL error.
@@ -179,6 +180,7 @@ class RpcServer:
             turns = self._turns.get(name)
             with (
                 self._call(name, method, context) as call,
+                tracing.serving(path, _header(context.invocation_metadata(), tracing.HEADER)),
                 turns.taken(call) if turns else nullcontext(),
             ):
                 response: Message = invoke(raw, call)

@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import structlog
 
-from mirepoix import paths
+from mirepoix import metrics, paths, tracing
 from mirepoix.access.tokens import Keyring
 from mirepoix.bus import Bus, topics
 from mirepoix.bus.embedded import EmbeddedBus
@@ -23,6 +24,7 @@ from mirepoix.runner import LOADER_THREAD
 from mirepoix.runner.metrics_server import serving_metrics
 from mirepoix.runner.retry import persist
 from mirepoix.runner.rpc import RpcServer
+from mirepoix.runner.service import Handler
 from mirepoix.runner.worker import TICK_S, Worker
 from mirepoix.settings import SERVICES, ServerSettings, Settings
 
@@ -107,6 +109,7 @@ class Server:
     def __enter__(self) -> "Server":
         tls = _tls_context(self._settings.server)
         with ExitStack() as cleanup:
+            cleanup.enter_context(tracing.exporting(self._settings.tracing, self._names))
             host = self._host or cleanup.enter_context(open_host(self._settings, self.stopping))
             keyring = self._keyring(host.bus)
             self._services = {
@@ -116,7 +119,7 @@ class Server:
                 for name in self._names
             }
             workers = {
-                name: [Worker(*each, host, self._halting) for each in service.handlers.items()]
+                name: [self._worker(*each, host) for each in service.handlers.items()]
                 for name, service in self._services.items()
             }
             self.metrics_address = cleanup.enter_context(
@@ -152,11 +155,16 @@ class Server:
                 log.warning("without server.certificate_file, tokens cross the network in clear")
         return keyring
 
+    def _worker(self, group: str, handler: Handler[Any], host: Host) -> Worker:
+        worker = persist(partial(Worker, group, handler, host, self._halting), self.stopping)
+        metrics.LAG_SECONDS.labels(group).set_function(worker.lag_s)
+        return worker
+
     def _serve_page(
         self, cleanup: ExitStack, keyring: Keyring, tls: ssl.SSLContext | None
     ) -> str | None:
         services, settings = self._services, self._settings.server
-        if not (page := next((p for each in services.values() if (p := getattr(each, "page", None))), None)):
+        if not (page := next((each.page for each in services.values() if each.page), None)):
             return None
         from mirepoix.web.calls import Calls
         from mirepoix.web.server import serving_http

@@ -11,6 +11,7 @@ from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 
+from mirepoix import tracing
 from mirepoix.access.tokens import Keyring
 from mirepoix.channels import open_channel
 from mirepoix.errors import InvalidInputError, MirepoixError, NotFoundError
@@ -23,7 +24,7 @@ HEARTBEAT_S = 5
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 _SMALL_BYTES = 16 * 1024
 """Converted at once, so that an acknowledgement never queues behind an upload."""
-_PASSED_ON = ("authorization", "traceparent")
+_PASSED_ON = ("authorization", tracing.HEADER)
 
 ResultT = TypeVar("ResultT")
 
