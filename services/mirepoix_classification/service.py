@@ -1,6 +1,7 @@
 """Classification, on gRPC and on the bus."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from pydantic import Field
 
 from mirepoix.access import ADMINISTER, READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
-from mirepoix.errors import InvalidInputError, MirepoixError, PreconditionError
+from mirepoix.errors import InvalidInputError, MirepoixError, PreconditionError, needs_extra
 from mirepoix.host import Host
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.names import check_name
@@ -24,6 +25,8 @@ from mirepoix.v1.embedding_pb2 import MODALITY_SENSOR, MODALITY_VISION, NOVELTY_
 from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix_classification.api import DECISION_FUSION, Head
 from mirepoix_classification.choice import HeadChoice, fused_models
+from mirepoix_classification.emotion.listening import HearingCalls, HearingFeelings
+from mirepoix_classification.emotion.settings import EmotionSettings
 from mirepoix_classification.hazard import assess
 from mirepoix_classification.label_heads import LabelHead, PictureHead, ShippedIngredients
 from mirepoix_classification.naming import Namer
@@ -31,6 +34,7 @@ from mirepoix_classification.situations import Situations
 from mirepoix_classification.zero_shot import DISHES, TAUGHT, ZeroShot, glossary
 
 if TYPE_CHECKING:
+    from mirepoix_classification.emotion.feeler import Feeler
     from mirepoix_classification.teaching import Teaching
 
 log = structlog.get_logger()
@@ -44,6 +48,9 @@ class ClassificationService(Service):
         heads: Choices = Field({}, description="Plugins to add, set up or turn off.")
         model: Path | None = Field(None, description="Heads that `models.trained` lacks.")
         fusion: str = Field("dempster-shafer", description="The plugin that combines evidence.")
+        emotion: EmotionSettings = Field(
+            EmotionSettings(), description="It runs only in kitchens that turn it on, and for Feel."
+        )
 
     contract = rpc.DESCRIPTOR.services_by_name["ClassificationService"]
 
@@ -64,7 +71,20 @@ class ClassificationService(Service):
         self._fusion_name = settings.fusion
         self._fusion = DECISION_FUSION.create(settings.fusion, None, "classification.fusion", host)
         self._zero_shot = ZeroShot(host.inference)
-        self.handlers = {"classification": Classifying(self._detect_on_the_bus)}
+        self._emotion = settings.emotion
+        host.inference.declare(lambda: self._feeler.load())
+        self.handlers = {
+            "classification": Classifying(self._detect_on_the_bus),
+            "classification-calls": HearingCalls(host),
+            "classification-emotion": HearingFeelings(lambda: self._feeler, self._emotion, host),
+        }
+
+    @cached_property
+    def _feeler(self) -> "Feeler":
+        with needs_extra("models", "emotion"):
+            from mirepoix_classification.emotion.feeler import Feeler
+
+        return Feeler(self._emotion, self._host)
 
     def load(self) -> None:
         if folder := self._host.storage:
@@ -112,6 +132,10 @@ class ClassificationService(Service):
                 "`mirepoix models` says which are left out, and why"
             )
         return rpc.ClassifyResponse(detection=detection)
+
+    @needs(SEND)
+    def feel(self, request: rpc.FeelRequest, call: Call) -> rpc.FeelResponse:
+        return self._feeler.feel(request, call)
 
     @needs(ADMINISTER)
     def teach(self, request: rpc.TeachRequest, call: Call) -> rpc.TeachResponse:

@@ -87,6 +87,7 @@ class ZeroShot:
 
     def __init__(self, inference: Inference) -> None:
         self._inference = inference
+        inference.declare(SIGLIP_TEXT)
         self._tokenizer: Tokenizer | None = None
         self._known: LRUCache[str, Floats] = LRUCache(10_000)
         self._lock = threading.Lock()

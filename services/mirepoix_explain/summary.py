@@ -6,6 +6,7 @@ from mirepoix.errors import PreconditionError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
 from mirepoix.shapley import shapley_matrix
+from mirepoix.v1.alert_pb2 import JUDGEMENT_DISTRESS
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix_explain.checks import check_request
@@ -28,6 +29,8 @@ def summarise(request: ExplainRequest, host: Host) -> Explanation:
             explanation.unseen_s = request.unseen_s
         _share_out(decision, host, explanation)
         explanation.sentence = sentence_for(explanation)
+    elif request.alert.judgement == JUDGEMENT_DISTRESS:
+        explanation.missing.append("No attribution: nothing of the words or the voice is kept.")
     elif request.alert.judgement and not request.alert.limit:
         explanation.missing.append("No attribution: this alert carries no detection.")
     return explanation

@@ -6,7 +6,7 @@ from mirepoix.messages import seconds
 from mirepoix.v1 import alert_pb2 as pb
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
-from mirepoix_guard import allergens
+from mirepoix_guard import allergens, distress
 from mirepoix_guard.incidents import incident_id, move
 from mirepoix_guard.power_cuts import FAILED
 from mirepoix_guard.retiring import named, retire
@@ -33,6 +33,14 @@ def obey(
             return state, [], []
         in_view, concerns = allergens.see(state.allergens, command.allergen_seen, now)
         return replace(state, allergens=in_view), concerns, []
+    if command.HasField("distress"):
+        if age_s >= distress.OPEN_FOR_S:
+            return state, [], []
+        time = seconds(command.issue_time) or now
+        # From when it was said, so that a redelivery neither prolongs it nor opens it again.
+        latest = max(min(time, now), state.distress_time or 0)
+        concern = distress.concern_of(command.distress, time, now)
+        return replace(state, distress_time=latest), [concern], []
     if command.id and command.id in state.command_ids:
         return state, [], []
     state = replace(state, command_ids=(*state.command_ids, command.id)[-REMEMBERED:])

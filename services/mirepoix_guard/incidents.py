@@ -17,7 +17,14 @@ LINGER_S = 600
 MAX_WITNESSES = 2000
 
 _NEVER_CUT = ("water-leak", "fuel-gas", "carbon-monoxide")
-_ON_TIMERS = ("unattended-cooking", "sensor-fault", "power-cut", "low-battery", "allergen-seen")
+_ON_TIMERS = (
+    "unattended-cooking",
+    "sensor-fault",
+    "power-cut",
+    "low-battery",
+    "allergen-seen",
+    "distress",
+)
 
 _ENDINGS = {
     "pan-overheating": "The pan has cooled.",
@@ -35,6 +42,7 @@ _ENDINGS = {
     "power-cut": "The cut is no longer being checked. The power stays off until you turn it on.",
     "power-cut-failed": "The hob is off, or someone has answered, or an hour has passed.",
     "allergen-seen": "It has not been seen for some minutes, though it may still be there.",
+    "distress": "There has been no new sign of distress. That does not show that all is well.",
     "drill": "The drill is over.",
 }
 _SENSOR_LOST = "Its sensor has not reported for long, or was removed, so nothing is known."

@@ -56,6 +56,7 @@ def _with_marks_moved(state: KitchenState, by_s: float) -> KitchenState:
         ),
         presence=replace(state.presence, glimpse_time=moved(state.presence.glimpse_time)),
         drill_time=moved_if_set(state.drill_time),
+        distress_time=moved_if_set(state.distress_time),
         allergens=tuple((subject, moved(time)) for subject, time in state.allergens),
         cleared=tuple((subject, moved(time)) for subject, time in state.cleared),
     )

@@ -221,6 +221,8 @@ class KitchenState:
     drill_time: float | None = None
     allergens: tuple[tuple[Subject, float], ...] = ()
     """Those seen lately, and when."""
+    distress_time: float | None = None
+    """Of the last sign of it."""
     standing: tuple[Subject, ...] = ()
     """The incidents that timers held open when time last passed."""
     cleared: tuple[tuple[Subject, float], ...] = ()

@@ -14,6 +14,7 @@ from mirepoix_guard import (
     breaches,
     commands,
     detectors,
+    distress,
     health,
     heat,
     perceived,
@@ -142,6 +143,7 @@ def _wait(
 ) -> tuple[KitchenState, list[Concern]]:
     tracks, concerns = physical.wait(state.tracks, now, settings)
     drilling = state.drill_time is not None and now - state.drill_time < commands.DRILL_S
+    distressed = state.distress_time is not None and now - state.distress_time < distress.OPEN_FOR_S
     state = replace(
         state,
         tracks=tracks,
@@ -151,6 +153,7 @@ def _wait(
         presence=unattended.review(state.presence, state.pulses, now),
         allergens=state.allergens and allergens.forget(state.allergens, now),
         drill_time=state.drill_time if drilling else None,
+        distress_time=state.distress_time if distressed else None,
         time=now,
     )
     beats, faults, failing = health.judge(state, now)
@@ -179,6 +182,8 @@ def _held(state: KitchenState) -> set[Subject]:
     held |= {each.subject for each in state.switches.values()}
     held |= {Subject(each.kind, "", each.late) for each in state.sightings}
     held |= {subject for subject, _ in state.allergens}
+    if state.distress_time is not None:
+        held.add(distress.DISTRESS)
     return held if state.drill_time is None else held | {commands.DRILL}
 
 

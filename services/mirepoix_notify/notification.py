@@ -55,6 +55,8 @@ class Notification:
         }
         place = f" ({alert.place})" if alert.place else ""
         what = f"{alert.allergen} seen" if alert.allergen else alert.kind
+        if alert.kind == "distress":
+            what = "someone may need help"
         subject = f"{what.replace('-', ' ')} in {alert.kitchen}{place}"
         return f"{''.join(mark for mark in marks if marks[mark])}{self._news()}: {subject}"
 

@@ -30,7 +30,7 @@ def files_of(cook: Cook, kitchen: str) -> Iterator[tuple[str, bytes]]:
     yield from _lines("recipes.jsonl", map(to_schema_org, cook.library.every(kitchen)))
     feedback = (
         {"time": _time(each.time), "recipe_id": each.digest.id, "name": each.digest.name}
-        | {"outcome": each.kind, "rating": each.rating}
+        | {"outcome": each.kind, "rating": each.rating, "mood": each.mood}
         for each in history.events(cook.store, kitchen, limit=None)
     )
     yield from _lines("feedback.jsonl", feedback)

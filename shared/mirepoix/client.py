@@ -37,6 +37,7 @@ from mirepoix.v1.classification_service_pb2_grpc import ClassificationServiceStu
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import Embedding, Modality
+from mirepoix.v1.emotion_pb2 import Feeling
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, EncodeStreamRequest, Encoding
 from mirepoix.v1.explain_service_pb2 import ExplainRequest
 from mirepoix.v1.explain_service_pb2_grpc import ExplainServiceStub
@@ -337,6 +338,10 @@ class Client:
         request = heads.ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
         return self._ask(self._classification.Classify, request).detection
 
+    def feel(self, request: heads.FeelRequest) -> list[Feeling]:
+        """The emotion in each of its utterances. Nothing is stored."""
+        return list(self._ask(self._classification.Feel, request).feelings)
+
     def teach(self, kitchen: str, lessons: Iterable[heads.DishLesson]) -> heads.TeachResponse:
         """Teach a kitchen its own dishes. The server stores a small copy of each photo."""
         request = heads.TeachRequest(kitchen=kitchen, lessons=lessons)
@@ -385,6 +390,9 @@ class Client:
             held = []
             try:
                 for response in self._stream(self._gateway.Watch(request, timeout=left_s)):
+                    if response.unstored:  # The database is down, so no cursor may come for long.
+                        yield response
+                        continue
                     if response.HasField("alert"):
                         held.append(response)
                     if request.HasField("after_cursor") or not response.HasField("alert"):

@@ -46,6 +46,7 @@ class KitchenFile(KitchenSections):
                         name=old.name,
                         time_zone=old.time_zone,
                         groups=old.groups,
+                        emotion=old.emotion,
                         limits=old.limits if old.limits else None,
                         mappings={key_of(each): each for each in both}.values(),
                     )
@@ -57,6 +58,7 @@ def fields_of(kitchen: Kitchen) -> dict[str, Any]:
         "name": kitchen.name,
         "time_zone": kitchen.time_zone,
         "groups": list(kitchen.groups),
+        "emotion": kitchen.emotion,
         "limits": _sorted(limits_of(kitchen)),
         "mappings": [mapping_fields(each, kitchen.name) for each in kitchen.mappings],
     }

@@ -12,10 +12,11 @@ from mirepoix.host import Host
 from mirepoix.inference import Inference
 from mirepoix.runner.call import Call
 from mirepoix.settings import SERVICES, Settings
-from mirepoix.v1.classification_service_pb2 import ClassifyRequest
+from mirepoix.v1.classification_service_pb2 import ClassifyRequest, FeelRequest
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import Model
+from mirepoix.v1.emotion_pb2 import Feeling
 from mirepoix.v1.encoder_service_pb2 import EncodeRequest, Encoding
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import Floats
@@ -31,6 +32,8 @@ class Models(Protocol):
     def classify(
         self, context: Context, *, labels: Sequence[str] = (), max_labels: int = 5
     ) -> Detection: ...
+
+    def feel(self, request: FeelRequest) -> list[Feeling]: ...
 
 
 @dataclass(frozen=True)
@@ -50,7 +53,13 @@ class LocalModels:
     ) -> None:
         """With a `storage` folder, what kitchens have taught there is used."""
         self.settings = settings
-        self.host = Host(EmbeddedBus(), inference, storage, weights=settings.weights())
+        self.host = Host(
+            EmbeddedBus(),
+            inference,
+            storage,
+            weights=settings.weights(),
+            database=settings.database,
+        )
         self._services: dict[str, Any] = {}
         self._loaded: set[str] = set()
 
@@ -64,6 +73,9 @@ class LocalModels:
         request = ClassifyRequest(context=context, labels=labels, max_labels=max_labels)
         detection: Detection = self.service("classification").classify(request, Call()).detection
         return detection
+
+    def feel(self, request: FeelRequest) -> list[Feeling]:
+        return list(self.service("classification").feel(request, Call()).feelings)
 
     def encoder(self, modality: str, name: str | None = None) -> NamedEncoder:
         """By default the modality's first. From now on, `encode` gives its vectors too."""

@@ -21,6 +21,8 @@ class Event:
     """From 1 to 5."""
     time: float
     """In seconds, on the clock of `Occasion.now`."""
+    mood: float | None = None
+    """From -1 to 1: how the kitchen sounded after it, if emotion is on there."""
 
 
 @dataclass(frozen=True)

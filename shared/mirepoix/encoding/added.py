@@ -9,6 +9,8 @@ from mirepoix.fused import SITUATION, Sense
 from mirepoix.weights import About, Weights, read_card
 
 RECORD = "encoders"
+EMOTION = "emotion-"
+"""Starts the names of the heads whose encoders run only where emotion is asked for."""
 
 
 class AddedEncoder(About):
@@ -55,6 +57,6 @@ def read_by_heads(weights: Weights) -> list[str]:
     cards = (
         read_card(_Reader, folder, name)
         for name in names
-        if name != SITUATION and weights.find(name) == folder
+        if name != SITUATION and not name.startswith(EMOTION) and weights.find(name) == folder
     )
     return [card.encoder for card in cards if card.encoder]

@@ -26,6 +26,11 @@ class KitchenSettings(Options):
     time_zone: str = Field("", description="For devices that send local time with no zone.")
     groups: tuple[Name, ...] = Field((), max_length=MAX_GROUPS, description="Alerts go by these.")
     limits: dict[str, JsonValue] = Field({}, description="Keys of `guard` that differ here.")
+    emotion: bool = Field(
+        False,
+        description="Listen for distress, and for the mood after a meal. "
+        "Some laws restrict this at work and school.",
+    )
 
     @field_validator("time_zone")
     @classmethod
@@ -76,7 +81,7 @@ def kitchens_in(
     sections: Mapping[str, KitchenSettings], mappings: Iterable[MappingSettings]
 ) -> list[Kitchen]:
     kitchens = {
-        name: Kitchen(name=name, time_zone=each.time_zone, groups=each.groups)
+        name: Kitchen(name=name, time_zone=each.time_zone, groups=each.groups, emotion=each.emotion)
         for name, each in sections.items()
     }
     for name, each in sections.items():

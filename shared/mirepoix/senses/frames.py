@@ -27,6 +27,7 @@ FrameT = TypeVar("FrameT")
 
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "TIFF")
 _EXPECTED = "a JPEG, PNG, WebP or HEIC photo, or a video"
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError)
 _STRIP_PIXELS = 4_000_000
 _LARGE_PIXELS = 9_000_000
 """Over a 4K camera's frame. Larger photos take turns, so that their memory does not add up."""
@@ -57,9 +58,20 @@ def frames(data: bytes, side: int, interval_s: float) -> Iterator[tuple[float, I
         pass
     except Image.DecompressionBombError as error:
         raise limits.too_large() from error
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError) as error:
+    except _DAMAGE as error:
         raise InvalidInputError(f"the photo is damaged or cut off: {error}".strip()) from error
     yield from _video(data, side, interval_s)
+
+
+def is_photo(data: bytes) -> bool:
+    """By its header alone. `frames` says if it is damaged or too large."""
+    try:
+        Image.open(io.BytesIO(data), formats=_PHOTO_FORMATS)
+    except UnidentifiedImageError:
+        return False
+    except (Image.DecompressionBombError, *_DAMAGE):
+        pass
+    return True
 
 
 def pixels(frames: Sequence[Image.Image], side: int = 224) -> NDArray[np.uint8]:

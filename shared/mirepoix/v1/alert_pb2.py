@@ -27,7 +27,7 @@ from mirepoix.v1 import detection_pb2 as mirepoix_dot_v1_dot_detection__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17mirepoix/v1/alert.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1dmirepoix/v1/observation.proto\"\xc0\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\r\x12\x0f\n\x07kitchen\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\r\n\x05place\x18\x05 \x01(\t\x12+\n\ntransition\x18\x06 \x01(\x0e\x32\x17.mirepoix.v1.Transition\x12\'\n\x08severity\x18\x07 \x01(\x0e\x32\x15.mirepoix.v1.Severity\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12-\n\topen_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nevent_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x0b \x01(\x08\x12\'\n\x07reading\x18\x0c \x01(\x0b\x32\x14.mirepoix.v1.ReadingH\x00\x12+\n\tdetection\x18\r \x01(\x0b\x32\x16.mirepoix.v1.DetectionH\x00\x12\r\n\x05\x61\x63tor\x18\x0e \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x0f \x01(\x08\x12\x33\n\x0fsnooze_end_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x66\x61lse_alarm\x18\x11 \x01(\x08\x12\r\n\x05limit\x18\x12 \x01(\t\x12)\n\tjudgement\x18\x13 \x01(\x0e\x32\x16.mirepoix.v1.Judgement\x12\x10\n\x08\x61llergen\x18\x14 \x01(\tB\x07\n\x05\x63\x61use*\x85\x01\n\tJudgement\x12\x19\n\x15JUDGEMENT_UNSPECIFIED\x10\x00\x12\x14\n\x10JUDGEMENT_SENSES\x10\x01\x12\x13\n\x0fJUDGEMENT_FUSED\x10\x02\x12\x19\n\x15JUDGEMENT_SMOKE_ALARM\x10\x03\x12\x17\n\x13JUDGEMENT_FOOD_SEEN\x10\x04*f\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSEVERITY_NOTICE\x10\x01\x12\x14\n\x10SEVERITY_WARNING\x10\x02\x12\x15\n\x11SEVERITY_CRITICAL\x10\x03*\xbe\x01\n\nTransition\x12\x1a\n\x16TRANSITION_UNSPECIFIED\x10\x00\x12\x15\n\x11TRANSITION_OPENED\x10\x01\x12\x18\n\x14TRANSITION_ESCALATED\x10\x02\x12\x16\n\x12TRANSITION_CLEARED\x10\x03\x12\x1b\n\x17TRANSITION_ACKNOWLEDGED\x10\x04\x12\x16\n\x12TRANSITION_SNOOZED\x10\x05\x12\x16\n\x12TRANSITION_RESUMED\x10\x06\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x17mirepoix/v1/alert.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1dmirepoix/v1/observation.proto\"\xc0\x04\n\x05\x41lert\x12\n\n\x02id\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\r\x12\x0f\n\x07kitchen\x18\x03 \x01(\t\x12\x0c\n\x04kind\x18\x04 \x01(\t\x12\r\n\x05place\x18\x05 \x01(\t\x12+\n\ntransition\x18\x06 \x01(\x0e\x32\x17.mirepoix.v1.Transition\x12\'\n\x08severity\x18\x07 \x01(\x0e\x32\x15.mirepoix.v1.Severity\x12\x0e\n\x06reason\x18\x08 \x01(\t\x12-\n\topen_time\x18\t \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12.\n\nevent_time\x18\n \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x0c\n\x04late\x18\x0b \x01(\x08\x12\'\n\x07reading\x18\x0c \x01(\x0b\x32\x14.mirepoix.v1.ReadingH\x00\x12+\n\tdetection\x18\r \x01(\x0b\x32\x16.mirepoix.v1.DetectionH\x00\x12\r\n\x05\x61\x63tor\x18\x0e \x01(\t\x12\x14\n\x0c\x61\x63knowledged\x18\x0f \x01(\x08\x12\x33\n\x0fsnooze_end_time\x18\x10 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x13\n\x0b\x66\x61lse_alarm\x18\x11 \x01(\x08\x12\r\n\x05limit\x18\x12 \x01(\t\x12)\n\tjudgement\x18\x13 \x01(\x0e\x32\x16.mirepoix.v1.Judgement\x12\x10\n\x08\x61llergen\x18\x14 \x01(\tB\x07\n\x05\x63\x61use*\x9d\x01\n\tJudgement\x12\x19\n\x15JUDGEMENT_UNSPECIFIED\x10\x00\x12\x14\n\x10JUDGEMENT_SENSES\x10\x01\x12\x13\n\x0fJUDGEMENT_FUSED\x10\x02\x12\x19\n\x15JUDGEMENT_SMOKE_ALARM\x10\x03\x12\x17\n\x13JUDGEMENT_FOOD_SEEN\x10\x04\x12\x16\n\x12JUDGEMENT_DISTRESS\x10\x05*f\n\x08Severity\x12\x18\n\x14SEVERITY_UNSPECIFIED\x10\x00\x12\x13\n\x0fSEVERITY_NOTICE\x10\x01\x12\x14\n\x10SEVERITY_WARNING\x10\x02\x12\x15\n\x11SEVERITY_CRITICAL\x10\x03*\xbe\x01\n\nTransition\x12\x1a\n\x16TRANSITION_UNSPECIFIED\x10\x00\x12\x15\n\x11TRANSITION_OPENED\x10\x01\x12\x18\n\x14TRANSITION_ESCALATED\x10\x02\x12\x16\n\x12TRANSITION_CLEARED\x10\x03\x12\x1b\n\x17TRANSITION_ACKNOWLEDGED\x10\x04\x12\x16\n\x12TRANSITION_SNOOZED\x10\x05\x12\x16\n\x12TRANSITION_RESUMED\x10\x06\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,11 +36,11 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_JUDGEMENT']._serialized_start=713
-  _globals['_JUDGEMENT']._serialized_end=846
-  _globals['_SEVERITY']._serialized_start=848
-  _globals['_SEVERITY']._serialized_end=950
-  _globals['_TRANSITION']._serialized_start=953
-  _globals['_TRANSITION']._serialized_end=1143
+  _globals['_JUDGEMENT']._serialized_end=870
+  _globals['_SEVERITY']._serialized_start=872
+  _globals['_SEVERITY']._serialized_end=974
+  _globals['_TRANSITION']._serialized_start=977
+  _globals['_TRANSITION']._serialized_end=1167
   _globals['_ALERT']._serialized_start=134
   _globals['_ALERT']._serialized_end=710
 # @@protoc_insertion_point(module_scope)

@@ -35,6 +35,8 @@ class _JudgementEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Judgement.V
     """A finding's `smoke_alarm`."""
     JUDGEMENT_FOOD_SEEN: _Judgement.ValueType  # 4
     """A label that names a food. The alert's detection is cut down to it."""
+    JUDGEMENT_DISTRESS: _Judgement.ValueType  # 5
+    """A call for help or a frightened voice. The alert has no detection, so as to keep nothing of it."""
 
 class Judgement(_Judgement, metaclass=_JudgementEnumTypeWrapper):
     """A part of a Detection."""
@@ -48,6 +50,8 @@ JUDGEMENT_SMOKE_ALARM: Judgement.ValueType  # 3
 """A finding's `smoke_alarm`."""
 JUDGEMENT_FOOD_SEEN: Judgement.ValueType  # 4
 """A label that names a food. The alert's detection is cut down to it."""
+JUDGEMENT_DISTRESS: Judgement.ValueType  # 5
+"""A call for help or a frightened voice. The alert has no detection, so as to keep nothing of it."""
 Global___Judgement: _TypeAlias = Judgement  # noqa: Y015
 
 class _Severity:

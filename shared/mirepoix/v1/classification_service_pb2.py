@@ -25,10 +25,11 @@ _sym_db = _symbol_database.Default()
 from mirepoix.v1 import context_pb2 as mirepoix_dot_v1_dot_context__pb2
 from mirepoix.v1 import detection_pb2 as mirepoix_dot_v1_dot_detection__pb2
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
+from mirepoix.v1 import emotion_pb2 as mirepoix_dot_v1_dot_emotion__pb2
 from mirepoix.v1 import inventory_pb2 as mirepoix_dot_v1_dot_inventory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(mirepoix/v1/classification_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1bmirepoix/v1/inventory.proto\"\\\n\x0f\x43lassifyRequest\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x12\n\nmax_labels\x18\x03 \x01(\r\"=\n\x10\x43lassifyResponse\x12)\n\tdetection\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"\x12\n\x10ListHeadsRequest\";\n\x11ListHeadsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.ModelInfo\"M\n\nDishLesson\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bother_names\x18\x02 \x03(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0e\n\x06photos\x18\x04 \x03(\x0c\"N\n\x0bTaughtLabel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bother_names\x18\x02 \x03(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0e\n\x06photos\x18\x04 \x01(\r\"I\n\x0cTeachRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12(\n\x07lessons\x18\x02 \x03(\x0b\x32\x17.mirepoix.v1.DishLesson\"u\n\rTeachResponse\x12(\n\x06labels\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel\x12*\n\x07skipped\x18\x02 \x03(\x0b\x32\x19.mirepoix.v1.SkippedPhoto\x12\x0e\n\x06notice\x18\x03 \x01(\t\"H\n\x0cSkippedPhoto\x12\x14\n\x0clesson_index\x18\x01 \x01(\r\x12\x13\n\x0bphoto_index\x18\x02 \x01(\r\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\"$\n\x11ListTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\">\n\x12ListTaughtResponse\x12(\n\x06labels\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel\"M\n\x13\x45xportTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"[\n\x14\x45xportTaughtResponse\x12*\n\x07lessons\x18\x01 \x03(\x0b\x32\x19.mirepoix.v1.StoredLesson\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\x0cStoredLesson\x12\'\n\x06lesson\x18\x01 \x01(\x0b\x32\x17.mirepoix.v1.DishLesson\x12#\n\x07\x65ncoder\x18\x02 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"5\n\x13\x46orgetTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"C\n\x14\x46orgetTaughtResponse\x12+\n\tforgotten\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel2\xf9\x03\n\x15\x43lassificationService\x12L\n\x08\x43lassify\x12\x1c.mirepoix.v1.ClassifyRequest\x1a\x1d.mirepoix.v1.ClassifyResponse\"\x03\x90\x02\x01\x12J\n\tListHeads\x12\x1d.mirepoix.v1.ListHeadsRequest\x1a\x1e.mirepoix.v1.ListHeadsResponse\x12\x43\n\x05Teach\x12\x19.mirepoix.v1.TeachRequest\x1a\x1a.mirepoix.v1.TeachResponse\"\x03\x90\x02\x02\x12R\n\nListTaught\x12\x1e.mirepoix.v1.ListTaughtRequest\x1a\x1f.mirepoix.v1.ListTaughtResponse\"\x03\x90\x02\x01\x12X\n\x0c\x45xportTaught\x12 .mirepoix.v1.ExportTaughtRequest\x1a!.mirepoix.v1.ExportTaughtResponse\"\x03\x90\x02\x01\x12S\n\x0c\x46orgetTaught\x12 .mirepoix.v1.ForgetTaughtRequest\x1a!.mirepoix.v1.ForgetTaughtResponseB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n(mirepoix/v1/classification_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x19mirepoix/v1/emotion.proto\x1a\x1bmirepoix/v1/inventory.proto\"\\\n\x0f\x43lassifyRequest\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\x12\x0e\n\x06labels\x18\x02 \x03(\t\x12\x12\n\nmax_labels\x18\x03 \x01(\r\"=\n\x10\x43lassifyResponse\x12)\n\tdetection\x18\x01 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"\x9a\x01\n\x0b\x46\x65\x65lRequest\x12*\n\nutterances\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.Utterance\x12\x0e\n\x06preset\x18\x02 \x01(\t\x12\x10\n\x08\x64ialogue\x18\x03 \x01(\x08\x12\x15\n\rearlier_lines\x18\x04 \x03(\t\x12\x15\n\rexplain_words\x18\x05 \x01(\x08\x12\x0f\n\x07kitchen\x18\x06 \x01(\t\"6\n\x0c\x46\x65\x65lResponse\x12&\n\x08\x66\x65\x65lings\x18\x01 \x03(\x0b\x32\x14.mirepoix.v1.Feeling\"\x12\n\x10ListHeadsRequest\";\n\x11ListHeadsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.ModelInfo\"M\n\nDishLesson\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bother_names\x18\x02 \x03(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0e\n\x06photos\x18\x04 \x03(\x0c\"N\n\x0bTaughtLabel\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x13\n\x0bother_names\x18\x02 \x03(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\x0e\n\x06photos\x18\x04 \x01(\r\"I\n\x0cTeachRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12(\n\x07lessons\x18\x02 \x03(\x0b\x32\x17.mirepoix.v1.DishLesson\"u\n\rTeachResponse\x12(\n\x06labels\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel\x12*\n\x07skipped\x18\x02 \x03(\x0b\x32\x19.mirepoix.v1.SkippedPhoto\x12\x0e\n\x06notice\x18\x03 \x01(\t\"H\n\x0cSkippedPhoto\x12\x14\n\x0clesson_index\x18\x01 \x01(\r\x12\x13\n\x0bphoto_index\x18\x02 \x01(\r\x12\r\n\x05\x63\x61use\x18\x03 \x01(\t\"$\n\x11ListTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\">\n\x12ListTaughtResponse\x12(\n\x06labels\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel\"M\n\x13\x45xportTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x11\n\tpage_size\x18\x02 \x01(\r\x12\x12\n\npage_token\x18\x03 \x01(\t\"[\n\x14\x45xportTaughtResponse\x12*\n\x07lessons\x18\x01 \x03(\x0b\x32\x19.mirepoix.v1.StoredLesson\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"m\n\x0cStoredLesson\x12\'\n\x06lesson\x18\x01 \x01(\x0b\x32\x17.mirepoix.v1.DishLesson\x12#\n\x07\x65ncoder\x18\x02 \x01(\x0b\x32\x12.mirepoix.v1.Model\x12\x0f\n\x07vectors\x18\x03 \x01(\x0c\"5\n\x13\x46orgetTaughtRequest\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\r\n\x05names\x18\x02 \x03(\t\"C\n\x14\x46orgetTaughtResponse\x12+\n\tforgotten\x18\x01 \x03(\x0b\x32\x18.mirepoix.v1.TaughtLabel2\xbb\x04\n\x15\x43lassificationService\x12L\n\x08\x43lassify\x12\x1c.mirepoix.v1.ClassifyRequest\x1a\x1d.mirepoix.v1.ClassifyResponse\"\x03\x90\x02\x01\x12@\n\x04\x46\x65\x65l\x12\x18.mirepoix.v1.FeelRequest\x1a\x19.mirepoix.v1.FeelResponse\"\x03\x90\x02\x01\x12J\n\tListHeads\x12\x1d.mirepoix.v1.ListHeadsRequest\x1a\x1e.mirepoix.v1.ListHeadsResponse\x12\x43\n\x05Teach\x12\x19.mirepoix.v1.TeachRequest\x1a\x1a.mirepoix.v1.TeachResponse\"\x03\x90\x02\x02\x12R\n\nListTaught\x12\x1e.mirepoix.v1.ListTaughtRequest\x1a\x1f.mirepoix.v1.ListTaughtResponse\"\x03\x90\x02\x01\x12X\n\x0c\x45xportTaught\x12 .mirepoix.v1.ExportTaughtRequest\x1a!.mirepoix.v1.ExportTaughtResponse\"\x03\x90\x02\x01\x12S\n\x0c\x46orgetTaught\x12 .mirepoix.v1.ForgetTaughtRequest\x1a!.mirepoix.v1.ForgetTaughtResponseB\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -38,44 +39,50 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Classify']._loaded_options = None
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Classify']._serialized_options = b'\220\002\001'
+  _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Feel']._loaded_options = None
+  _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Feel']._serialized_options = b'\220\002\001'
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Teach']._loaded_options = None
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['Teach']._serialized_options = b'\220\002\002'
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['ListTaught']._loaded_options = None
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['ListTaught']._serialized_options = b'\220\002\001'
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['ExportTaught']._loaded_options = None
   _globals['_CLASSIFICATIONSERVICE'].methods_by_name['ExportTaught']._serialized_options = b'\220\002\001'
-  _globals['_CLASSIFYREQUEST']._serialized_start=171
-  _globals['_CLASSIFYREQUEST']._serialized_end=263
-  _globals['_CLASSIFYRESPONSE']._serialized_start=265
-  _globals['_CLASSIFYRESPONSE']._serialized_end=326
-  _globals['_LISTHEADSREQUEST']._serialized_start=328
-  _globals['_LISTHEADSREQUEST']._serialized_end=346
-  _globals['_LISTHEADSRESPONSE']._serialized_start=348
-  _globals['_LISTHEADSRESPONSE']._serialized_end=407
-  _globals['_DISHLESSON']._serialized_start=409
-  _globals['_DISHLESSON']._serialized_end=486
-  _globals['_TAUGHTLABEL']._serialized_start=488
-  _globals['_TAUGHTLABEL']._serialized_end=566
-  _globals['_TEACHREQUEST']._serialized_start=568
-  _globals['_TEACHREQUEST']._serialized_end=641
-  _globals['_TEACHRESPONSE']._serialized_start=643
-  _globals['_TEACHRESPONSE']._serialized_end=760
-  _globals['_SKIPPEDPHOTO']._serialized_start=762
-  _globals['_SKIPPEDPHOTO']._serialized_end=834
-  _globals['_LISTTAUGHTREQUEST']._serialized_start=836
-  _globals['_LISTTAUGHTREQUEST']._serialized_end=872
-  _globals['_LISTTAUGHTRESPONSE']._serialized_start=874
-  _globals['_LISTTAUGHTRESPONSE']._serialized_end=936
-  _globals['_EXPORTTAUGHTREQUEST']._serialized_start=938
-  _globals['_EXPORTTAUGHTREQUEST']._serialized_end=1015
-  _globals['_EXPORTTAUGHTRESPONSE']._serialized_start=1017
-  _globals['_EXPORTTAUGHTRESPONSE']._serialized_end=1108
-  _globals['_STOREDLESSON']._serialized_start=1110
-  _globals['_STOREDLESSON']._serialized_end=1219
-  _globals['_FORGETTAUGHTREQUEST']._serialized_start=1221
-  _globals['_FORGETTAUGHTREQUEST']._serialized_end=1274
-  _globals['_FORGETTAUGHTRESPONSE']._serialized_start=1276
-  _globals['_FORGETTAUGHTRESPONSE']._serialized_end=1343
-  _globals['_CLASSIFICATIONSERVICE']._serialized_start=1346
-  _globals['_CLASSIFICATIONSERVICE']._serialized_end=1851
+  _globals['_CLASSIFYREQUEST']._serialized_start=198
+  _globals['_CLASSIFYREQUEST']._serialized_end=290
+  _globals['_CLASSIFYRESPONSE']._serialized_start=292
+  _globals['_CLASSIFYRESPONSE']._serialized_end=353
+  _globals['_FEELREQUEST']._serialized_start=356
+  _globals['_FEELREQUEST']._serialized_end=510
+  _globals['_FEELRESPONSE']._serialized_start=512
+  _globals['_FEELRESPONSE']._serialized_end=566
+  _globals['_LISTHEADSREQUEST']._serialized_start=568
+  _globals['_LISTHEADSREQUEST']._serialized_end=586
+  _globals['_LISTHEADSRESPONSE']._serialized_start=588
+  _globals['_LISTHEADSRESPONSE']._serialized_end=647
+  _globals['_DISHLESSON']._serialized_start=649
+  _globals['_DISHLESSON']._serialized_end=726
+  _globals['_TAUGHTLABEL']._serialized_start=728
+  _globals['_TAUGHTLABEL']._serialized_end=806
+  _globals['_TEACHREQUEST']._serialized_start=808
+  _globals['_TEACHREQUEST']._serialized_end=881
+  _globals['_TEACHRESPONSE']._serialized_start=883
+  _globals['_TEACHRESPONSE']._serialized_end=1000
+  _globals['_SKIPPEDPHOTO']._serialized_start=1002
+  _globals['_SKIPPEDPHOTO']._serialized_end=1074
+  _globals['_LISTTAUGHTREQUEST']._serialized_start=1076
+  _globals['_LISTTAUGHTREQUEST']._serialized_end=1112
+  _globals['_LISTTAUGHTRESPONSE']._serialized_start=1114
+  _globals['_LISTTAUGHTRESPONSE']._serialized_end=1176
+  _globals['_EXPORTTAUGHTREQUEST']._serialized_start=1178
+  _globals['_EXPORTTAUGHTREQUEST']._serialized_end=1255
+  _globals['_EXPORTTAUGHTRESPONSE']._serialized_start=1257
+  _globals['_EXPORTTAUGHTRESPONSE']._serialized_end=1348
+  _globals['_STOREDLESSON']._serialized_start=1350
+  _globals['_STOREDLESSON']._serialized_end=1459
+  _globals['_FORGETTAUGHTREQUEST']._serialized_start=1461
+  _globals['_FORGETTAUGHTREQUEST']._serialized_end=1514
+  _globals['_FORGETTAUGHTRESPONSE']._serialized_start=1516
+  _globals['_FORGETTAUGHTRESPONSE']._serialized_end=1583
+  _globals['_CLASSIFICATIONSERVICE']._serialized_start=1586
+  _globals['_CLASSIFICATIONSERVICE']._serialized_end=2157
 # @@protoc_insertion_point(module_scope)

@@ -10,6 +10,7 @@ from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import context_pb2 as _context_pb2
 from mirepoix.v1 import detection_pb2 as _detection_pb2
 from mirepoix.v1 import embedding_pb2 as _embedding_pb2
+from mirepoix.v1 import emotion_pb2 as _emotion_pb2
 from mirepoix.v1 import inventory_pb2 as _inventory_pb2
 import builtins as _builtins
 import sys
@@ -75,6 +76,80 @@ class ClassifyResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ClassifyResponse: _TypeAlias = ClassifyResponse  # noqa: Y015
+
+@_typing.final
+class FeelRequest(_message.Message):
+    """The request of Feel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    UTTERANCES_FIELD_NUMBER: _builtins.int
+    PRESET_FIELD_NUMBER: _builtins.int
+    DIALOGUE_FIELD_NUMBER: _builtins.int
+    EARLIER_LINES_FIELD_NUMBER: _builtins.int
+    EXPLAIN_WORDS_FIELD_NUMBER: _builtins.int
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    preset: _builtins.str
+    """"default" or "published". Left out, the setting `classification.emotion.preset`."""
+    dialogue: _builtins.bool
+    """The utterances are turns of one dialogue, and each one's words are read after those before
+    it. An utterance with no text and no media starts a new dialogue.
+    """
+    explain_words: _builtins.bool
+    """Give each phrase's share, which costs up to 64 readings of each text. For up to 32 utterances."""
+    kitchen: _builtins.str
+    """Where it was recorded, if in a kitchen. FAILED_PRECONDITION unless its `emotion` is on.
+    A token that is limited to some kitchens must name one.
+    """
+    @_builtins.property
+    def utterances(self) -> _containers.RepeatedCompositeFieldContainer[_emotion_pb2.Utterance]:
+        """Up to 1,000, with up to 32 media in all."""
+
+    @_builtins.property
+    def earlier_lines(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a dialogue, the turns before the first utterance, oldest first. The last four count."""
+
+    def __init__(
+        self,
+        *,
+        utterances: _abc.Iterable[_emotion_pb2.Utterance] | None = ...,
+        preset: _builtins.str = ...,
+        dialogue: _builtins.bool = ...,
+        earlier_lines: _abc.Iterable[_builtins.str] | None = ...,
+        explain_words: _builtins.bool = ...,
+        kitchen: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["dialogue", b"dialogue", "earlier_lines", b"earlier_lines", "explain_words", b"explain_words", "kitchen", b"kitchen", "preset", b"preset", "utterances", b"utterances"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeelRequest: _TypeAlias = FeelRequest  # noqa: Y015
+
+@_typing.final
+class FeelResponse(_message.Message):
+    """The response of Feel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    FEELINGS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def feelings(self) -> _containers.RepeatedCompositeFieldContainer[_emotion_pb2.Feeling]:
+        """One for each utterance, in order."""
+
+    def __init__(
+        self,
+        *,
+        feelings: _abc.Iterable[_emotion_pb2.Feeling] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feelings", b"feelings"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeelResponse: _TypeAlias = FeelResponse  # noqa: Y015
 
 @_typing.final
 class ListHeadsRequest(_message.Message):

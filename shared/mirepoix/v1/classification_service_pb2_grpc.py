@@ -40,6 +40,11 @@ class ClassificationServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.FromString,
                 _registered_method=True)
+        self.Feel = channel.unary_unary(
+                '/mirepoix.v1.ClassificationService/Feel',
+                request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.FeelRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.FeelResponse.FromString,
+                _registered_method=True)
         self.ListHeads = channel.unary_unary(
                 '/mirepoix.v1.ClassificationService/ListHeads',
                 request_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ListHeadsRequest.SerializeToString,
@@ -77,6 +82,16 @@ class ClassificationServiceServicer:
 
         A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
         that a picture, sound or text in the context has no head to read it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Feel(self, request, context):
+        """Judges the emotion in words, sounds, photos and videos. Nothing is stored or published, and
+        its models load at the first call that needs them.
+
+        Some laws restrict emotion recognition at work and school.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -129,6 +144,11 @@ def add_ClassificationServiceServicer_to_server(servicer, server):
                     servicer.Classify,
                     request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.SerializeToString,
+            ),
+            'Feel': grpc.unary_unary_rpc_method_handler(
+                    servicer.Feel,
+                    request_deserializer=mirepoix_dot_v1_dot_classification__service__pb2.FeelRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_classification__service__pb2.FeelResponse.SerializeToString,
             ),
             'ListHeads': grpc.unary_unary_rpc_method_handler(
                     servicer.ListHeads,
@@ -184,6 +204,33 @@ class ClassificationService:
             '/mirepoix.v1.ClassificationService/Classify',
             mirepoix_dot_v1_dot_classification__service__pb2.ClassifyRequest.SerializeToString,
             mirepoix_dot_v1_dot_classification__service__pb2.ClassifyResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Feel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.ClassificationService/Feel',
+            mirepoix_dot_v1_dot_classification__service__pb2.FeelRequest.SerializeToString,
+            mirepoix_dot_v1_dot_classification__service__pb2.FeelResponse.FromString,
             options,
             channel_credentials,
             insecure,

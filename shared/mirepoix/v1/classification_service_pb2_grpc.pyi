@@ -40,6 +40,12 @@ class ClassificationServiceStub:
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
     """
+    Feel: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.FeelRequest, _classification_service_pb2.FeelResponse]
+    """Judges the emotion in words, sounds, photos and videos. Nothing is stored or published, and
+    its models load at the first call that needs them.
+
+    Some laws restrict emotion recognition at work and school.
+    """
     ListHeads: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]
     """Its heads, and the fusion that they read, with their licences."""
     Teach: _grpc.UnaryUnaryMultiCallable[_classification_service_pb2.TeachRequest, _classification_service_pb2.TeachResponse]
@@ -68,6 +74,12 @@ class ClassificationServiceAsyncStub(ClassificationServiceStub):
 
     A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
     that a picture, sound or text in the context has no head to read it.
+    """
+    Feel: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.FeelRequest, _classification_service_pb2.FeelResponse]  # type: ignore[assignment]
+    """Judges the emotion in words, sounds, photos and videos. Nothing is stored or published, and
+    its models load at the first call that needs them.
+
+    Some laws restrict emotion recognition at work and school.
     """
     ListHeads: _aio.UnaryUnaryMultiCallable[_classification_service_pb2.ListHeadsRequest, _classification_service_pb2.ListHeadsResponse]  # type: ignore[assignment]
     """Its heads, and the fusion that they read, with their licences."""
@@ -100,6 +112,18 @@ class ClassificationServiceServicer(metaclass=_abc_1.ABCMeta):
 
         A head reads only the encoder and version that it was trained on. FAILED_PRECONDITION means
         that a picture, sound or text in the context has no head to read it.
+        """
+
+    @_abc_1.abstractmethod
+    def Feel(
+        self,
+        request: _classification_service_pb2.FeelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_classification_service_pb2.FeelResponse, _abc.Awaitable[_classification_service_pb2.FeelResponse]]:
+        """Judges the emotion in words, sounds, photos and videos. Nothing is stored or published, and
+        its models load at the first call that needs them.
+
+        Some laws restrict emotion recognition at work and school.
         """
 
     @_abc_1.abstractmethod

@@ -26,7 +26,7 @@ from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__
 from mirepoix.v1 import detection_pb2 as mirepoix_dot_v1_dot_detection__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/command.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\"\xa6\x03\n\x07\x43ommand\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\x12.\n\nissue_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0b\x61\x63knowledge\x18\n \x01(\x0b\x32\x1c.mirepoix.v1.AcknowledgementH\x00\x12%\n\x06snooze\x18\x0b \x01(\x0b\x32\x13.mirepoix.v1.SnoozeH\x00\x12#\n\x05\x64rill\x18\x0c \x01(\x0b\x32\x12.mirepoix.v1.DrillH\x00\x12*\n\tpower_cut\x18\r \x01(\x0b\x32\x15.mirepoix.v1.PowerCutH\x00\x12)\n\x06\x66orget\x18\x0e \x01(\x0b\x32\x17.mirepoix.v1.ForgettingH\x00\x12)\n\x08presence\x18\x0f \x01(\x0b\x32\x15.mirepoix.v1.PresenceH\x00\x12\x32\n\rallergen_seen\x18\x10 \x01(\x0b\x32\x19.mirepoix.v1.AllergenSeenH\x00\x42\x08\n\x06\x61\x63tion\"J\n\x0f\x41\x63knowledgement\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66\x61lse_alarm\x18\x02 \x01(\x08\x12\x10\n\x08sequence\x18\x03 \x01(\r\"@\n\x06Snooze\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x10\n\x08sequence\x18\x03 \x01(\r\"\x07\n\x05\x44rill\"\x1c\n\nForgetting\x12\x0e\n\x06sensor\x18\x01 \x01(\t\"T\n\x08PowerCut\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\r\n\x05place\x18\x02 \x01(\t\x12\x18\n\x10\x63onfirm_within_s\x18\x03 \x01(\x01\x12\r\n\x05\x65rror\x18\x04 \x01(\t\"\x1a\n\x08Presence\x12\x0e\n\x06spoken\x18\x01 \x01(\x08\"j\n\x0c\x41llergenSeen\x12\x10\n\x08\x61llergen\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.mirepoix.v1.DetectionB\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/command.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1bmirepoix/v1/detection.proto\"\xd1\x03\n\x07\x43ommand\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0f\n\x07kitchen\x18\x02 \x01(\t\x12\r\n\x05\x61\x63tor\x18\x03 \x01(\t\x12.\n\nissue_time\x18\x04 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x33\n\x0b\x61\x63knowledge\x18\n \x01(\x0b\x32\x1c.mirepoix.v1.AcknowledgementH\x00\x12%\n\x06snooze\x18\x0b \x01(\x0b\x32\x13.mirepoix.v1.SnoozeH\x00\x12#\n\x05\x64rill\x18\x0c \x01(\x0b\x32\x12.mirepoix.v1.DrillH\x00\x12*\n\tpower_cut\x18\r \x01(\x0b\x32\x15.mirepoix.v1.PowerCutH\x00\x12)\n\x06\x66orget\x18\x0e \x01(\x0b\x32\x17.mirepoix.v1.ForgettingH\x00\x12)\n\x08presence\x18\x0f \x01(\x0b\x32\x15.mirepoix.v1.PresenceH\x00\x12\x32\n\rallergen_seen\x18\x10 \x01(\x0b\x32\x19.mirepoix.v1.AllergenSeenH\x00\x12)\n\x08\x64istress\x18\x11 \x01(\x0b\x32\x15.mirepoix.v1.DistressH\x00\x42\x08\n\x06\x61\x63tion\"J\n\x0f\x41\x63knowledgement\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66\x61lse_alarm\x18\x02 \x01(\x08\x12\x10\n\x08sequence\x18\x03 \x01(\r\"@\n\x06Snooze\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\x12\n\nduration_s\x18\x02 \x01(\x01\x12\x10\n\x08sequence\x18\x03 \x01(\r\"\x07\n\x05\x44rill\"\x1c\n\nForgetting\x12\x0e\n\x06sensor\x18\x01 \x01(\t\"T\n\x08PowerCut\x12\x10\n\x08\x61lert_id\x18\x01 \x01(\t\x12\r\n\x05place\x18\x02 \x01(\t\x12\x18\n\x10\x63onfirm_within_s\x18\x03 \x01(\x01\x12\r\n\x05\x65rror\x18\x04 \x01(\t\"\x1a\n\x08Presence\x12\x0e\n\x06spoken\x18\x01 \x01(\x08\"j\n\x0c\x41llergenSeen\x12\x10\n\x08\x61llergen\x18\x01 \x01(\t\x12\x0e\n\x06reason\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12)\n\tdetection\x18\x04 \x01(\x0b\x32\x16.mirepoix.v1.Detection\"A\n\x08\x44istress\x12\'\n\x04sign\x18\x01 \x01(\x0e\x32\x19.mirepoix.v1.DistressSign\x12\x0c\n\x04\x66\x65\x61r\x18\x02 \x01(\x01*\x8d\x01\n\x0c\x44istressSign\x12\x1d\n\x19\x44ISTRESS_SIGN_UNSPECIFIED\x10\x00\x12\x1c\n\x18\x44ISTRESS_SIGN_TYPED_CALL\x10\x01\x12\x1c\n\x18\x44ISTRESS_SIGN_HEARD_CALL\x10\x02\x12\"\n\x1e\x44ISTRESS_SIGN_FRIGHTENED_VOICE\x10\x03\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,20 +34,24 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.command_pb2', _
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
+  _globals['_DISTRESSSIGN']._serialized_start=1043
+  _globals['_DISTRESSSIGN']._serialized_end=1184
   _globals['_COMMAND']._serialized_start=105
-  _globals['_COMMAND']._serialized_end=527
-  _globals['_ACKNOWLEDGEMENT']._serialized_start=529
-  _globals['_ACKNOWLEDGEMENT']._serialized_end=603
-  _globals['_SNOOZE']._serialized_start=605
-  _globals['_SNOOZE']._serialized_end=669
-  _globals['_DRILL']._serialized_start=671
-  _globals['_DRILL']._serialized_end=678
-  _globals['_FORGETTING']._serialized_start=680
-  _globals['_FORGETTING']._serialized_end=708
-  _globals['_POWERCUT']._serialized_start=710
-  _globals['_POWERCUT']._serialized_end=794
-  _globals['_PRESENCE']._serialized_start=796
-  _globals['_PRESENCE']._serialized_end=822
-  _globals['_ALLERGENSEEN']._serialized_start=824
-  _globals['_ALLERGENSEEN']._serialized_end=930
+  _globals['_COMMAND']._serialized_end=570
+  _globals['_ACKNOWLEDGEMENT']._serialized_start=572
+  _globals['_ACKNOWLEDGEMENT']._serialized_end=646
+  _globals['_SNOOZE']._serialized_start=648
+  _globals['_SNOOZE']._serialized_end=712
+  _globals['_DRILL']._serialized_start=714
+  _globals['_DRILL']._serialized_end=721
+  _globals['_FORGETTING']._serialized_start=723
+  _globals['_FORGETTING']._serialized_end=751
+  _globals['_POWERCUT']._serialized_start=753
+  _globals['_POWERCUT']._serialized_end=837
+  _globals['_PRESENCE']._serialized_start=839
+  _globals['_PRESENCE']._serialized_end=865
+  _globals['_ALLERGENSEEN']._serialized_start=867
+  _globals['_ALLERGENSEEN']._serialized_end=973
+  _globals['_DISTRESS']._serialized_start=975
+  _globals['_DISTRESS']._serialized_end=1040
 # @@protoc_insertion_point(module_scope)

@@ -6,6 +6,7 @@ isort:skip_file
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from mirepoix.v1 import detection_pb2 as _detection_pb2
 import builtins as _builtins
 import sys
@@ -17,6 +18,26 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _DistressSign:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _DistressSignEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_DistressSign.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    DISTRESS_SIGN_UNSPECIFIED: _DistressSign.ValueType  # 0
+    DISTRESS_SIGN_TYPED_CALL: _DistressSign.ValueType  # 1
+    DISTRESS_SIGN_HEARD_CALL: _DistressSign.ValueType  # 2
+    DISTRESS_SIGN_FRIGHTENED_VOICE: _DistressSign.ValueType  # 3
+
+class DistressSign(_DistressSign, metaclass=_DistressSignEnumTypeWrapper):
+    """What pointed to distress."""
+
+DISTRESS_SIGN_UNSPECIFIED: DistressSign.ValueType  # 0
+DISTRESS_SIGN_TYPED_CALL: DistressSign.ValueType  # 1
+DISTRESS_SIGN_HEARD_CALL: DistressSign.ValueType  # 2
+DISTRESS_SIGN_FRIGHTENED_VOICE: DistressSign.ValueType  # 3
+Global___DistressSign: _TypeAlias = DistressSign  # noqa: Y015
 
 @_typing.final
 class Command(_message.Message):
@@ -35,6 +56,7 @@ class Command(_message.Message):
     FORGET_FIELD_NUMBER: _builtins.int
     PRESENCE_FIELD_NUMBER: _builtins.int
     ALLERGEN_SEEN_FIELD_NUMBER: _builtins.int
+    DISTRESS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     kitchen: _builtins.str
     actor: _builtins.str
@@ -55,6 +77,8 @@ class Command(_message.Message):
     def presence(self) -> Global___Presence: ...
     @_builtins.property
     def allergen_seen(self) -> Global___AllergenSeen: ...
+    @_builtins.property
+    def distress(self) -> Global___Distress: ...
     def __init__(
         self,
         *,
@@ -69,12 +93,13 @@ class Command(_message.Message):
         forget: Global___Forgetting | None = ...,
         presence: Global___Presence | None = ...,
         allergen_seen: Global___AllergenSeen | None = ...,
+        distress: Global___Distress | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "allergen_seen", b"allergen_seen", "drill", b"drill", "forget", b"forget", "issue_time", b"issue_time", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "allergen_seen", b"allergen_seen", "distress", b"distress", "drill", b"drill", "forget", b"forget", "issue_time", b"issue_time", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "allergen_seen", b"allergen_seen", "drill", b"drill", "forget", b"forget", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledge", b"acknowledge", "action", b"action", "actor", b"actor", "allergen_seen", b"allergen_seen", "distress", b"distress", "drill", b"drill", "forget", b"forget", "id", b"id", "issue_time", b"issue_time", "kitchen", b"kitchen", "power_cut", b"power_cut", "presence", b"presence", "snooze", b"snooze"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut", "forget", "presence", "allergen_seen"]  # noqa: Y015
+    _WhichOneofReturnType_action: _TypeAlias = _typing.Literal["acknowledge", "snooze", "drill", "power_cut", "forget", "presence", "allergen_seen", "distress"]  # noqa: Y015
     _WhichOneofArgType_action: _TypeAlias = _typing.Literal["action", b"action"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_action) -> _WhichOneofReturnType_action | None: ...
 
@@ -272,3 +297,30 @@ class AllergenSeen(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___AllergenSeen: _TypeAlias = AllergenSeen  # noqa: Y015
+
+@_typing.final
+class Distress(_message.Message):
+    """Someone may need help. It opens a notice of the kind "distress", which operates nothing and
+    bears on no other alert. It holds no words and no sound.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SIGN_FIELD_NUMBER: _builtins.int
+    FEAR_FIELD_NUMBER: _builtins.int
+    sign: Global___DistressSign.ValueType
+    fear: _builtins.float
+    """For a frightened voice, the belief in fear, from 0 to 1."""
+    def __init__(
+        self,
+        *,
+        sign: Global___DistressSign.ValueType = ...,
+        fear: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["fear", b"fear", "sign", b"sign"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Distress: _TypeAlias = Distress  # noqa: Y015

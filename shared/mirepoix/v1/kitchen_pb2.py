@@ -26,7 +26,7 @@ from google.protobuf import struct_pb2 as google_dot_protobuf_dot_struct__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/kitchen.proto\x12\x0bmirepoix.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1dmirepoix/v1/observation.proto\"\x90\x01\n\x07Kitchen\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttime_zone\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x03(\t\x12+\n\x08mappings\x18\x04 \x03(\x0b\x32\x19.mirepoix.v1.FieldMapping\x12\'\n\x06limits\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\"\x83\x01\n\x0c\x46ieldMapping\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0c\n\x04unit\x18\x05 \x01(\t\x12\x0e\n\x06ignore\x18\x06 \x01(\x08\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19mirepoix/v1/kitchen.proto\x12\x0bmirepoix.v1\x1a\x1cgoogle/protobuf/struct.proto\x1a\x1dmirepoix/v1/observation.proto\"\xa1\x01\n\x07Kitchen\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x11\n\ttime_zone\x18\x02 \x01(\t\x12\x0e\n\x06groups\x18\x03 \x03(\t\x12+\n\x08mappings\x18\x04 \x03(\x0b\x32\x19.mirepoix.v1.FieldMapping\x12\'\n\x06limits\x18\x05 \x01(\x0b\x32\x17.google.protobuf.Struct\x12\x0f\n\x07\x65motion\x18\x06 \x01(\x08\"\x83\x01\n\x0c\x46ieldMapping\x12\x0e\n\x06\x64\x65vice\x18\x01 \x01(\t\x12\r\n\x05\x66ield\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0c\n\x04unit\x18\x05 \x01(\t\x12\x0e\n\x06ignore\x18\x06 \x01(\x08\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,7 +35,7 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_KITCHEN']._serialized_start=104
-  _globals['_KITCHEN']._serialized_end=248
-  _globals['_FIELDMAPPING']._serialized_start=251
-  _globals['_FIELDMAPPING']._serialized_end=382
+  _globals['_KITCHEN']._serialized_end=265
+  _globals['_FIELDMAPPING']._serialized_start=268
+  _globals['_FIELDMAPPING']._serialized_end=399
 # @@protoc_insertion_point(module_scope)

@@ -31,9 +31,12 @@ class Kitchen(_message.Message):
     GROUPS_FIELD_NUMBER: _builtins.int
     MAPPINGS_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
+    EMOTION_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     time_zone: _builtins.str
     """Such as "Europe/London". For devices that send local time with no zone."""
+    emotion: _builtins.bool
+    """Listen for distress, and for the mood after a meal. Some laws restrict this at work and school."""
     @_builtins.property
     def groups(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """Alerts are routed by these."""
@@ -52,10 +55,11 @@ class Kitchen(_message.Message):
         groups: _abc.Iterable[_builtins.str] | None = ...,
         mappings: _abc.Iterable[Global___FieldMapping] | None = ...,
         limits: _struct_pb2.Struct | None = ...,
+        emotion: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["groups", b"groups", "limits", b"limits", "mappings", b"mappings", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["emotion", b"emotion", "groups", b"groups", "limits", b"limits", "mappings", b"mappings", "name", b"name", "time_zone", b"time_zone"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
