@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable, Sequence
 import structlog
 from pydantic import Field
 
-from mirepoix.access import SEND, needs
+from mirepoix import inventory
+from mirepoix.access import READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
-from mirepoix.errors import InvalidInputError
+from mirepoix.errors import InvalidInputError, UnavailableError
 from mirepoix.fused import FUSION
 from mirepoix.host import Host
 from mirepoix.options import Options
@@ -16,6 +17,7 @@ from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import fusion_service_pb2 as rpc
 from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.embedding_pb2 import Embedding
+from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix_fusion.contexts import SENSOR_AGE_S, KitchenView, context_of
 from mirepoix_fusion.learned import LearnedFusion
 
@@ -33,6 +35,8 @@ class FusionService(Service):
     def __init__(self, settings: Settings, host: Host) -> None:
         self._folder = host.weights.find(FUSION) if settings.learned else None
         self._inference = host.inference
+        self._weights = host.weights
+        self._left_out = "" if settings.learned else inventory.TURNED_OFF
         self._learned: LearnedFusion | None = None
         self.handlers = {"fusion": _Fusing(settings, host, self._fill)}
 
@@ -42,8 +46,21 @@ class FusionService(Service):
         # Without contexts, no camera or microphone would raise anything.
         try:
             self._learned = LearnedFusion(self._folder, self._inference)
+        except UnavailableError:
+            raise  # Triton will come, and the encoders wait for it too.
         except Exception as error:
+            self._left_out = str(error)
             log.error("carrying on without learned fusion", cause=str(error))
+
+    def models(self) -> list[ModelInfo]:
+        models = inventory.of_fusion(self._weights)
+        for each in models:
+            each.left_out = each.left_out or self._left_out
+        return models
+
+    @needs(READ)
+    def list_fusions(self, request: rpc.ListFusionsRequest, call: Call) -> rpc.ListFusionsResponse:
+        return rpc.ListFusionsResponse(models=self.models())
 
     @needs(SEND)
     def fuse(self, request: rpc.FuseRequest, call: Call) -> rpc.FuseResponse:

@@ -1,13 +1,14 @@
 """Describes the models that a service runs, and finds those that do not fit together."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mirepoix.fused import FUSION, SITUATION
+from mirepoix.fused import FUSION, SITUATION, FusionCard
 from mirepoix.plugins import PluginGroup
+from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.inventory_pb2 import ModelInfo, ModelInput
-from mirepoix.weights import SHIPPED, About, Weights, read_card
+from mirepoix.weights import SHIPPED, About, Weights, read_card, version_of
 
 FUSED = "fused"
 """The modality of what a fusion makes."""
@@ -57,6 +58,21 @@ def of_weights(name: str, kind: str, weights: Weights, folder: Path, file: str =
     return info
 
 
+def of_fusion(weights: Weights) -> list[ModelInfo]:
+    """The learned fusion, if there are weights for one."""
+    if not (folder := chosen_folder(weights, FUSION, (weights.folder, SHIPPED))):
+        return []
+    info = of_weights(FUSION, "fusion", weights, folder)
+    card = read_card(FusionCard, folder, FUSION)
+    info.name = card.method
+    if not info.left_out:
+        info.version = version_of(folder, FUSION)
+        for each in card.inputs:
+            encoder = Model(name=each.encoder, version=each.encoder_version)
+            info.reads.add(modality=each.modality, encoder=encoder)
+    return [info]
+
+
 def of_card(name: str, kind: str, weights: Weights, card: About) -> ModelInfo:
     info = ModelInfo(
         name=name,
@@ -89,27 +105,30 @@ def settled(models: Sequence[ModelInfo], unknown: Iterable[str] = ()) -> list[Mo
     return result
 
 
-def stranded(models: Sequence[ModelInfo]) -> list[ModelInfo]:
+def stranded(models: Sequence[ModelInfo], unknown: Iterable[str] = ()) -> list[ModelInfo]:
     """The heads that are lost because the encoder that they read does not run."""
     lost = []
-    for given, model in zip(models, settled(models), strict=True):
+    for given, model in zip(models, settled(models, unknown), strict=True):
         if model.kind == "head" and model.left_out and not given.left_out:
             model.left_out = f"'{model.reads[0].encoder.name}' is not running"
             lost.append(model)
     return lost
 
 
-def mismatches(models: Sequence[ModelInfo]) -> Iterator[tuple[ModelInfo, str]]:
+def mismatches(
+    models: Sequence[ModelInfo], unknown: Collection[str] = ()
+) -> Iterator[tuple[ModelInfo, str]]:
     """Each model that the user's weights leave unable to read an input, with what to do about it.
 
-    Shipped weights whose encoder is merely turned off are not among them.
+    Shipped weights whose encoder is merely turned off are not among them. Other processes run the
+    `unknown` modalities.
     """
     for model in models:
         for wanted in () if model.left_out else model.reads:
             makers = _makers(wanted, models)
             same_name = [each for each in makers if each.name == wanted.encoder.name]
             maker = next(iter(makers if wanted.modality == FUSED else same_name), None)
-            if _is_made(wanted, models):
+            if wanted.modality in unknown or _is_made(wanted, models):
                 continue
             if wanted.modality == FUSED and (maker is None or maker.left_out):
                 continue  # With no fusion in use, its heads only lie idle.

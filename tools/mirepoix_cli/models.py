@@ -1,6 +1,6 @@
 """`mirepoix models`"""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import typer
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 app = typer.Typer(rich_markup_mode=None)
 app.command()(add)
 
-_KINDS = ("service", "encoder", "part", "head", "fusion")
+_KINDS = ("service", "encoder", "part", "head", "fusion", "policy")
 
 
 @app.callback(invoke_without_command=True)
@@ -36,17 +36,19 @@ def models(
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """List the encoders, heads and fusion, with their licences.
+    """List the encoders, heads, fusion and policy, with their licences.
 
-    They are the running server's. With none, or with --model, they are what the settings load.
+    They are the running server's, and those of the setting server.peers. With no server, or with
+    --model, they are what the settings load.
     """
     if context.invoked_subcommand:
         return
     from mirepoix.inventory import mismatches
     from mirepoix_lab.census import Census
 
-    served = None if model else _served(server)
-    census = served or Census.of_settings(settings_for_command(settings_file, model))
+    settings = settings_for_command(settings_file, model)
+    served = None if model else _served(server, settings.server.peers)
+    census = served or Census.of_settings(settings)
     listed = sorted(census.models, key=lambda each: _KINDS.index(each.kind))
     if served:
         note("This is what the running server has loaded.")
@@ -58,12 +60,13 @@ def models(
     elif listed:
         emit(False, {}, "\n".join(_table(listed)))
     if census.elsewhere:
-        warn(f"That server does not run: {', '.join(sorted(census.elsewhere))}.")
+        names = ", ".join(sorted(census.elsewhere))
+        warn(f"That server does not run: {names}. In a cluster, server.peers says where they are.")
     for _, fault in () if served else mismatches(census.listed):
         warn(f"`serve` would refuse to start: {fault}.")
 
 
-def _served(server: str | None) -> "Census | None":
+def _served(server: str | None, peers: Mapping[str, str]) -> "Census | None":
     from mirepoix_cli.gateways import running_gateway
     from mirepoix_lab.census import Census
 
@@ -72,7 +75,7 @@ def _served(server: str | None) -> "Census | None":
     except UnavailableError:
         return None
     with client:
-        return Census.of_server(client)
+        return Census.of_server(client, peers)
 
 
 def _fields(model: "ModelInfo") -> dict[str, object]:

@@ -41,10 +41,11 @@ def status(
     with any_gateway(server, settings_file) as client:
         whole = client.status(kitchen)
         guarded = not isinstance(client, Stored) and client.runs("guard")
+        settings = settings_for_command(settings_file)
         if isinstance(client, Stored):
-            census = Census.of_settings(settings_for_command(settings_file))
+            census = Census.of_settings(settings)
         else:
-            census = Census.of_server(client)
+            census = Census.of_server(client, settings.server.peers)
     if isinstance(client, Stored):
         elsewhere = " here" if client.on_kafka else ""
         warn(

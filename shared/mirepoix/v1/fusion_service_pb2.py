@@ -24,9 +24,10 @@ _sym_db = _symbol_database.Default()
 
 from mirepoix.v1 import context_pb2 as mirepoix_dot_v1_dot_context__pb2
 from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
+from mirepoix.v1 import inventory_pb2 as mirepoix_dot_v1_dot_inventory__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n mirepoix/v1/fusion_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/embedding.proto\"9\n\x0b\x46useRequest\x12*\n\nembeddings\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.Embedding\"5\n\x0c\x46useResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context2Q\n\rFusionService\x12@\n\x04\x46use\x12\x18.mirepoix.v1.FuseRequest\x1a\x19.mirepoix.v1.FuseResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n mirepoix/v1/fusion_service.proto\x12\x0bmirepoix.v1\x1a\x19mirepoix/v1/context.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1bmirepoix/v1/inventory.proto\"9\n\x0b\x46useRequest\x12*\n\nembeddings\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.Embedding\"5\n\x0c\x46useResponse\x12%\n\x07\x63ontext\x18\x01 \x01(\x0b\x32\x14.mirepoix.v1.Context\"\x14\n\x12ListFusionsRequest\"=\n\x13ListFusionsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.mirepoix.v1.ModelInfo2\xa8\x01\n\rFusionService\x12@\n\x04\x46use\x12\x18.mirepoix.v1.FuseRequest\x1a\x19.mirepoix.v1.FuseResponse\"\x03\x90\x02\x01\x12U\n\x0bListFusions\x12\x1f.mirepoix.v1.ListFusionsRequest\x1a .mirepoix.v1.ListFusionsResponse\"\x03\x90\x02\x01\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +37,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_FUSIONSERVICE'].methods_by_name['Fuse']._loaded_options = None
   _globals['_FUSIONSERVICE'].methods_by_name['Fuse']._serialized_options = b'\220\002\001'
-  _globals['_FUSEREQUEST']._serialized_start=105
-  _globals['_FUSEREQUEST']._serialized_end=162
-  _globals['_FUSERESPONSE']._serialized_start=164
-  _globals['_FUSERESPONSE']._serialized_end=217
-  _globals['_FUSIONSERVICE']._serialized_start=219
-  _globals['_FUSIONSERVICE']._serialized_end=300
+  _globals['_FUSIONSERVICE'].methods_by_name['ListFusions']._loaded_options = None
+  _globals['_FUSIONSERVICE'].methods_by_name['ListFusions']._serialized_options = b'\220\002\001'
+  _globals['_FUSEREQUEST']._serialized_start=134
+  _globals['_FUSEREQUEST']._serialized_end=191
+  _globals['_FUSERESPONSE']._serialized_start=193
+  _globals['_FUSERESPONSE']._serialized_end=246
+  _globals['_LISTFUSIONSREQUEST']._serialized_start=248
+  _globals['_LISTFUSIONSREQUEST']._serialized_end=268
+  _globals['_LISTFUSIONSRESPONSE']._serialized_start=270
+  _globals['_LISTFUSIONSRESPONSE']._serialized_end=331
+  _globals['_FUSIONSERVICE']._serialized_start=334
+  _globals['_FUSIONSERVICE']._serialized_end=502
 # @@protoc_insertion_point(module_scope)

@@ -9,6 +9,7 @@ from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
 from mirepoix.v1 import context_pb2 as _context_pb2
 from mirepoix.v1 import embedding_pb2 as _embedding_pb2
+from mirepoix.v1 import inventory_pb2 as _inventory_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -65,3 +66,42 @@ class FuseResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FuseResponse: _TypeAlias = FuseResponse  # noqa: Y015
+
+@_typing.final
+class ListFusionsRequest(_message.Message):
+    """The request of ListFusions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFusionsRequest: _TypeAlias = ListFusionsRequest  # noqa: Y015
+
+@_typing.final
+class ListFusionsResponse(_message.Message):
+    """The response of ListFusions."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODELS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[_inventory_pb2.ModelInfo]: ...
+    def __init__(
+        self,
+        *,
+        models: _abc.Iterable[_inventory_pb2.ModelInfo] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["models", b"models"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFusionsResponse: _TypeAlias = ListFusionsResponse  # noqa: Y015

@@ -40,6 +40,11 @@ class FusionServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_fusion__service__pb2.FuseRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_fusion__service__pb2.FuseResponse.FromString,
                 _registered_method=True)
+        self.ListFusions = channel.unary_unary(
+                '/mirepoix.v1.FusionService/ListFusions',
+                request_serializer=mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsResponse.FromString,
+                _registered_method=True)
 
 
 class FusionServiceServicer:
@@ -53,6 +58,13 @@ class FusionServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListFusions(self, request, context):
+        """Lists the learned fusion that this process runs, or says why it is left out.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_FusionServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -60,6 +72,11 @@ def add_FusionServiceServicer_to_server(servicer, server):
                     servicer.Fuse,
                     request_deserializer=mirepoix_dot_v1_dot_fusion__service__pb2.FuseRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_fusion__service__pb2.FuseResponse.SerializeToString,
+            ),
+            'ListFusions': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFusions,
+                    request_deserializer=mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -90,6 +107,33 @@ class FusionService:
             '/mirepoix.v1.FusionService/Fuse',
             mirepoix_dot_v1_dot_fusion__service__pb2.FuseRequest.SerializeToString,
             mirepoix_dot_v1_dot_fusion__service__pb2.FuseResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFusions(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.FusionService/ListFusions',
+            mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsRequest.SerializeToString,
+            mirepoix_dot_v1_dot_fusion__service__pb2.ListFusionsResponse.FromString,
             options,
             channel_credentials,
             insecure,

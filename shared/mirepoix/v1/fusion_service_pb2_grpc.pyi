@@ -35,6 +35,8 @@ class FusionServiceStub:
     def __new__(cls, channel: _aio.Channel) -> FusionServiceAsyncStub: ...
     Fuse: _grpc.UnaryUnaryMultiCallable[_fusion_service_pb2.FuseRequest, _fusion_service_pb2.FuseResponse]
     """Builds one context from the latest embedding of each source. Keeps no state."""
+    ListFusions: _grpc.UnaryUnaryMultiCallable[_fusion_service_pb2.ListFusionsRequest, _fusion_service_pb2.ListFusionsResponse]
+    """Lists the learned fusion that this process runs, or says why it is left out."""
 
 @_typing.type_check_only
 class FusionServiceAsyncStub(FusionServiceStub):
@@ -43,6 +45,8 @@ class FusionServiceAsyncStub(FusionServiceStub):
     def __init__(self, channel: _aio.Channel) -> None: ...
     Fuse: _aio.UnaryUnaryMultiCallable[_fusion_service_pb2.FuseRequest, _fusion_service_pb2.FuseResponse]  # type: ignore[assignment]
     """Builds one context from the latest embedding of each source. Keeps no state."""
+    ListFusions: _aio.UnaryUnaryMultiCallable[_fusion_service_pb2.ListFusionsRequest, _fusion_service_pb2.ListFusionsResponse]  # type: ignore[assignment]
+    """Lists the learned fusion that this process runs, or says why it is left out."""
 
 class FusionServiceServicer(metaclass=_abc_1.ABCMeta):
     """Builds contexts from embeddings."""
@@ -54,5 +58,13 @@ class FusionServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_fusion_service_pb2.FuseResponse, _abc.Awaitable[_fusion_service_pb2.FuseResponse]]:
         """Builds one context from the latest embedding of each source. Keeps no state."""
+
+    @_abc_1.abstractmethod
+    def ListFusions(
+        self,
+        request: _fusion_service_pb2.ListFusionsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_fusion_service_pb2.ListFusionsResponse, _abc.Awaitable[_fusion_service_pb2.ListFusionsResponse]]:
+        """Lists the learned fusion that this process runs, or says why it is left out."""
 
 def add_FusionServiceServicer_to_server(servicer: FusionServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

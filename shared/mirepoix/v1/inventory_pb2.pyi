@@ -21,7 +21,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class ModelInfo(_message.Message):
-    """An encoder, a head or a fusion that a service has loaded, or has left out."""
+    """An encoder, a head, a fusion or a policy that a service has loaded, or has left out."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -40,7 +40,7 @@ class ModelInfo(_message.Message):
     version: _builtins.str
     """Empty when it is left out."""
     kind: _builtins.str
-    """"encoder", "head", "fusion", or "part" for the weights that only help one of them."""
+    """"encoder", "head", "fusion", "policy", or "part" for the weights that only help one of them."""
     modality: _builtins.str
     """Of an encoder: "vision", "audio", "text" or "sensor"."""
     purpose: _builtins.str
