@@ -18,6 +18,7 @@ from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
 from mirepoix_gateway.census import Census
 from mirepoix_gateway.clocks import SourceClock
 from mirepoix_gateway.mapping import Mapper
+from mirepoix_gateway.recent import Recent
 from mirepoix_gateway.settings import GatewaySettings
 from mirepoix_gateway.unmapped import Unmapped
 
@@ -34,6 +35,7 @@ _TOPICS = {
 class Intake:
     def __init__(self, settings: GatewaySettings, host: Host) -> None:
         self.unmapped = Unmapped()
+        self.recent = Recent()
         self._clock = host.clock
         self._kitchens = host.kitchens
         self._mapper = Mapper(host.kitchens, self.unmapped)
@@ -100,6 +102,8 @@ class Intake:
         if content != "readings":
             self._census.kitchen(sent.kitchen)
         self._settle_time(sent, admitted, arrival_time)
+        if readings:
+            self.recent.add(admitted, readings)
         yield Outgoing(_TOPICS[content], admitted.kitchen, admitted)
         if faults:
             rest = " (the other readings were accepted)" if readings else ""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import structlog
 from prometheus_client import Counter
 
+from mirepoix import metrics
 from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix_notify.api import UndeliveredError
@@ -119,6 +120,8 @@ class Outbox:
         incident = state.incidents.get(alert.id)
         if not error:
             OUTCOMES.labels(contact, "sent").inc()
+            if not effort.delivery.reminder:
+                metrics.time_alert("notified", alert, now)
             log.info("notified", **_about(contact, alert))
             if incident:
                 incident.unreachable.discard(contact)

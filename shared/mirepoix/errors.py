@@ -63,6 +63,10 @@ class DeadlineError(MirepoixError):
     code = "DEADLINE_EXCEEDED"
 
 
+def code_of(error: Exception) -> str:
+    return error.code if isinstance(error, MirepoixError) else MirepoixError.code
+
+
 def error_for(code: str, message: str) -> MirepoixError:
     """The error that a canonical code stands for."""
     kinds = {kind.code: kind for kind in MirepoixError.__subclasses__()}

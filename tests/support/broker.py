@@ -69,54 +69,75 @@ class Secured:
         return [part for bits in (256, 512) for part in ("-S", f"SCRAM-SHA-{bits}={login}")]
 
 
-@contextmanager
-def running_broker(folder, port=None, secured=None):
-    """Given the same folder and port again, the broker comes back with its data.
+class Broker:
+    """Given the same folder and port again, it comes back with its data.
 
     `secured` is a `Secured`, for a second listener.
     """
-    require(shutil.which("java"), "Kafka needs Java 17 or later")
-    port = port or free_port()
-    config = folder / "server.properties"
-    java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{_jars()}/*"]
-    if not config.exists():
-        controller = f"127.0.0.1:{free_port()}"
-        config.write_text(f"""
-            process.roles=broker,controller
-            node.id=1
-            controller.quorum.voters=1@{controller}
-            listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://{controller}
-            controller.listener.names=CONTROLLER
-            log.dirs={folder / "data"}
-            offsets.topic.replication.factor=1
-            offsets.topic.num.partitions=1
-            group.initial.rebalance.delay.ms=0
-            log.index.size.max.bytes=65536
-            {secured.properties(port, controller) if secured else ""}
-        """)
-        storage = [
-            "kafka.tools.StorageTool",
-            "format",
-            "-t",
-            "bWlyZXBvaXgtdGVzdC0wMQ",
-            "-c",
-            config,
-            *(secured.users() if secured else ()),
-        ]
-        subprocess.run([*java, *storage], check=True, capture_output=True)
-    process = subprocess.Popen([*java, "kafka.Kafka", config])
 
-    def listening():
-        assert process.poll() is None, "the broker exited"
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+    def __init__(self, folder, port=None, secured=None):
+        require(shutil.which("java"), "Kafka needs Java 17 or later")
+        self._port = port or free_port()
+        self.address = f"127.0.0.1:{self._port}"
+        self.process = None
+        self._config = folder / "server.properties"
+        self._java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{_jars()}/*"]
+        if not self._config.exists():
+            _format(self._java, self._config, self._port, secured)
 
-    try:
-        eventually(listening, 120)
-        yield f"127.0.0.1:{port}"
-    finally:
-        process.terminate()
+    def start(self):
+        self.process = subprocess.Popen([*self._java, "kafka.Kafka", self._config])
+        eventually(self._is_listening, 240)
+
+    def stop(self):
+        self.process.terminate()
         try:
-            process.wait(30)
+            self.process.wait(60)
         finally:
-            process.kill()
+            self.kill()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def _is_listening(self):
+        assert self.process.poll() is None, "the broker exited"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+
+def _format(java, config, port, secured):
+    controller = f"127.0.0.1:{free_port()}"
+    config.write_text(f"""
+        process.roles=broker,controller
+        node.id=1
+        controller.quorum.voters=1@{controller}
+        listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://{controller}
+        controller.listener.names=CONTROLLER
+        log.dirs={config.with_name("data")}
+        offsets.topic.replication.factor=1
+        offsets.topic.num.partitions=1
+        group.initial.rebalance.delay.ms=0
+        log.index.size.max.bytes=65536
+        {secured.properties(port, controller) if secured else ""}
+    """)
+    storage = [
+        "kafka.tools.StorageTool",
+        "format",
+        "-t",
+        "bWlyZXBvaXgtdGVzdC0wMQ",
+        "-c",
+        config,
+        *(secured.users() if secured else ()),
+    ]
+    subprocess.run([*java, *storage], check=True, capture_output=True)
+
+
+@contextmanager
+def running_broker(folder, port=None, secured=None):
+    broker = Broker(folder, port, secured)
+    try:
+        broker.start()
+        yield broker.address
+    finally:
+        broker.stop()

@@ -13,6 +13,10 @@ class Outgoing(NamedTuple):
     topic: Topic
     key: str
     message: Message
+    traces: tuple[str, ...] = ()
+    """A `traceparent` for each trace that it is in. Left out, that of the call being served."""
+    redrive: str = ""
+    """For a dead letter that is sent again: the group that it failed in, and its position then."""
 
 
 class Record(NamedTuple):
@@ -24,6 +28,8 @@ class Record(NamedTuple):
     offset: int = 0
     create_time_ms: int | None = None
     """By its producer's clock, on a topic that does not stamp its own."""
+    traces: tuple[str, ...] = ()
+    redrive: str = ""
 
     @property
     def position(self) -> str:
@@ -52,6 +58,15 @@ class Consumer(Protocol):
 
     def caught_up(self) -> bool:
         """Whether nothing is known to be waiting."""
+
+    def lag(self) -> int | None:
+        """How many messages were last known to be waiting. None before that is known."""
+
+    def owns(self) -> bool:
+        """Whether its keys are still its own, now and for some seconds more.
+
+        If not, what it polled since the last commit goes to their next owner, which may be itself.
+        """
 
     def reassigned(self) -> bool:
         """Whether this member has been given its keys anew since it last asked."""
@@ -96,8 +111,11 @@ class Bus(Protocol):
 
     def subscribe(self, group: str, subscription: Subscription) -> Consumer: ...
 
-    def tap(self, topics: Sequence[Topic], key: str) -> Tap:
-        """It gets what is published once this has returned, and nothing from before the call."""
+    def tap(self, topics: Sequence[Topic], key: str | None) -> Tap:
+        """It gets what is published once this has returned, and nothing from before the call.
+
+        With no `key`, that is every key's.
+        """
 
     def table(self, topic: Topic) -> Table:
         """The first call for a topic returns once it has been read to its end."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import structlog
 
-from mirepoix import metrics
+from mirepoix import metrics, tracing
 from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.journal import Journal
 from mirepoix.bus.rows import Rows
@@ -59,9 +59,10 @@ class EmbeddedBus:
         values = [output.message.SerializeToString() for output in outputs]
         with self._ordering:
             now_ms = round(self._clock() * 1000)
+            offsets, served = self._offsets, tracing.current()
             records = [
-                Record(topic, key, value, now_ms, 0, next(self._offsets))
-                for (topic, key, _), value in zip(outputs, values, strict=True)
+                Record(topic, key, value, now_ms, 0, next(offsets), None, traces or served, redrive)
+                for (topic, key, _, traces, redrive), value in zip(outputs, values, strict=True)
             ]
             self._store(records)
             for record in records:
@@ -79,7 +80,7 @@ class EmbeddedBus:
                 self._queues[topic.name] = [*self._queues.get(topic.name, ()), queue]
         return queue
 
-    def tap(self, topics: Sequence[Topic], key: str) -> "_Tap":
+    def tap(self, topics: Sequence[Topic], key: str | None) -> "_Tap":
         tap = _Tap(tuple(topics), key, self._journal)
         with self._ordering:
             self._taps = [*(each for each in self._taps if not each.closed), tap]
@@ -196,6 +197,12 @@ class _Queue:
     def caught_up(self) -> bool:
         return not self._records
 
+    def lag(self) -> int:
+        return len(self._records)
+
+    def owns(self) -> bool:
+        return True
+
     def reassigned(self) -> bool:
         new, self._new = self._new, False
         return new
@@ -220,13 +227,13 @@ class _Queue:
 
 
 class _Tap(_Queue):
-    def __init__(self, topics: tuple[Topic, ...], key: str, journal: Journal) -> None:
+    def __init__(self, topics: tuple[Topic, ...], key: str | None, journal: Journal) -> None:
         super().__init__("tap", Subscription(topics, sheds=True), journal, stores=False)
         self._topics = topics
         self._key = key
 
     def put(self, record: Record) -> None:
-        if record.key == self._key and record.topic in self._topics:
+        if self._key in (None, record.key) and record.topic in self._topics:
             super().put(record)
 
     def drain(self, timeout_s: float) -> Iterator[Record]:

@@ -8,9 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import structlog
-from google.protobuf.message import Message
 from kafka import (
-    ConsumerRebalanceListener,
     KafkaAdminClient,
     KafkaConsumer,
     KafkaProducer,
@@ -18,7 +16,6 @@ from kafka import (
     TopicPartition,
 )
 from kafka.admin import ConfigResource
-from kafka.coordinator.assignors.range import RangePartitionAssignor
 from kafka.errors import (
     CommitFailedError,
     KafkaError,
@@ -30,6 +27,8 @@ from kafka.errors import (
 from kafka.partitioner import murmur2
 
 from mirepoix.bus import Outgoing, Record, Subscription
+from mirepoix.bus.kafka_member import TIMEOUT_MS, Member
+from mirepoix.bus.kafka_records import headers_of, record_of, value_of
 from mirepoix.bus.kafka_table import KafkaTable
 from mirepoix.bus.topics import BUILT_IN, Topic
 from mirepoix.connections import tls_context
@@ -41,8 +40,6 @@ log = structlog.get_logger()
 
 # Room for what the gateway adds to a message of the greatest size.
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
-TIMEOUT_MS = 15_000
-_LOG_APPEND_TIME = 1
 _TAPPED_AT_ONCE = 100
 
 
@@ -73,6 +70,8 @@ class KafkaBus:
 
     def __init__(self, settings: KafkaSettings) -> None:
         self.settings = settings
+        self.created: set[str] = set()
+        """The names of the topics that it made."""
         self._partitions: dict[Topic, int] = {}
         self._creating = threading.Lock()
         self._tables: dict[Topic, KafkaTable] = {}
@@ -96,8 +95,10 @@ class KafkaBus:
         self._ensure({output.topic for output in outputs})
         with self.reaching():
             sends = [
-                self._producer.send(self.name(topic), _value(topic, message), key.encode())
-                for topic, key, message in outputs
+                self._producer.send(
+                    self.name(each.topic), value_of(each), each.key.encode(), headers_of(each)
+                )
+                for each in outputs
             ]
             refused = []
             for send, output in zip(sends, outputs, strict=True):
@@ -108,17 +109,23 @@ class KafkaBus:
         if refused:
             raise InvalidInputError(f"a message is over the max.message.bytes of {refused[0]}")
 
-    def subscribe(self, group: str, subscription: Subscription) -> "_Member":
+    def subscribe(self, group: str, subscription: Subscription) -> Member:
         self.ensure_aligned(subscription.topics)
         group = self.settings.prefix + group
         with self.reaching():
             for topic in subscription.topics:
                 if topic.foreign:
                     self._skip_history(group, topic)
-            return _Member(self, group, subscription.topics)
+            return Member(self, group, subscription.topics)
 
-    def tap(self, topics: Sequence[Topic], key: str) -> "_Tap":
-        partitions = {self._partition_of(topic, key): topic for topic in topics}
+    def tap(self, topics: Sequence[Topic], key: str | None) -> "_Tap":
+        partitions = {
+            partition: topic
+            for topic in topics
+            for partition in (
+                self.partitions_of(topic) if key is None else [self._partition_of(topic, key)]
+            )
+        }
         with self.reaching():
             return _Tap(self, partitions, key)
 
@@ -140,13 +147,8 @@ class KafkaBus:
             if topic not in self._tables:
                 self._ensure([topic])
                 with self.reaching():
-                    reader = KafkaConsumer(
-                        **self.connection(),
-                        metrics_enabled=False,
-                        enable_auto_commit=False,
-                        auto_offset_reset="earliest",
-                    )
-                table = KafkaTable(topic, reader, self._partitions_of(topic))
+                    reader = self.reader()
+                table = KafkaTable(topic, reader, self.partitions_of(topic))
                 try:
                     table.sync()
                 except UnavailableError:
@@ -172,6 +174,17 @@ class KafkaBus:
             **self._security,
         }
 
+    def reader(self, **options: Any) -> KafkaConsumer:
+        return KafkaConsumer(
+            **self.connection(),
+            metrics_enabled=False,
+            # Auto-commit would lose the work in hand at a crash.
+            enable_auto_commit=False,
+            # A new group, or a reader whose place has expired, would otherwise skip to the end.
+            auto_offset_reset="earliest",
+            **options,
+        )
+
     @contextmanager
     def reaching(self) -> Iterator[None]:
         try:
@@ -186,10 +199,14 @@ class KafkaBus:
         if len(set(counts.values())) > 1:
             raise PreconditionError(f"these topics need equal numbers of partitions: {counts}")
 
+    def partitions_of(self, topic: Topic) -> list[TopicPartition]:
+        self._ensure([topic])
+        return [TopicPartition(self.name(topic), each) for each in range(self._partitions[topic])]
+
     def read_whole(self, topic: Topic, partitions: Sequence[TopicPartition]) -> Iterator[Record]:
         with (
             self.reaching(),
-            closing(KafkaConsumer(**self.connection(), enable_auto_commit=False)) as reader,
+            closing(self.reader()) as reader,
         ):
             reader.assign(partitions)
             reader.seek_to_beginning()
@@ -198,7 +215,7 @@ class KafkaBus:
             while any((reader.position(each, TIMEOUT_MS) or 0) < end for each, end in ends.items()):
                 for raws in reader.poll(100).values():
                     progress = time.monotonic()
-                    yield from (_record(topic, raw) for raw in raws)
+                    yield from (record_of(topic, raw) for raw in raws)
                 if time.monotonic() - progress > TIMEOUT_MS / 1000:
                     raise UnavailableError(f"Kafka stopped sending {topic.name}")
 
@@ -209,14 +226,10 @@ class KafkaBus:
             count = len(self._producer.partitions_for(self.name(topic)))
         return TopicPartition(self.name(topic), (murmur2(key.encode()) & 0x7FFFFFFF) % count)
 
-    def _partitions_of(self, topic: Topic) -> list[TopicPartition]:
-        return [TopicPartition(self.name(topic), each) for each in range(self._partitions[topic])]
-
     def _skip_history(self, group: str, topic: Topic) -> None:
         """Start a new group at the end of someone else's topic, which may hold last week's fire."""
-        reader = KafkaConsumer(**self.connection(), group_id=group, enable_auto_commit=False)
-        with closing(reader):
-            partitions = self._partitions_of(topic)
+        with closing(self.reader(group_id=group)) as reader:
+            partitions = self.partitions_of(topic)
             if all(reader.committed(each, timeout_ms=TIMEOUT_MS) is None for each in partitions):
                 ends = reader.end_offsets(partitions, TIMEOUT_MS)
                 offsets = {each: OffsetAndMetadata(end, "", -1) for each, end in ends.items()}
@@ -244,6 +257,7 @@ class KafkaBus:
                 }
                 with suppress(TopicAlreadyExistsError):  # Another service got there first.
                     admin.create_topics({name: layout})
+                    self.created.add(name)
             admin.wait_for_topics(list(unknown))
             for found in admin.describe_topics(list(unknown)):
                 self._partitions[unknown[found["name"]]] = len(found["partitions"])
@@ -312,103 +326,15 @@ def _complete_configs(admin: KafkaAdminClient, topics: Mapping[str, Topic]) -> N
             log.info("completing a topic's settings", topic=name, added=missing, result=result)
 
 
-class _Assignments(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Only takes note: kafka-python calls it on the loop that sends heartbeats."""
-
-    def __init__(self, consumer: KafkaConsumer) -> None:
-        self.changed = False
-        self._consumer = consumer
-
-    def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
-        """Nothing needs saving, as each batch is committed before the next poll.
-
-        In 3.0.13, a rejoin that new metadata began is forgotten if a poll times out during it, and
-        the consumer stalls for good. Marking the rejoin as needed makes the next poll finish it.
-        """
-        self._consumer._coordinator.request_rejoin()
-
-    def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self.changed = True
-
-
-class _Member:
-    redelivers = True
-
-    def __init__(self, bus: KafkaBus, group: str, topics: Sequence[Topic]) -> None:
-        self._bus = bus
-        self._topics = {bus.name(topic): topic for topic in topics}
-        self._consumer = KafkaConsumer(
-            **bus.connection(),
-            group_id=group,
-            metrics_enabled=False,
-            # Auto-commit would lose the work in hand at a crash.
-            enable_auto_commit=False,
-            # A new group would otherwise skip what was sent before it joined.
-            auto_offset_reset="earliest",
-            # Only this assignor gives one member the same partition of each topic.
-            partition_assignment_strategy=[RangePartitionAssignor],
-            # The default of 45 s is too long for a kitchen to go unguarded.
-            session_timeout_ms=int(bus.settings.session_timeout_s * 1000),
-            heartbeat_interval_ms=1000,
-            # A topic that the broker made itself would have the wrong retention and size.
-            allow_auto_create_topics=False,
-        )
-        self._assignments = _Assignments(self._consumer)
-        self._consumer.subscribe(list(self._topics), listener=self._assignments)
-
-    def poll(self, max_records: int, timeout_s: float) -> list[Record]:
-        with self._bus.reaching():
-            fetched = self._consumer.poll(timeout_s * 1000, max_records)
-        return [
-            _record(self._topics[partition.topic], raw)
-            for partition, raws in fetched.items()
-            for raw in raws
-        ]
-
-    def commit(self) -> None:
-        try:
-            self._consumer.commit(timeout_ms=TIMEOUT_MS)
-        except KafkaError as error:
-            # Not retried: during a rebalance only a poll helps, and the next commit covers this.
-            log.warning("a commit failed, so its batch may be repeated", cause=str(error))
-
-    def caught_up(self) -> bool:
-        partitions = self._consumer.assignment()
-        with self._bus.reaching():
-            return all(self._lag(partition) == 0 for partition in partitions)
-
-    def reassigned(self) -> bool:
-        changed, self._assignments.changed = self._assignments.changed, False
-        return changed
-
-    def read_compacted(self, topic: Topic) -> Iterator[Record]:
-        self._bus.ensure_aligned([topic, *self._topics.values()])
-        owned = {partition.partition for partition in self._consumer.assignment()}
-        partitions = [TopicPartition(self._bus.name(topic), number) for number in owned]
-        if partitions:
-            yield from self._bus.read_whole(topic, partitions)
-
-    def close(self) -> None:
-        self._consumer.close(autocommit=False, timeout_ms=2000)
-
-    def _lag(self, partition: TopicPartition) -> int | None:
-        end, position = self._consumer.highwater(partition), self._consumer.position(partition, 0)
-        return None if end is None or position is None else max(0, int(end - position))
-
-
 class _Tap:
-    def __init__(self, bus: KafkaBus, partitions: Mapping[TopicPartition, Topic], key: str) -> None:
+    def __init__(
+        self, bus: KafkaBus, partitions: Mapping[TopicPartition, Topic], key: str | None
+    ) -> None:
         self.missed = 0
         self._bus = bus
         self._partitions = partitions
-        self._key = key.encode()
-        self._reader = KafkaConsumer(
-            **bus.connection(),
-            metrics_enabled=False,
-            enable_auto_commit=False,
-            # What expires unread then shows as a leap in the offsets.
-            auto_offset_reset="earliest",
-        )
+        self._key = None if key is None else key.encode()
+        self._reader = bus.reader()
         try:
             self._reader.assign(list(partitions))
             self._next = self._ends()
@@ -441,8 +367,8 @@ class _Tap:
             for raw in raws:
                 self._skip_to(partition, raw.offset)
                 self._next[partition] = raw.offset + 1
-                if raw.key == self._key:
-                    yield _record(self._partitions[partition], raw)
+                if self._key in (None, raw.key):
+                    yield record_of(self._partitions[partition], raw)
 
     def _passed(self, partition: TopicPartition, end: int) -> bool:
         # All that it had left may have expired.
@@ -453,19 +379,3 @@ class _Tap:
         if offset > self._next[partition]:
             self.missed += offset - self._next[partition]
             self._next[partition] = offset
-
-
-def _value(topic: Topic, message: Message) -> bytes | None:
-    """Compaction removes a key only for a null value."""
-    value = message.SerializeToString()
-    return None if topic.retention_s is None and not value else value
-
-
-def _record(topic: Topic, raw: Any) -> Record:
-    # An outside producer's key may be absent, or any bytes.
-    key = (raw.key or b"").decode(errors="replace")
-    record = Record(topic, key, raw.value or b"", raw.timestamp, raw.partition, raw.offset)
-    if raw.timestamp_type == _LOG_APPEND_TIME:
-        return record
-    created_ms = raw.timestamp if raw.timestamp > 0 else None
-    return record._replace(append_time_ms=int(time.time() * 1000), create_time_ms=created_ms)

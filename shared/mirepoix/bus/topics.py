@@ -13,12 +13,13 @@ from mirepoix.v1.context_pb2 import Context
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.embedding_pb2 import Embedding
+from mirepoix.v1.emotion_pb2 import Mood
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.recommendation_pb2 import Recommendation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
-from mirepoix.v1.status_pb2 import KitchenStatus
+from mirepoix.v1.status_pb2 import Heartbeat, KitchenStatus
 from mirepoix.v1.token_pb2 import Token
 from mirepoix.wire import check_parts
 
@@ -45,6 +46,11 @@ class Topic:
     def of_others(cls, name: str) -> "Topic":
         return cls(name, BytesValue, DAY, foreign=True)
 
+    @property
+    def is_door(self) -> bool:
+        """Whether outside producers write it."""
+        return self.foreign or self.name.startswith("ingest.")
+
     def decode(self, value: bytes) -> Message:
         if self.foreign:
             return BytesValue(value=value)
@@ -62,6 +68,7 @@ OBSERVATIONS_TEXT = Topic("observations.text", Observation, TEN_MINUTES)
 EMBEDDINGS = Topic("embeddings", Embedding, TEN_MINUTES)
 CONTEXTS = Topic("contexts", Context, TEN_MINUTES)
 DETECTIONS = Topic("detections", Detection, DAY)
+MOODS = Topic("moods", Mood, TEN_MINUTES)
 COMMANDS = Topic("commands", Command, DAY, vital=True)
 ALERTS = Topic("alerts", Alert, WEEK)
 RECOMMENDATIONS = Topic("recommendations", Recommendation, DAY)
@@ -70,8 +77,17 @@ GUARD_STATE = Topic("guard-state", Checkpoint, None)
 NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
 KITCHENS = Topic("kitchens", Kitchen, None, vital=True)
 KITCHEN_STATUS = Topic("kitchen-status", KitchenStatus, None)
+HEARTBEATS = Topic("heartbeats", Heartbeat, None)
 TOKENS = Topic("tokens", Token, None, vital=True)
 ERASURES = Topic("erasures", Erasure, None, vital=True)
 DEAD_LETTERS = Topic("dead-letters", DeadLetter, WEEK)
+REDRIVEN = Topic("redriven", DeadLetter, WEEK)
 
+READ_TOGETHER = (
+    (OBSERVATIONS_SENSOR, DETECTIONS, COMMANDS, GUARD_STATE),
+    (ALERTS, NOTIFY_STATE),
+    (OBSERVATIONS_VISION, OBSERVATIONS_AUDIO, OBSERVATIONS_TEXT, DETECTIONS),
+    (DETECTIONS, ALERTS, RECOMMENDATIONS),
+)
+"""By the guard, notify and explain. Each needs a kitchen in the same partition of all of them."""
 BUILT_IN = tuple(topic for topic in tuple(globals().values()) if isinstance(topic, Topic))

@@ -1,18 +1,26 @@
 """Keeps a stateful handler's memory, and its place in its inputs, in a compacted topic."""
 
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 from typing import Any
 
 import structlog
+from google.protobuf.message import Message
 
-from mirepoix.bus import Consumer, Outgoing, Record
+from mirepoix.bus import Consumer, Outgoing, Record, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.messages import parse
 from mirepoix.runner.service import StatefulHandler
+from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.runner_pb2 import Checkpoint, Position
 
 log = structlog.get_logger()
+
+REMEMBERED = 256
+"""A key's observations: as many as the gateway repeats when it dies with a batch in hand."""
+_FINGERPRINT_BYTES = 6
 
 
 class Checkpoints:
@@ -21,6 +29,8 @@ class Checkpoints:
         self._consumer = consumer
         self._epoch = 0
         self._positions: dict[str, dict[str, Position]] = {}
+        self._fingerprints: dict[str, bytes] = {}
+        self._fingerprinted: Record | None = None
 
     def restore(self) -> list[Outgoing]:
         """Take over the consumer's keys, from the last checkpoint of each one's latest owner."""
@@ -36,7 +46,13 @@ class Checkpoints:
         # The clock separates two owners that restored the same checkpoints.
         self._epoch = max([time.time_ns(), *(each.epoch + 1 for each in latest.values())])
         self._positions = {key: dict(each.positions) for key, each in latest.items()}
-        return list(self._handler.restore({key: each.state for key, each in latest.items()}))
+        self._fingerprints = {key: each.fingerprints for key, each in latest.items()}
+        unsent = [
+            Outgoing(topics.ALERTS, key, alert)
+            for key, each in latest.items()
+            for alert in each.unsent_alerts
+        ]
+        return [*unsent, *self._handler.restore({key: each.state for key, each in latest.items()})]
 
     def include(self, record: Record) -> bool:
         """Count a record into its key's state. False if it is there already."""
@@ -56,16 +72,46 @@ class Checkpoints:
         )
         return True
 
+    def is_repeat(self, record: Record, message: Message) -> bool:
+        """Whether a sender or the gateway has sent this observation again, as a new record."""
+        if not isinstance(message, Observation) or not message.id or record is self._fingerprinted:
+            return False
+        self._fingerprinted = record  # After an outage, the handler is given it once more.
+        known, new = self._fingerprints.get(record.key, b""), fingerprint(message)
+        if new in known:
+            return True
+        self._fingerprints[record.key] = (known + new)[-REMEMBERED * _FINGERPRINT_BYTES :]
+        return False
+
+    def ahead_of(self, outputs: Sequence[Outgoing]) -> list[Outgoing]:
+        """The checkpoints to write before the outputs' alerts are published."""
+        alerts: dict[str, list[Alert]] = {}
+        for output in outputs:
+            if isinstance(output.message, Alert):
+                alerts.setdefault(output.key, []).append(output.message)
+        return [self._checkpoint(key, unsent) for key, unsent in alerts.items()]
+
     def of(self, keys: Iterable[str]) -> list[Outgoing]:
-        return [
-            Outgoing(
-                self._handler.state_topic,
-                key,
-                Checkpoint(
-                    epoch=self._epoch,
-                    positions=self._positions.get(key),
-                    state=self._handler.snapshot(key),
-                ),
-            )
-            for key in {*keys, *self._handler.changed()}
-        ]
+        return [self._checkpoint(key, ()) for key in {*keys, *self._handler.changed()}]
+
+    def _checkpoint(self, key: str, unsent: Sequence[Alert]) -> Outgoing:
+        checkpoint = Checkpoint(
+            epoch=self._epoch,
+            positions=self._positions.get(key),
+            state=self._handler.snapshot(key),
+            unsent_alerts=unsent,
+            fingerprints=self._fingerprints.get(key),
+        )
+        return Outgoing(self._handler.state_topic, key, checkpoint)
+
+
+def fingerprint(observation: Observation) -> bytes:
+    """Not of the id alone, or a sensor that reuses one would never be heard again."""
+    time = observation.source_time if observation.HasField("source_time") else None
+    same = Observation(
+        id=observation.id,
+        source=observation.source,
+        source_time=time or observation.event_time,
+        readings=observation.readings,
+    )
+    return blake2b(same.SerializeToString(), digest_size=_FINGERPRINT_BYTES).digest()

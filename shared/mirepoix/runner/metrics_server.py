@@ -71,7 +71,9 @@ class _Handler(MetricsHandler):
 
     def do_GET(self) -> None:  # noqa: N802
         try:
-            caller = self.server.keyring.identify(self.headers.get("Authorization", ""))
+            keyring, headers = self.server.keyring, self.headers
+            keyring.check_site(headers.get("Host", ""), headers.get("Origin", ""))
+            caller = keyring.identify(headers.get("Authorization", ""))
             caller.check_rights(READ)
             caller.check_every_kitchen()
         except UnauthenticatedError:

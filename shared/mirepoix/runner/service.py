@@ -11,6 +11,7 @@ A service holds logic alone. It reports trouble by raising from `mirepoix.errors
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Generic
 
 from google.protobuf.descriptor import ServiceDescriptor
@@ -38,12 +39,15 @@ class Handler(ABC, Generic[MessageT]):
         """Let time pass. Ticks pause while messages are waiting, so a backlog is not silence."""
         return ()
 
+    def stalled(self, stalled_s: float) -> None:
+        """It has just been frozen, or cut off from the bus, for so long. That is not silence."""
+
 
 class StatefulHandler(Handler[MessageT]):
     """A handler whose memory of each key outlives its process.
 
     The runner checkpoints each key that was handled or had output, and skips any redelivered
-    message that the key's checkpoint already includes.
+    message that the key's checkpoint already includes, and any observation that it has just had.
     """
 
     state_topic: Topic
@@ -72,6 +76,9 @@ class Service:
     The rpc `ListAlerts` is the method `list_alerts(request, call)`, called from many threads.
     A streamed request or response is an iterator.
     """
+
+    page: Path | None = None
+    """A folder of files. A process that runs this service serves them, with the HTTP API."""
 
     parallel_calls: int | None = None
     """For calls that compute in Python, and so slow every other thread, the guard's included.

@@ -23,9 +23,10 @@ _sym_db = _symbol_database.Default()
 
 
 from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
+from mirepoix.v1 import alert_pb2 as mirepoix_dot_v1_dot_alert__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/runner.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\"\xaf\x01\n\nDeadLetter\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\t\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tfail_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nsize_bytes\x18\x07 \x01(\x04\x12\x0f\n\x07payload\x18\x08 \x01(\x0c\"\xae\x01\n\nCheckpoint\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\x12\x39\n\tpositions\x18\x02 \x03(\x0b\x32&.mirepoix.v1.Checkpoint.PositionsEntry\x12\r\n\x05state\x18\x03 \x01(\x0c\x1aG\n\x0ePositionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.mirepoix.v1.Position:\x02\x38\x01\"E\n\x08Position\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x16\n\x0e\x61ppend_time_ms\x18\x03 \x01(\x03\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/runner.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\"\xc7\x01\n\nDeadLetter\x12\x0f\n\x07service\x18\x01 \x01(\t\x12\r\n\x05topic\x18\x02 \x01(\t\x12\x10\n\x08position\x18\x03 \x01(\t\x12\x0c\n\x04\x63ode\x18\x04 \x01(\t\x12\r\n\x05\x63\x61use\x18\x05 \x01(\t\x12-\n\tfail_time\x18\x06 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x12\n\nsize_bytes\x18\x07 \x01(\x04\x12\x0f\n\x07payload\x18\x08 \x01(\x0c\x12\x16\n\x0epartly_handled\x18\t \x01(\x08\"\xef\x01\n\nCheckpoint\x12\r\n\x05\x65poch\x18\x01 \x01(\x04\x12\x39\n\tpositions\x18\x02 \x03(\x0b\x32&.mirepoix.v1.Checkpoint.PositionsEntry\x12\r\n\x05state\x18\x03 \x01(\x0c\x12)\n\runsent_alerts\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Alert\x12\x14\n\x0c\x66ingerprints\x18\x05 \x01(\x0c\x1aG\n\x0ePositionsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12$\n\x05value\x18\x02 \x01(\x0b\x32\x15.mirepoix.v1.Position:\x02\x38\x01\"E\n\x08Position\x12\x11\n\tpartition\x18\x01 \x01(\x05\x12\x0e\n\x06offset\x18\x02 \x01(\x03\x12\x16\n\x0e\x61ppend_time_ms\x18\x03 \x01(\x03\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -35,12 +36,12 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
   _globals['_CHECKPOINT_POSITIONSENTRY']._loaded_options = None
   _globals['_CHECKPOINT_POSITIONSENTRY']._serialized_options = b'8\001'
-  _globals['_DEADLETTER']._serialized_start=75
-  _globals['_DEADLETTER']._serialized_end=250
-  _globals['_CHECKPOINT']._serialized_start=253
-  _globals['_CHECKPOINT']._serialized_end=427
-  _globals['_CHECKPOINT_POSITIONSENTRY']._serialized_start=356
-  _globals['_CHECKPOINT_POSITIONSENTRY']._serialized_end=427
-  _globals['_POSITION']._serialized_start=429
-  _globals['_POSITION']._serialized_end=498
+  _globals['_DEADLETTER']._serialized_start=100
+  _globals['_DEADLETTER']._serialized_end=299
+  _globals['_CHECKPOINT']._serialized_start=302
+  _globals['_CHECKPOINT']._serialized_end=541
+  _globals['_CHECKPOINT_POSITIONSENTRY']._serialized_start=470
+  _globals['_CHECKPOINT_POSITIONSENTRY']._serialized_end=541
+  _globals['_POSITION']._serialized_start=543
+  _globals['_POSITION']._serialized_end=612
 # @@protoc_insertion_point(module_scope)

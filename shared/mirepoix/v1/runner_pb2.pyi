@@ -8,6 +8,7 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from mirepoix.v1 import alert_pb2 as _alert_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -33,6 +34,7 @@ class DeadLetter(_message.Message):
     FAIL_TIME_FIELD_NUMBER: _builtins.int
     SIZE_BYTES_FIELD_NUMBER: _builtins.int
     PAYLOAD_FIELD_NUMBER: _builtins.int
+    PARTLY_HANDLED_FIELD_NUMBER: _builtins.int
     service: _builtins.str
     topic: _builtins.str
     position: _builtins.str
@@ -43,6 +45,8 @@ class DeadLetter(_message.Message):
     size_bytes: _builtins.int
     payload: _builtins.bytes
     """The message itself. Left out if it may hold media, words or embeddings, or is over 64 KiB."""
+    partly_handled: _builtins.bool
+    """Some of it was accepted, such as the readings of its other sensors."""
     @_builtins.property
     def fail_time(self) -> _timestamp_pb2.Timestamp: ...
     def __init__(
@@ -56,10 +60,11 @@ class DeadLetter(_message.Message):
         fail_time: _timestamp_pb2.Timestamp | None = ...,
         size_bytes: _builtins.int = ...,
         payload: _builtins.bytes = ...,
+        partly_handled: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["fail_time", b"fail_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "code", b"code", "fail_time", b"fail_time", "payload", b"payload", "position", b"position", "service", b"service", "size_bytes", b"size_bytes", "topic", b"topic"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "code", b"code", "fail_time", b"fail_time", "partly_handled", b"partly_handled", "payload", b"payload", "position", b"position", "service", b"service", "size_bytes", b"size_bytes", "topic", b"topic"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -95,13 +100,21 @@ class Checkpoint(_message.Message):
     EPOCH_FIELD_NUMBER: _builtins.int
     POSITIONS_FIELD_NUMBER: _builtins.int
     STATE_FIELD_NUMBER: _builtins.int
+    UNSENT_ALERTS_FIELD_NUMBER: _builtins.int
+    FINGERPRINTS_FIELD_NUMBER: _builtins.int
     epoch: _builtins.int
     """Rises with each change of owner, so that a former owner's late write is ignored."""
     state: _builtins.bytes
     """In the service's own format."""
+    fingerprints: _builtins.bytes
+    """Short hashes of the latest observations, oldest first, so that one sent twice counts once."""
     @_builtins.property
     def positions(self) -> _containers.MessageMap[_builtins.str, Global___Position]:
         """By topic, the last message that the state includes."""
+
+    @_builtins.property
+    def unsent_alerts(self) -> _containers.RepeatedCompositeFieldContainer[_alert_pb2.Alert]:
+        """Alerts that the state includes, and that may not have been published. The next owner does so."""
 
     def __init__(
         self,
@@ -109,10 +122,12 @@ class Checkpoint(_message.Message):
         epoch: _builtins.int = ...,
         positions: _abc.Mapping[_builtins.str, Global___Position] | None = ...,
         state: _builtins.bytes = ...,
+        unsent_alerts: _abc.Iterable[_alert_pb2.Alert] | None = ...,
+        fingerprints: _builtins.bytes = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "positions", b"positions", "state", b"state"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["epoch", b"epoch", "fingerprints", b"fingerprints", "positions", b"positions", "state", b"state", "unsent_alerts", b"unsent_alerts"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
