@@ -12,10 +12,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import onnx.parser
 from filelock import FileLock
 from uv import find_uv_bin
 
 from mirepoix import paths
+from mirepoix.inference import Network
 from mirepoix.settings import Settings
 from mirepoix_lab.triton.configs import Target
 from mirepoix_lab.triton.models import models_of
@@ -24,6 +26,7 @@ from mirepoix_lab.triton.repository import opened
 from tests.support import eventually, require
 from tests.support.broker import free_port
 
+CACHE = paths.cache().resolve()
 WHEEL = "nvidia-pytriton==0.7.0"
 # With numpy 2, its Python backend returns empty tensors.
 LIBRARIES = ["numpy==1.26.4", "onnxruntime==1.32.0"]
@@ -52,7 +55,7 @@ def triton_command():
 
 def _fetched():
     require(sys.platform == "linux", "Triton runs only on Linux")
-    folder = paths.cache().resolve() / f"test-triton-{WHEEL.rpartition('=')[2]}-{PYTHON}"
+    folder = CACHE / f"test-triton-{WHEEL.rpartition('=')[2]}-{PYTHON}"
     folder.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{folder}.lock"):
         if not (folder / "complete").exists():
@@ -97,7 +100,7 @@ def add_to_repository(folder, networks, keep=None):
 
 def shared_repository():
     """Every network of the default settings: 2 GB, so it is kept between runs."""
-    return write_repository(paths.cache() / "test-triton-models", keep=1)
+    return write_repository(CACHE / "test-triton-models", keep=1)
 
 
 class Triton:
@@ -163,3 +166,23 @@ def running_triton(repository, port=None, flags=()):
             yield triton
         finally:
             triton.kill()
+
+
+def tiny_network(version, width=2, batch="batch", **options):
+    """Put into the cache, as if exported. It gives ten times the first columns of `x`, 0 to 3."""
+    network = Network("tiny", version, Path(), "", **options)
+    folder = paths.cache() / "networks" / f"tiny-{version}"
+    folder.mkdir(parents=True, exist_ok=True)
+    columns = ", ".join(map(str, range(width)))
+    graph = onnx.parser.parse_model(f"""
+        <ir_version: 10, opset_import: ["": 20]>
+        tiny (int64[{batch}, length] x) => (float[{batch}, {width}] y)
+        <float[4] tens = {{0, 10, 20, 30}}, int64[{width}] first = {{{columns}}}>
+        {{
+            kept = Gather<axis = 1>(x, first)
+            y = Gather(tens, kept)
+        }}
+    """)
+    onnx.save(graph, folder / "model.onnx")
+    (folder / "words.txt").write_text(f"the words of {version}")
+    return network

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -15,13 +16,14 @@ from mirepoix.inference.local import LocalInference
 from mirepoix.senses.waves import RATE
 from mirepoix.settings import Settings
 from mirepoix.v1.gateway_service_pb2 import GetStatusResponse
-from mirepoix.weights import SHIPPED
+from mirepoix.weights import SHIPPED, version_of
 from mirepoix_cli.main import app
 from mirepoix_guard.cover import status_of
 from mirepoix_lab.census import checked
 from mirepoix_lab.local import LocalModels
 from mirepoix_lab.simulation.sounds import as_wav
 from tests.support import ROOT
+from tests.support.broker import free_port
 from tests.support.commands import Result, mirepoix
 from tests.support.onnx_files import averaging, word_counter
 from tests.support.servers import serving
@@ -82,8 +84,7 @@ def test_every_shipped_weight_is_listed_with_its_licence_and_no_network_loads(
         {"audio": {"encoders": {"cnn-bilstm": True}}, "sensor": {"encoders": {"graph": True}}}
     )
     models = listed()
-    # The list is of what perceives. A recommendation names its own policy.
-    for card in set(SHIPPED.glob("*.json")) - {SHIPPED / "policy.json"}:
+    for card in SHIPPED.glob("*.json"):
         line, about = models[card.stem.removeprefix("sensor-")], json.loads(card.read_bytes())
         assert (line["source"], line["loaded"]) == ("shipped", True), line
         assert (line["licence"], line["non_commercial"]) == (
@@ -168,6 +169,54 @@ def test_a_server_lists_its_own_models_whatever_the_settings_here_say():
         False,
     ]
     assert "fire-seen" in [each["model"] for each in status["lost"]]
+
+
+def test_in_a_cluster_each_service_speaks_for_its_own_models(configure):
+    with (
+        serving("classification") as (heads, _),
+        serving("fusion", "policy") as (others, _),
+        serving("fusion", fusion={"learned": False}) as (unlearned, _),
+    ):
+        alone = listed("--server", heads.address)
+        assert ("fusion" in alone, alone["situation"]["loaded"]) == (False, True)
+        configure({"server": {"peers": dict.fromkeys(["fusion", "policy"], others.address)}})
+        whole = listed("--server", heads.address)
+        assert all(whole[each]["loaded"] for each in ("fusion", "situation", "policy"))
+        assert whole["policy"]["version"] == version_of(SHIPPED, "policy")
+        configure(
+            {
+                "server": {
+                    "peers": {"fusion": unlearned.address, "text": "127.0.0.1:" + str(free_port())}
+                }
+            }
+        )
+        whole = listed("--server", heads.address)
+        assert not any(whole[each]["loaded"] for each in ("fusion", "situation", "text"))
+
+
+def test_networks_are_not_listed_as_loaded_without_a_runtime(configure, monkeypatch):
+    monkeypatch.setitem(sys.modules, "openvino", None)
+    monkeypatch.delitem(sys.modules, "mirepoix.inference.openvino", raising=False)
+    models = listed()
+    assert "graph" not in models
+    assert all("'models' extra" in models[each]["left_out"] for each in ("sensor", "fusion"))
+    configure({"sensor": {"encoders": {"graph": False, "statistics": True}}})
+    assert listed()["statistics"]["loaded"]
+
+
+def test_a_process_is_refused_only_for_its_own_services(tmp_path, folder):
+    copied(folder, "fire-seen", encoder_version="0")
+    copied(folder, "fire-told")
+    theirs = {"encoders": {"onnx": {"file": tmp_path / "only-on-audio-pods.onnx"}}}
+    settings = Settings.from_sections({"models": {"trained": folder}, "audio": theirs})
+    assert checked(settings, ["text", "fusion"]) == []
+    for service, cause in [
+        ("vision", "fire-seen"),
+        ("classification", "fire-seen"),
+        ("audio", "cannot read"),
+    ]:
+        with pytest.raises(PreconditionError, match=cause):
+            checked(settings, [service])
 
 
 def test_an_added_encoder_travels_with_its_folder_and_the_fire_head_stays_on(tmp_path, folder):

@@ -138,9 +138,10 @@ def check_models(settings: "Settings") -> None:
 
 
 def inference_for(settings: "Settings") -> "Inference":
-    from mirepoix.inference.choice import chosen_inference
+    """Never Triton, which lacks what a command trains or adds."""
+    from mirepoix.inference.local import LocalInference
 
-    return chosen_inference(settings, note)
+    return LocalInference(settings.models.folders, note, settings.models.device)
 
 
 @contextmanager

@@ -145,8 +145,6 @@ def _remote(client: Client, name: str) -> list[ModelInfo] | None:
         elif name == FUSION:
             reply = client._ask(FusionServiceStub(channel).ListFusions, ListFusionsRequest())
         elif name == POLICY:
-            if not hasattr(PolicyServiceStub(channel), "ListPolicies"):  # TEMPORARY
-                return None
             reply = client._ask(PolicyServiceStub(channel).ListPolicies, ListPoliciesRequest())
         else:
             reply = client._ask(ClassificationServiceStub(channel).ListHeads, ListHeadsRequest())

@@ -1,6 +1,5 @@
 """Where networks run."""
 
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -8,7 +7,7 @@ from pydantic import Field, model_validator
 
 from mirepoix.errors import needs_extra
 from mirepoix.inference import Inference
-from mirepoix.inference.local import LocalInference, log
+from mirepoix.inference.local import LocalInference
 from mirepoix.options import Options
 
 if TYPE_CHECKING:
@@ -37,12 +36,9 @@ class TritonSettings(Options):
         return self
 
 
-def chosen_inference(
-    settings: "Settings", report: Callable[[str], None] = lambda status: log.info(status)
-) -> Inference:
-    """`report` is told of downloads and exports."""
+def chosen_inference(settings: "Settings") -> Inference:
     if not settings.triton.address:
-        return LocalInference(settings.models.folders, report, settings.models.device)
+        return LocalInference(settings.models.folders, device=settings.models.device)
     with needs_extra("cluster", "the setting triton.address"):
         from mirepoix.inference.triton import TritonInference
 

@@ -16,10 +16,14 @@ _DRIVER = "nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"
 def has_usable_gpu() -> bool:
     if not _gpu_count():
         return False
-    if not any(metadata.distributions(name="onnxruntime-gpu")):
+    if not _has_extra():
         log.warning("to use this machine's GPU, run in Mirepoix's folder: pip install '.[gpu]'")
         return False
     return True
+
+
+def _has_extra() -> bool:
+    return any(metadata.distributions(name="onnxruntime-gpu"))
 
 
 def _gpu_count() -> int:

@@ -41,19 +41,15 @@ class Features(nn.Module):
 
 
 class Listener(nn.Module):
-    """Encodes 30 s into the keys and values that each layer of the decoder attends to."""
+    """Encodes 30 s into the states that the decoder attends to."""
 
     def __init__(self, backbone: Path) -> None:
         super().__init__()
-        self.whisper = WhisperModel.from_pretrained(backbone)
+        self.encoder = WhisperModel.from_pretrained(backbone).encoder
 
-    def forward(self, mel: Tensor) -> list[Tensor]:
-        states = self.whisper.encoder(mel).last_hidden_state
-        return [
-            _split(layer.get_submodule(f"encoder_attn.{projection}")(states))
-            for layer in self.whisper.decoder.layers
-            for projection in ("k_proj", "v_proj")
-        ]
+    def forward(self, mel: Tensor) -> Tensor:
+        states: Tensor = self.encoder(mel).last_hidden_state
+        return states
 
 
 class Writer(nn.Module):
@@ -63,7 +59,7 @@ class Writer(nn.Module):
         super().__init__()
         self.decoder = WhisperModel.from_pretrained(backbone).decoder
 
-    def forward(self, token: Tensor, past: Tensor, *heard: Tensor) -> tuple[Tensor, Tensor]:
+    def forward(self, token: Tensor, past: Tensor, heard: Tensor) -> tuple[Tensor, Tensor]:
         """`past` is (layers × 2, heads, tokens so far, head width); `heard` is the Listener's."""
         position = torch.full((1, 1), past.shape[2])
         state = self.decoder.embed_tokens(token) + nn.functional.embedding(
@@ -78,7 +74,7 @@ class Writer(nn.Module):
             keys, values = torch.cat([past[rows], new], 2).split(1)
             state = state + _attend(part("self_attn"), normed, keys, values)
             normed = part("encoder_attn_layer_norm")(state)
-            state = state + _attend(part("encoder_attn"), normed, *heard[rows])
+            state = state + _attend_to_sound(part("encoder_attn"), normed, heard[0])
             hidden = part("fc1")(part("final_layer_norm")(state))
             state = state + part("fc2")(nn.functional.gelu(hidden))
         logits = self.decoder.layer_norm(state)[0] @ self.decoder.embed_tokens.weight.T
@@ -96,6 +92,23 @@ def _attend(attention: nn.Module, state: Tensor, keys: Tensor, values: Tensor) -
         (weights @ values).transpose(1, 2).flatten(2)
     )
     return mixed
+
+
+def _attend_to_sound(attention: nn.Module, state: Tensor, heard: Tensor) -> Tensor:
+    """The same sums as `_attend`, with the projections moved onto the one query.
+
+    Every layer's keys and values would be 37 MB to send to Triton for each token; `heard` is 3 MB.
+    """
+    keys, values = (
+        attention.get_parameter(f"{each}_proj.weight").view(HEADS, HEAD_WIDTH, -1) for each in "kv"
+    )
+    query = _split(attention.get_submodule("q_proj")(state))[0] / HEAD_WIDTH**0.5
+    weights = ((query @ keys)[:, 0] @ heard.T).softmax(-1)
+    mixed = ((weights @ heard)[:, None] @ values.transpose(1, 2)).reshape(1, 1, -1)
+    attended: Tensor = attention.get_submodule("out_proj")(
+        mixed + attention.get_parameter("v_proj.bias")
+    )
+    return attended
 
 
 def _mel_filters(backbone: Path) -> dict[str, bytes]:
@@ -122,7 +135,7 @@ def writer(backbone: Path) -> Export:
     example = {
         "token": torch.zeros(1, 1, dtype=torch.int64),
         "past": torch.zeros(rows, HEADS, 3, HEAD_WIDTH),
-        **{f"heard{row}": torch.zeros(1, HEADS, 1500, HEAD_WIDTH) for row in range(rows)},
+        "heard": torch.zeros(1, 1500, HEADS * HEAD_WIDTH),
     }
     assets = ("tokenizer.json", "generation_config.json")
     return Export(

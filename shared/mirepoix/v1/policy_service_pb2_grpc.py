@@ -122,6 +122,11 @@ class PolicyServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_policy__service__pb2.RetrainRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_policy__service__pb2.RetrainResponse.FromString,
                 _registered_method=True)
+        self.ListPolicies = channel.unary_unary(
+                '/mirepoix.v1.PolicyService/ListPolicies',
+                request_serializer=mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesResponse.FromString,
+                _registered_method=True)
 
 
 class PolicyServiceServicer:
@@ -249,6 +254,13 @@ class PolicyServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListPolicies(self, request, context):
+        """Lists the policy that ranks recipes now. Its version changes when it is retrained.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_PolicyServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -336,6 +348,11 @@ def add_PolicyServiceServicer_to_server(servicer, server):
                     servicer.Retrain,
                     request_deserializer=mirepoix_dot_v1_dot_policy__service__pb2.RetrainRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_policy__service__pb2.RetrainResponse.SerializeToString,
+            ),
+            'ListPolicies': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListPolicies,
+                    request_deserializer=mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -800,6 +817,33 @@ class PolicyService:
             '/mirepoix.v1.PolicyService/Retrain',
             mirepoix_dot_v1_dot_policy__service__pb2.RetrainRequest.SerializeToString,
             mirepoix_dot_v1_dot_policy__service__pb2.RetrainResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListPolicies(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.PolicyService/ListPolicies',
+            mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesRequest.SerializeToString,
+            mirepoix_dot_v1_dot_policy__service__pb2.ListPoliciesResponse.FromString,
             options,
             channel_credentials,
             insecure,

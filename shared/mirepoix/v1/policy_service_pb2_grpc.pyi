@@ -70,6 +70,8 @@ class PolicyServiceStub:
     """The saved plan, checked against today's restrictions."""
     Retrain: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.RetrainRequest, _policy_service_pb2.RetrainResponse]
     """Learns from every household's log. The policy is replaced only if it is estimated to be better."""
+    ListPolicies: _grpc.UnaryUnaryMultiCallable[_policy_service_pb2.ListPoliciesRequest, _policy_service_pb2.ListPoliciesResponse]
+    """Lists the policy that ranks recipes now. Its version changes when it is retrained."""
 
 @_typing.type_check_only
 class PolicyServiceAsyncStub(PolicyServiceStub):
@@ -113,6 +115,8 @@ class PolicyServiceAsyncStub(PolicyServiceStub):
     """The saved plan, checked against today's restrictions."""
     Retrain: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.RetrainRequest, _policy_service_pb2.RetrainResponse]  # type: ignore[assignment]
     """Learns from every household's log. The policy is replaced only if it is estimated to be better."""
+    ListPolicies: _aio.UnaryUnaryMultiCallable[_policy_service_pb2.ListPoliciesRequest, _policy_service_pb2.ListPoliciesResponse]  # type: ignore[assignment]
+    """Lists the policy that ranks recipes now. Its version changes when it is retrained."""
 
 class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
     """Suggests meals within a household's allergies. A change is on the disk before its reply.
@@ -255,5 +259,13 @@ class PolicyServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_policy_service_pb2.RetrainResponse, _abc.Awaitable[_policy_service_pb2.RetrainResponse]]:
         """Learns from every household's log. The policy is replaced only if it is estimated to be better."""
+
+    @_abc_1.abstractmethod
+    def ListPolicies(
+        self,
+        request: _policy_service_pb2.ListPoliciesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_policy_service_pb2.ListPoliciesResponse, _abc.Awaitable[_policy_service_pb2.ListPoliciesResponse]]:
+        """Lists the policy that ranks recipes now. Its version changes when it is retrained."""
 
 def add_PolicyServiceServicer_to_server(servicer: PolicyServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

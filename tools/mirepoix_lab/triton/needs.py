@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from mirepoix.errors import MissingExtraError, PreconditionError
+from mirepoix.errors import PreconditionError
 from mirepoix.inference import Network, Port, Session
 from mirepoix.inference.exports import Report, exported
 from mirepoix.inference.local import LocalInference
@@ -30,8 +30,6 @@ def needed(
         while watcher.loaders:
             try:
                 watcher.loaders.pop(0)()
-            except MissingExtraError:
-                raise
             except PreconditionError as error:
                 # A caller that asked for it would be told the same.
                 report(f"left out: {error}")
