@@ -1,8 +1,8 @@
 """What kitchens have taught, as rows."""
 
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ from typing import Any
 import sqlalchemy as sql
 from safetensors.numpy import load, save
 
-from mirepoix.errors import InvalidInputError, NotFoundError, UnavailableError
+from mirepoix.database_settings import DatabaseSettings
+from mirepoix.errors import InvalidInputError, NotFoundError
 from mirepoix.linear_head import Card, LinearHead
 from mirepoix.names import name_key
-from mirepoix.storage import open_database, scrub
+from mirepoix.schemas import INT64, NAME, Schema
+from mirepoix.storage import Storage
 from mirepoix.v1.classification_service_pb2 import TaughtLabel
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats, pack
@@ -27,14 +29,14 @@ METADATA = sql.MetaData()
 KITCHENS = sql.Table(
     "taught_kitchens",
     METADATA,
-    sql.Column("kitchen", sql.String, primary_key=True),
+    sql.Column("kitchen", NAME, primary_key=True),
     sql.Column("revision", sql.String, nullable=False, doc="New with every change."),
 )
 LABELS = sql.Table(
     "taught_labels",
     METADATA,
-    sql.Column("kitchen", sql.String, primary_key=True),
-    sql.Column("key", sql.String, primary_key=True),
+    sql.Column("kitchen", NAME, primary_key=True),
+    sql.Column("key", NAME, primary_key=True),
     sql.Column("names", sql.JSON, nullable=False),
     sql.Column("kind", sql.String, nullable=False),
     sql.Column("encoder", sql.LargeBinary, nullable=False, doc="The `Model` of the vectors."),
@@ -43,9 +45,9 @@ LABELS = sql.Table(
 PHOTOS = sql.Table(
     "taught_photos",
     METADATA,
-    sql.Column("id", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True),
-    sql.Column("kitchen", sql.String, nullable=False),
-    sql.Column("key", sql.String, nullable=False, doc="Of its label."),
+    sql.Column("id", INT64, primary_key=True),
+    sql.Column("kitchen", NAME, nullable=False),
+    sql.Column("key", NAME, nullable=False, doc="Of its label."),
     sql.Column("digest", sql.String, nullable=False, doc="Of the file that was sent."),
     sql.Column("encoder", sql.LargeBinary, nullable=False, doc="Empty until it is encoded."),
     sql.Column("views", sql.Integer, nullable=False),
@@ -57,7 +59,7 @@ PHOTOS = sql.Table(
 HEADS = sql.Table(
     "taught_heads",
     METADATA,
-    sql.Column("kitchen", sql.String, primary_key=True),
+    sql.Column("kitchen", NAME, primary_key=True),
     sql.Column("basis", sql.String, primary_key=True, doc="Replicas differ during an upgrade."),
     sql.Column("revision", sql.String, nullable=False, doc="Of the kitchen, when it was fitted."),
     sql.Column("card", sql.String, doc="Null if this encoder can learn none of the labels."),
@@ -76,16 +78,14 @@ class Entry:
     """By digest."""
 
 
-class TaughtStore:
-    def __init__(self, folder: Path) -> None:
-        self._engine = open_database(folder, "classification", Path(__file__).parent / "migrations")
-
-    def close(self) -> None:
-        self._engine.dispose()
+class TaughtStore(Storage):
+    def __init__(self, folder: Path, settings: DatabaseSettings) -> None:
+        schema = Schema("classification", Path(__file__).parent / "migrations")
+        super().__init__(folder, settings, schema)
 
     def add(self, kitchen: str, entries: Sequence[Entry], encoder: Model) -> None:
         """All or, past a limit, none."""
-        with self._transaction() as connection:
+        with self._changing(kitchen) as connection:
             _revise(connection, kitchen)
             for entry in entries:
                 label = {"kitchen": kitchen, "key": name_key(entry.names[0])}
@@ -100,7 +100,7 @@ class TaughtStore:
             _check_limits(_listed(connection, kitchen))
 
     def forget(self, kitchen: str, names: Sequence[str]) -> list[TaughtLabel]:
-        with self._transaction() as connection:
+        with self._changing(kitchen) as connection:
             _revise(connection, kitchen)
             taught = {name_key(each.name): each for each in _listed(connection, kitchen)}
             if missing := [name for name in names if name_key(name) not in taught]:
@@ -114,11 +114,11 @@ class TaughtStore:
             if len(keys) == len(taught):
                 connection.execute(KITCHENS.delete().filter_by(kitchen=kitchen))
         # Even with nothing to forget, as this may be the retry of a scrub that failed.
-        scrub(self._engine)
+        self.scrub()
         return [taught[key] for key in keys]
 
     def listed(self, kitchen: str) -> list[TaughtLabel]:
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             return _listed(connection, kitchen)
 
     def labels(self, kitchen: str) -> list[Any]:
@@ -135,7 +135,7 @@ class TaughtStore:
         return rows[0].jpeg if rows else None
 
     def keep_views(self, encoder: Model, views: Mapping[int, Floats]) -> None:
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             for photo_id, rows in views.items():
                 photo = PHOTOS.update().filter_by(id=photo_id)
                 connection.execute(photo.values(views=len(rows), **_encoded(encoder, rows)))
@@ -143,7 +143,7 @@ class TaughtStore:
     def keep_name(self, label: Any, encoder: Model, vector: Floats) -> None:
         # Not over one that a newer lesson has just stored.
         row = LABELS.update().filter_by(kitchen=label.kitchen, key=label.key, encoder=label.encoder)
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             connection.execute(row.values(**_encoded(encoder, vector)))
 
     def revisions(self, kitchen: str, basis: str) -> tuple[str | None, str | None]:
@@ -166,7 +166,7 @@ class TaughtStore:
         row: dict[str, Any] = {"kitchen": kitchen, "basis": basis, "revision": revision}
         if head:
             row |= {"card": head.card.model_dump_json(), "tensors": save(dict(head.tensors()))}
-        with self._transaction() as connection:
+        with self._changing(kitchen) as connection:
             unchanged = KITCHENS.update().filter_by(kitchen=kitchen, revision=revision)
             if not connection.execute(unchanged.values(revision=revision)).rowcount:
                 return False
@@ -176,20 +176,14 @@ class TaughtStore:
         return True
 
     def _rows(self, query: sql.Executable) -> list[Any]:
-        with self._transaction() as connection:
+        with self.transaction() as connection:
             return list(connection.execute(query))
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sql.Connection]:
-        try:
-            with self._engine.begin() as connection:
-                yield connection
-        except sql.exc.OperationalError as error:
-            raise UnavailableError(f"the database failed: {error.orig}") from error
+    def _changing(self, kitchen: str) -> AbstractContextManager[sql.Connection]:
+        return self.transaction(f"taught {kitchen}")
 
 
 def _revise(connection: sql.Connection, kitchen: str) -> None:
-    """Comes first in a change, as it also makes other writers wait."""
     revision = uuid.uuid4().hex
     row = KITCHENS.update().filter_by(kitchen=kitchen)
     if not connection.execute(row.values(revision=revision)).rowcount:

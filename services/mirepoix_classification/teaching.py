@@ -30,7 +30,7 @@ class Teaching:
         self, folder: Path, encoder: Model | None, zero_shot: ZeroShot, host: Host
     ) -> None:
         """With no `encoder`, what is stored can still be listed, exported and forgotten."""
-        self._store = TaughtStore(folder)
+        self._store = TaughtStore(folder, host.database)
         self.heads = None
         if encoder:
             self.heads = KitchenHeads(self._store, PhotoEncoder(encoder, host), zero_shot)

@@ -3,7 +3,7 @@
 import json
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 import sqlalchemy as sql
@@ -31,6 +31,10 @@ class Audit:
     def __init__(self, database: Database, clock: Callable[[], float]) -> None:
         self._database = database
         self._clock = clock
+
+    def turn(self, name: str) -> AbstractContextManager[None]:
+        """Around checking a change and making it, so that no replica makes another in between."""
+        return self._database.turn(name)
 
     def intend(self, actor: str, actions: Sequence[Action]) -> str:
         """Record actions that are yet to take effect. Returns their key."""

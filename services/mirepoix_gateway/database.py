@@ -2,28 +2,35 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sql
+from sqlalchemy.ext.compiler import compiles
+from sqlalchemy.sql.compiler import SQLCompiler
+from sqlalchemy.sql.functions import FunctionElement
 
-from mirepoix.errors import UnavailableError
-from mirepoix.storage import open_database, scrub
+from mirepoix.database_settings import DatabaseSettings
+from mirepoix.schemas import INT64, NAME, Schema
+from mirepoix.storage import Storage
 
 PICTURES_AT_ONCE = 50
 """Few, as each row may hold a picture, and alerts wait for the database meanwhile."""
 
+ALERTS_LOCK = "alerts"
+"""Held to write alerts. So cursors commit in order, and a watcher that has seen one has seen all
+before it."""
+_SQLITE = DatabaseSettings()
+
 METADATA = sql.MetaData()
-_CURSOR = sql.BigInteger().with_variant(sql.Integer, "sqlite")
 
 ALERTS = sql.Table(
     "alerts",
     METADATA,
-    sql.Column("cursor", _CURSOR, primary_key=True),
-    sql.Column("incident_id", sql.String, nullable=False),
-    sql.Column("sequence", sql.Integer, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("cursor", INT64, primary_key=True),
+    sql.Column("incident_id", NAME, nullable=False),
+    sql.Column("sequence", INT64, nullable=False),
+    sql.Column("kitchen", NAME, nullable=False),
     sql.Column("cleared", sql.Boolean, nullable=False),
     sql.Column("message", sql.LargeBinary, nullable=False),
     sql.UniqueConstraint("incident_id", "sequence", name="alerts_transition"),
@@ -33,9 +40,9 @@ ALERTS = sql.Table(
 INCIDENTS = sql.Table(
     "incidents",
     METADATA,
-    sql.Column("id", sql.String, primary_key=True),
-    sql.Column("kitchen", sql.String, nullable=False),
-    sql.Column("sequence", sql.Integer, nullable=False, doc="Of its latest transition."),
+    sql.Column("id", NAME, primary_key=True),
+    sql.Column("kitchen", NAME, nullable=False),
+    sql.Column("sequence", INT64, nullable=False, doc="Of its latest transition."),
     sql.Column("cursor", sql.BigInteger, nullable=False, doc="Of its latest transition."),
     sql.Column("clear_time", sql.Double, doc="Null while it is open."),
     sql.Column("inherited", sql.Boolean, nullable=False, doc="Stored before retention existed."),
@@ -45,17 +52,23 @@ INCIDENTS = sql.Table(
 ERASED_INCIDENTS = sql.Table(
     "erased_incidents",
     METADATA,
-    sql.Column("id", sql.String, primary_key=True),
+    sql.Column("id", NAME, primary_key=True),
     sql.Column("drop_time", sql.Double, doc="Null until it has cleared, and been dropped."),
     sql.Index("erased_incidents_by_time", "drop_time"),
+)
+ERASED_KITCHENS = sql.Table(
+    "erased_kitchens",
+    METADATA,
+    sql.Column("kitchen", NAME, primary_key=True),
+    sql.Column("erase_time", sql.Double, nullable=False),
 )
 FALSE_ALARMS = sql.Table(
     "false_alarms",
     METADATA,
-    sql.Column("cursor", _CURSOR, primary_key=True),
-    sql.Column("incident_id", sql.String, nullable=False),
-    sql.Column("sequence", sql.Integer, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("cursor", INT64, primary_key=True),
+    sql.Column("incident_id", NAME, nullable=False),
+    sql.Column("sequence", INT64, nullable=False),
+    sql.Column("kitchen", NAME, nullable=False),
     sql.Column("message", sql.LargeBinary, nullable=False),
     sql.UniqueConstraint("incident_id", "sequence", name="false_alarms_transition"),
     sql.Index("false_alarms_by_kitchen", "kitchen", "cursor"),
@@ -64,10 +77,10 @@ FALSE_ALARMS = sql.Table(
 EXPLANATIONS = sql.Table(
     "explanations",
     METADATA,
-    sql.Column("cursor", _CURSOR, primary_key=True),
-    sql.Column("incident_id", sql.String, nullable=False),
-    sql.Column("sequence", sql.Integer, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("cursor", INT64, primary_key=True),
+    sql.Column("incident_id", NAME, nullable=False),
+    sql.Column("sequence", INT64, nullable=False),
+    sql.Column("kitchen", NAME, nullable=False),
     sql.Column("create_time", sql.Double, nullable=False),
     sql.Column("message", sql.LargeBinary, nullable=False),
     sql.UniqueConstraint("incident_id", "sequence", name="explanations_transition"),
@@ -78,10 +91,10 @@ EXPLANATIONS = sql.Table(
 RECIPE_EXPLANATIONS = sql.Table(
     "recipe_explanations",
     METADATA,
-    sql.Column("cursor", _CURSOR, primary_key=True),
+    sql.Column("cursor", INT64, primary_key=True),
     sql.Column("recommendation_id", sql.String, nullable=False),
     sql.Column("recipe_id", sql.String, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("kitchen", NAME, nullable=False),
     sql.Column("create_time", sql.Double, nullable=False),
     sql.Column("message", sql.LargeBinary, nullable=False),
     sql.UniqueConstraint(
@@ -94,12 +107,12 @@ RECIPE_EXPLANATIONS = sql.Table(
 AUDIT = sql.Table(
     "audit",
     METADATA,
-    sql.Column("cursor", _CURSOR, primary_key=True),
-    sql.Column("key", sql.String, nullable=False, doc="Its request, or its alert's transition."),
+    sql.Column("cursor", INT64, primary_key=True),
+    sql.Column("key", NAME, nullable=False, doc="Its request, or its alert's transition."),
     sql.Column("time", sql.Double, nullable=False),
     sql.Column("actor", sql.String, nullable=False),
     sql.Column("action", sql.String, nullable=False),
-    sql.Column("kitchen", sql.String, nullable=False),
+    sql.Column("kitchen", NAME, nullable=False),
     sql.Column("subject", sql.String, nullable=False),
     sql.Column("changes", sql.JSON, nullable=False),
     sql.Column("applied", sql.Boolean, nullable=False),
@@ -113,17 +126,9 @@ Scope = frozenset[str] | None
 """Some kitchens, or None for all."""
 
 
-class Database:
-    def __init__(self, folder: Path) -> None:
-        self._engine = open_database(folder, "gateway", Path(__file__).parent / "migrations")
-
-    @contextmanager
-    def transaction(self) -> Iterator[sql.Connection]:
-        try:
-            with self._engine.begin() as connection:
-                yield connection
-        except sql.exc.OperationalError as error:
-            raise UnavailableError(f"the database failed: {error.orig}") from error
+class Database(Storage):
+    def __init__(self, folder: Path, settings: DatabaseSettings = _SQLITE) -> None:
+        super().__init__(folder, settings, Schema("gateway", Path(__file__).parent / "migrations"))
 
     def newest(self, table: sql.Table, scope: Scope, start: int, limit: int) -> list[Any]:
         """Rows from the cursor `start` backwards."""
@@ -151,11 +156,20 @@ class Database:
         with self.transaction() as connection:
             return connection.execute(table.delete().where(key.in_(some))).rowcount
 
-    def scrub(self) -> None:
-        scrub(self._engine)
 
-    def close(self) -> None:
-        self._engine.dispose()
+class _NamesIn(FunctionElement[str]):
+    """The items of a JSON list, as a table."""
+
+    name = "names_in"
+    inherit_cache = True
+
+
+@compiles(_NamesIn)
+def _names_in(function: _NamesIn, compiler: SQLCompiler, **options: Any) -> str:
+    names = compiler.process(function.clauses, **options)
+    if compiler.dialect.name == "sqlite":
+        return f"json_each({names})"
+    return f"json_array_elements_text(CAST({names} AS json))"
 
 
 def within(table: sql.Table, scope: Scope) -> sql.ColumnElement[bool]:
@@ -164,5 +178,5 @@ def within(table: sql.Table, scope: Scope) -> sql.ColumnElement[bool]:
     if len(scope) == 1:
         return table.c.kitchen == next(iter(scope))
     # As one parameter, since a token may have more kitchens than a query may have parameters.
-    names = sql.func.json_each(json.dumps(list(scope))).table_valued("value")
+    names = _NamesIn(json.dumps(list(scope))).table_valued("value")
     return table.c.kitchen.in_(sql.select(names.c.value))

@@ -7,21 +7,22 @@ from contextlib import contextmanager
 
 import sqlalchemy as sql
 import structlog
-from sqlalchemy.dialects.sqlite import insert
 
 from mirepoix.bus import Outgoing, topics
-from mirepoix.bus.erasures import erase_time, is_erased
+from mirepoix.bus.erasures import erase_time
 from mirepoix.errors import UnavailableError
 from mirepoix.host import Host
-from mirepoix.messages import timestamp
+from mirepoix.messages import seconds, timestamp
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.audit_pb2 import Erasure
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.gateway_service_pb2 import EraseKitchenResponse
 from mirepoix_gateway.database import (
     ALERTS,
+    ALERTS_LOCK,
     AUDIT,
     ERASED_INCIDENTS,
+    ERASED_KITCHENS,
     EXPLANATIONS,
     FALSE_ALARMS,
     INCIDENTS,
@@ -45,6 +46,10 @@ ALWAYS_KEPT = (
     "The guard keeps each sensor's name and latest readings, until `mirepoix forget`.",
     "The audit trail keeps who erased it, and when.",
 )
+IN_POSTGRESQL = (
+    "PostgreSQL keeps erased rows in its files until it reuses their space, and in its "
+    "write-ahead log and backups until they expire.",
+)
 
 _TO_DROP = sql.select(INCIDENTS.c.id, INCIDENTS.c.kitchen).where(
     INCIDENTS.c.id.in_(
@@ -61,8 +66,6 @@ class Eraser:
         self._clock = host.clock
         self._database = database
         self._erasing = threading.Lock()
-        self._alerts = threading.Lock()
-        self._explanations = threading.Lock()
         self._unscrubbed: set[str] = set()
         self._followed_time = 0.0
 
@@ -75,12 +78,11 @@ class Eraser:
             # First, as it waits for the alerts that are on their way to be stored.
             on_bus = self._bus.erase(kitchen, now)
             own = INCIDENTS.c.kitchen == kitchen
-            self._mark(own)
-            with self._explanations:
-                explanations = sum(
-                    self._drop(table, table.c.kitchen == kitchen, PICTURES_AT_ONCE)
-                    for table in (EXPLANATIONS, RECIPE_EXPLANATIONS)
-                )
+            self._mark(kitchen, now)
+            explanations = sum(
+                self._drop(table, table.c.kitchen == kitchen, PICTURES_AT_ONCE)
+                for table in (EXPLANATIONS, RECIPE_EXPLANATIONS)
+            )
             response = EraseKitchenResponse(
                 explanations=explanations,
                 false_alarms=self._drop(FALSE_ALARMS, FALSE_ALARMS.c.kitchen == kitchen),
@@ -88,7 +90,7 @@ class Eraser:
                     AUDIT, (AUDIT.c.kitchen == kitchen) & (AUDIT.c.action != "erase")
                 ),
                 incidents=len(self._drop_incidents(own & INCIDENTS.c.clear_time.is_not(None))),
-                kept=[*ALWAYS_KEPT, *on_bus],
+                kept=[*ALWAYS_KEPT, *on_bus, *(IN_POSTGRESQL if self._database.is_remote else ())],
             )
             self._database.scrub()
             with self._database.transaction() as connection:
@@ -120,36 +122,38 @@ class Eraser:
     @contextmanager
     def admitting_alert(self, alert: Alert) -> Iterator[bool]:
         """Whether it may be stored, which holds until the block ends."""
-        with self._alerts:
-            if is_erased(self._bus, alert.kitchen, alert.open_time):
-                with self._database.transaction() as connection:
-                    mark = insert(ERASED_INCIDENTS).on_conflict_do_nothing()
-                    connection.execute(mark, {"id": alert.id})
-            yield not self._was_dropped(alert.kitchen, alert.id)
+        with self._database.transaction(ALERTS_LOCK) as connection:
+            erased = self._erase_time(connection, alert.kitchen)
+            if erased is not None and seconds(alert.open_time) <= erased:
+                mark = self._database.insert(ERASED_INCIDENTS).on_conflict_do_nothing()
+                connection.execute(mark, {"id": alert.id})
+            yield erased is None or not _was_dropped(connection, alert.id)
 
     @contextmanager
     def admitting_explanation(self, explanation: Explanation) -> Iterator[bool]:
         kitchen = explanation.kitchen
         known = explanation.HasField("event_time")
         when = explanation.event_time if known else explanation.create_time
-        with self._explanations:
-            yield not (
-                is_erased(self._bus, kitchen, when)
-                or self._was_dropped(kitchen, explanation.alert_id)
+        with self._database.transaction(_explanations_lock(kitchen)) as connection:
+            erased = self._erase_time(connection, kitchen)
+            yield erased is None or not (
+                seconds(when) <= erased or _was_dropped(connection, explanation.alert_id)
             )
 
-    def _was_dropped(self, kitchen: str, alert_id: str) -> bool:
-        if erase_time(self._bus, kitchen) is None:
-            return False
-        query = sql.select(ERASED_INCIDENTS.c.drop_time).where(ERASED_INCIDENTS.c.id == alert_id)
-        with self._database.transaction() as connection:
-            return connection.scalar(query) is not None
+    def _erase_time(self, connection: sql.Connection, kitchen: str) -> float | None:
+        """The bus tells of another replica's erasure only after a while."""
+        stored = sql.select(ERASED_KITCHENS.c.erase_time).filter_by(kitchen=kitchen)
+        times = connection.scalar(stored), erase_time(self._bus, kitchen)
+        return max((each for each in times if each is not None), default=None)
 
-    def _mark(self, which: sql.ColumnElement[bool]) -> None:
-        ids = sql.select(INCIDENTS.c.id).where(which)
-        mark = insert(ERASED_INCIDENTS).from_select(["id"], ids).on_conflict_do_nothing()
-        with self._alerts, self._database.transaction() as connection:
-            connection.execute(mark)
+    def _mark(self, kitchen: str, now: float) -> None:
+        """Whatever any replica admits after this, it admits knowing of the erasure."""
+        ids = sql.select(INCIDENTS.c.id).filter_by(kitchen=kitchen)
+        mark = self._database.insert(ERASED_INCIDENTS).from_select(["id"], ids)
+        with self._database.transaction(_explanations_lock(kitchen), ALERTS_LOCK) as connection:
+            connection.execute(ERASED_KITCHENS.delete().filter_by(kitchen=kitchen))
+            connection.execute(ERASED_KITCHENS.insert(), {"kitchen": kitchen, "erase_time": now})
+            connection.execute(mark.on_conflict_do_nothing())
 
     def _drop(
         self, table: sql.Table, which: sql.ColumnElement[bool], at_once: int = ROWS_AT_ONCE
@@ -166,7 +170,8 @@ class Eraser:
             found = connection.execute(_TO_DROP.where(which)).all()
         for start in range(0, len(found), PICTURES_AT_ONCE):
             ids, kitchens = zip(*found[start : start + PICTURES_AT_ONCE], strict=True)
-            with self._explanations, self._alerts, self._database.transaction() as connection:
+            locks = map(_explanations_lock, sorted(set(kitchens)))
+            with self._database.transaction(*locks, ALERTS_LOCK) as connection:
                 for table in ALERTS, FALSE_ALARMS, EXPLANATIONS:
                     connection.execute(table.delete().where(table.c.incident_id.in_(ids)))
                 about = AUDIT.c.kitchen.in_(set(kitchens)), AUDIT.c.subject.in_(ids)
@@ -176,3 +181,13 @@ class Eraser:
                 connection.execute(dropped.values(drop_time=self._clock()))
             time.sleep(TURN_S)
         return [kitchen for _, kitchen in found]
+
+
+def _explanations_lock(kitchen: str) -> str:
+    """It is taken before the alerts' lock."""
+    return f"explanations {kitchen}"
+
+
+def _was_dropped(connection: sql.Connection, alert_id: str) -> bool:
+    query = sql.select(ERASED_INCIDENTS.c.drop_time).where(ERASED_INCIDENTS.c.id == alert_id)
+    return connection.scalar(query) is not None

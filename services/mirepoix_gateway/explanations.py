@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator
 
 import sqlalchemy as sql
-from sqlalchemy.dialects.sqlite import Insert, insert
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.messages import seconds
 from mirepoix.runner.service import Handler
+from mirepoix.storage import Insert
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.gateway_service_pb2 import ListExplanationsRequest
 from mirepoix_gateway.database import (
@@ -23,8 +23,8 @@ from mirepoix_gateway.database import (
 from mirepoix_gateway.erasing import Eraser
 
 
-def _keeping_latest(table: sql.Table, *key: str) -> Insert:
-    new = insert(table)
+def _keeping_latest(database: Database, table: sql.Table, *key: str) -> Insert:
+    new = database.insert(table)
     return new.on_conflict_do_update(
         index_elements=key,
         set_={name: new.excluded[name] for name in ("create_time", "message")},
@@ -32,13 +32,13 @@ def _keeping_latest(table: sql.Table, *key: str) -> Insert:
     )
 
 
-_OF_ALERT = _keeping_latest(EXPLANATIONS, "incident_id", "sequence")
-_OF_RECIPE = _keeping_latest(RECIPE_EXPLANATIONS, "recommendation_id", "recipe_id", "kitchen")
-
-
 class Explanations:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._of_alert = _keeping_latest(database, EXPLANATIONS, "incident_id", "sequence")
+        self._of_recipe = _keeping_latest(
+            database, RECIPE_EXPLANATIONS, "recommendation_id", "recipe_id", "kitchen"
+        )
 
     def add(self, explanation: Explanation) -> None:
         row: dict[str, object] = {
@@ -53,7 +53,7 @@ class Explanations:
                 recommendation_id=explanation.recommendation_id, recipe_id=explanation.recipe.id
             )
         with self._database.transaction() as connection:
-            connection.execute(_OF_ALERT if explanation.alert_id else _OF_RECIPE, row)
+            connection.execute(self._of_alert if explanation.alert_id else self._of_recipe, row)
 
     def newest(
         self, scope: Scope, request: ListExplanationsRequest, start: int, limit: int

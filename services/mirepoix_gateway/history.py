@@ -1,28 +1,29 @@
 """Stored alerts. Each transition is a row, and its `cursor` orders it among all the others."""
 
 import threading
+from collections.abc import Collection
 
 import sqlalchemy as sql
-from sqlalchemy.dialects.sqlite import insert
 
 from mirepoix.alerts import RAISING
 from mirepoix.messages import timestamp
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.audit_pb2 import FalseAlarm
-from mirepoix_gateway.database import ALERTS, FALSE_ALARMS, INCIDENTS, Database, Scope, within
+from mirepoix_gateway.database import (
+    ALERTS,
+    ALERTS_LOCK,
+    FALSE_ALARMS,
+    INCIDENTS,
+    Database,
+    Scope,
+    within,
+)
 
 PRUNED_AT_ONCE = 500
 
 Stored = tuple[int, Alert]
 
 _STORED = sql.select(ALERTS.c.cursor, ALERTS.c.message)
-_ADD = insert(ALERTS).on_conflict_do_nothing().returning(ALERTS.c.cursor)
-_NEW = insert(INCIDENTS)
-_ADVANCE = _NEW.on_conflict_do_update(
-    index_elements=["id"],
-    set_={name: _NEW.excluded[name] for name in ("sequence", "cursor", "clear_time")},
-    where=_NEW.excluded.sequence > INCIDENTS.c.sequence,
-)
 
 
 class AlertHistory:
@@ -30,6 +31,13 @@ class AlertHistory:
         self._database = database
         self._written = threading.Condition()
         self.writes = 0
+        self._add = database.insert(ALERTS).on_conflict_do_nothing().returning(ALERTS.c.cursor)
+        new = database.insert(INCIDENTS)
+        self._advance = new.on_conflict_do_update(
+            index_elements=["id"],
+            set_={name: new.excluded[name] for name in ("sequence", "cursor", "clear_time")},
+            where=new.excluded.sequence > INCIDENTS.c.sequence,
+        )
 
     def add(self, alert: Alert, now: float) -> None:
         """Store durably. A transition that is already there is skipped."""
@@ -37,12 +45,22 @@ class AlertHistory:
         both = {"sequence": alert.sequence, "kitchen": alert.kitchen}
         row = {"incident_id": alert.id, "cleared": cleared, "message": alert.SerializeToString()}
         incident = {"id": alert.id, "clear_time": now if cleared else None, "inherited": False}
-        with self._database.transaction() as connection:
-            if cursor := connection.scalar(_ADD, both | row):
-                connection.execute(_ADVANCE, {**both, **incident, "cursor": cursor})
+        with self._database.transaction(ALERTS_LOCK) as connection:
+            if cursor := connection.scalar(self._add, both | row):
+                connection.execute(self._advance, {**both, **incident, "cursor": cursor})
+            self._database.after_commit(self.wake_watchers)
+
+    def wake_watchers(self) -> None:
         with self._written:
             self.writes += 1
             self._written.notify_all()
+
+    def holds(self, transitions: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
+        """Those that are stored, of some incidents' ids, each with a sequence."""
+        query = sql.select(ALERTS.c.incident_id, ALERTS.c.sequence)
+        query = query.where(ALERTS.c.incident_id.in_({name for name, _ in transitions}))
+        with self._database.transaction() as connection:
+            return {(name, at) for name, at in connection.execute(query)} & set(transitions)
 
     def wait_for_write(self, writes: int, timeout_s: float) -> None:
         """Return early once this process has written since `self.writes` was `writes`."""
@@ -87,7 +105,7 @@ class AlertHistory:
             "message": label.SerializeToString(),
         }
         with self._database.transaction() as connection:
-            connection.execute(insert(FALSE_ALARMS).on_conflict_do_nothing(), row)
+            connection.execute(self._database.insert(FALSE_ALARMS).on_conflict_do_nothing(), row)
 
     def false_alarms(self, scope: Scope, start: int, limit: int) -> list[tuple[int, FalseAlarm]]:
         rows = self._database.newest(FALSE_ALARMS, scope, start, limit)
@@ -98,7 +116,7 @@ class AlertHistory:
         query = sql.select(INCIDENTS.c.id).where(INCIDENTS.c.clear_time < before)
         if not inherited:
             query = query.where(~INCIDENTS.c.inherited)
-        with self._database.transaction() as connection:
+        with self._database.transaction(ALERTS_LOCK) as connection:
             if names := connection.scalars(query.limit(PRUNED_AT_ONCE)).all():
                 connection.execute(ALERTS.delete().where(ALERTS.c.incident_id.in_(names)))
                 connection.execute(INCIDENTS.delete().where(INCIDENTS.c.id.in_(names)))

@@ -1,7 +1,6 @@
 """Making, listing and revoking tokens. An administrator reaches only those within their own."""
 
 import re
-import threading
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +27,6 @@ class TokenManager:
         self._bus = host.bus
         self._clock = host.clock
         self._audit = audit
-        self._writing = threading.Lock()
 
     def create(self, request: CreateTokensRequest, caller: Caller) -> list[str]:
         if not 0 < len(request.tokens) <= MAX_AT_ONCE:
@@ -39,7 +37,7 @@ class TokenManager:
             token.MergeFrom(Token(creator=actor, create_time=now))
         secrets = [new_secret() for _ in tokens]
         rows = [(CLOSED, Token(name=CLOSED)), *zip(map(digest, secrets), tokens, strict=True)]
-        with self._writing:
+        with self._audit.turn("tokens"):
             every = [*self._stored().values(), *tokens]
             [(name, count)] = Counter(token.name for token in every).most_common(1)
             if count > 1:
@@ -57,7 +55,7 @@ class TokenManager:
 
     def revoke(self, request: RevokeTokensRequest, caller: Caller) -> None:
         actor, names = caller.actor(request.actor), set(request.names)
-        with self._writing:
+        with self._audit.turn("tokens"):
             found = {
                 key: token
                 for key, token in self._stored().items()

@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 from cachetools import TTLCache
 
-from mirepoix.errors import InvalidInputError, PreconditionError
+from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.names import check_name, folded
 from mirepoix.v1.household_pb2 import Household, PantryItem, Plan, Wishes
@@ -42,13 +42,14 @@ Kind = Literal["cooked", "skipped", "rated"]
 
 SCENE_S = 60
 MAX_SCENES = 20_000
+TRIES = 5
 
 
 class Cook:
     def __init__(self, host: Host, settings: RankingSettings) -> None:
         if host.storage is None:
             raise PreconditionError("the policy needs a home folder")
-        self.store = Store(host.storage)
+        self.store = Store(host.storage, host.database)
         self.library = Library(self.store)
         self.crowds = Crowds(self.store)
         self._host, self._settings = host, settings
@@ -56,11 +57,13 @@ class Cook:
         self._scenes = TTLCache[str, Scene](MAX_SCENES, SCENE_S, host.clock)
         self._ranker, self._retrained_at = Ranker(host.weights, settings), 0.0
         self._first_version = self._ranker.model.version
+        self._last_erasure: str | None = None
 
     def ranker(self) -> Ranker:
         """Another process may have retrained it."""
+        newer = history.replacement(self.store, self._first_version, self._retrained_at)
         with self._lock:
-            if newer := history.replacement(self.store, self._first_version, self._retrained_at):
+            if newer and newer[0] > self._retrained_at:
                 self._retrained_at, weights = newer
                 self._ranker = Ranker(self._host.weights, self._settings, weights)
             return self._ranker
@@ -96,6 +99,15 @@ class Cook:
     def suggest(
         self, kitchen: str, wishes: Wishes, top: int, only_from: Sequence[Recipe] | None = None
     ) -> Recommendation:
+        for _ in range(TRIES):
+            if made := self._suggest(kitchen, wishes, top, only_from):
+                return made
+        raise UnavailableError("the household keeps changing")
+
+    def _suggest(
+        self, kitchen: str, wishes: Wishes, top: int, only_from: Sequence[Recipe] | None
+    ) -> Recommendation | None:
+        """None if the household changed meanwhile, as it may have gained an allergy."""
         home = self.home(kitchen)
         shelf = None if only_from is None else Shelf.of(only_from, taught_in(home.household))
         meal = self.meal(home, wishes, shelf)
@@ -108,6 +120,8 @@ class Cook:
         made, log = suggest(meal, self.ranker(), occasion, top, rng)
         if kitchen:
             with self.store.changing(kitchen) as change:
+                if change.home.household != home.household:
+                    return None
                 history.log_choice(change, made, log)
                 if made.suggestions:
                     change.home.last = Recommendation(
@@ -135,10 +149,15 @@ class Cook:
     def feedback(
         self, kitchen: str, wanted: str, outcome: Kind, rating: int | None, key: str = ""
     ) -> Digest:
+        """A repeat of a `key` changes nothing, and gets the first one's answer."""
+        if key and (first := history.noted(self.store, kitchen, key)):
+            return first.digest
         home = self.store.home(kitchen)
         digest = digest_of(self.recipe(home, wanted), taught_in(home.household))
         event = Event(digest, outcome, rating, self._host.clock())
         with self.store.changing(kitchen) as change:
+            if key and (first := history.noted(self.store, kitchen, key)):  # By another replica.
+                return first.digest
             history.note_feedback(change, key or uuid4().hex, event)
         return digest
 
@@ -203,10 +222,16 @@ class Cook:
 
     def erase(self, kitchen: str) -> None:
         self.store.erase(kitchen)
-        self.library.forget(kitchen)
-        self.crowds.forget()
+        self.follow_erasures()
         with self._lock:
             self._scenes.pop(kitchen, None)
+
+    def follow_erasures(self) -> None:
+        """Drop what this process remembers of households that any replica has erased."""
+        if (last := self.store.last_erasure()) != self._last_erasure:
+            self.library.forget_all_but(self.store.kitchens())
+            self.crowds.forget()
+            self._last_erasure = last
 
     def _planner(self, home: Home) -> Planner:
         events = history.events(self.store, home.kitchen)

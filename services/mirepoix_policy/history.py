@@ -19,6 +19,8 @@ RETRAINED_ON = 50_000
 CROWD_EVENTS = 200_000
 GOOD_RATING = 4
 ANSWERED_WITHIN_S = 3 * 86_400
+EVERYONES_S = 120
+"""How long reading every household's history may take."""
 
 
 def log_choice(change: Change, made: Recommendation, log: bytes) -> None:
@@ -41,12 +43,15 @@ def log_choice(change: Change, made: Recommendation, log: bytes) -> None:
         database.execute(sql.delete(CHOICES).where(own, CHOICES.c.time < oldest_kept))
 
 
+def noted(store: Store, kitchen: str, key: str) -> Event | None:
+    same = sql.select(FEEDBACK).where(FEEDBACK.c.kitchen == kitchen, FEEDBACK.c.id == key)
+    with store.transaction() as database:
+        row = database.execute(same).first()
+    return _event(row) if row else None
+
+
 def note_feedback(change: Change, key: str, event: Event) -> None:
-    """A repeat of one key does nothing."""
     kitchen, database = change.home.kitchen, change.database
-    same = sql.select(FEEDBACK.c.id).where(FEEDBACK.c.kitchen == kitchen, FEEDBACK.c.id == key)
-    if database.scalar(same):
-        return
     choice = (
         sql.select(CHOICES.c.id)
         .where(CHOICES.c.kitchen == kitchen, CHOICES.c.recipe_id == event.digest.id)
@@ -77,7 +82,7 @@ def events(store: Store, kitchen: str, limit: int | None = REMEMBERED) -> list[E
 def likes(store: Store) -> list[list[Digest]]:
     """What each household cooked or rated well, unless it has rated that badly since."""
     latest = sql.select(FEEDBACK).where(FEEDBACK.c.outcome != "skipped")
-    with store.transaction() as database:
+    with store.transaction(patience_s=EVERYONES_S) as database:
         rows = database.execute(latest.order_by(FEEDBACK.c.time.desc()).limit(CROWD_EVENTS)).all()
     read = cache(DIGEST_JSON.validate_json)
     liked: dict[str, dict[str, Digest]] = {}
@@ -99,7 +104,7 @@ def choices(store: Store, kitchen: str) -> Iterator[dict[str, Any]]:
 def logs(store: Store) -> list[tuple[bytes, Event | None]]:
     """Every household's latest choices, oldest first, each with the last word on it."""
     latest = sql.select(CHOICES.c.id, CHOICES.c.log).order_by(CHOICES.c.time.desc())
-    with store.transaction() as database:
+    with store.transaction(patience_s=EVERYONES_S) as database:
         rows = database.execute(latest.limit(RETRAINED_ON)).all()
         answers = sql.select(FEEDBACK).where(FEEDBACK.c.choice_id.is_not(None))
         # A rating says more than "cooked", whichever came first.
@@ -124,4 +129,4 @@ def replace(store: Store, version: str, weights: bytes, now: float) -> None:
 
 
 def _event(row: sql.Row[Any]) -> Event:
-    return Event(DIGEST_JSON.validate_json(row.digest), row.outcome, row.rating, row.time)
+    return Event(DIGEST_JSON.validate_json(row.digest), row.outcome, row.rating, row.time, row.mood)

@@ -2,7 +2,7 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -53,9 +53,10 @@ class Library:
                     self._shelves[home.kitchen] = home.shelf_version, shelf
         return shelf
 
-    def forget(self, kitchen: str) -> None:
+    def forget_all_but(self, kitchens: Collection[str]) -> None:
         with self._lock:
-            self._shelves.pop(kitchen, None)
+            for kitchen in self._shelves.keys() - set(kitchens):
+                del self._shelves[kitchen]
 
     def add(self, kitchen: str, recipes: Sequence[Recipe], check: Callable[[], None]) -> Imported:
         home = self._store.home(kitchen)
@@ -67,11 +68,12 @@ class Library:
         added = unknown = 0
         for ids in _batches(list(distinct)):
             check()
-            stored = self.recipes(kitchen, [each for each in ids if each in had])
-            # A second copy may bring a note that names an allergen.
-            merged = without_duplicates([*stored.values(), *(distinct[each] for each in ids)])
-            changed = [each for each in merged if stored.get(identity(each)) != each]
-            new = [each for each in self._write(home, changed) if each.id not in had]
+            with self._store.turn(f"recipes {kitchen}"):
+                stored = self.recipes(kitchen, ids)
+                # A second copy may bring a note that names an allergen.
+                merged = without_duplicates([*stored.values(), *(distinct[each] for each in ids)])
+                changed = [each for each in merged if stored.get(identity(each)) != each]
+                new = [each for each in self._write(home, changed) if each.id not in stored]
             added += len(new)
             unknown += sum(not each.fully_known for each in new)
         return Imported(added, unknown)

@@ -26,6 +26,8 @@ from mirepoix_policy.exporting import files_of
 from mirepoix_policy.formats import Unreadable
 from mirepoix_policy.home import Home
 from mirepoix_policy.households import taught_in
+from mirepoix_policy.listing import described
+from mirepoix_policy.moods import NotingMoods
 from mirepoix_policy.needs import check_names
 from mirepoix_policy.pantry import keys_of
 from mirepoix_policy.ranking import RankingSettings
@@ -61,6 +63,7 @@ class PolicyService(Service):
         self.handlers = {
             "policy-detections": Looking(lambda: self._cook, host.clock),
             "policy-words": Listening(lambda: self._cook),
+            "policy-moods": NotingMoods(lambda: self._cook.store, host.kitchens),
         }
 
     def load(self) -> None:
@@ -243,6 +246,13 @@ class PolicyService(Service):
     @needs(READ)
     def get_plan(self, request: rpc.GetPlanRequest, call: Call) -> rpc.GetPlanResponse:
         return rpc.GetPlanResponse(plan=self._cook.plan(_kitchen(request.kitchen, call))[0])
+
+    @needs(READ)
+    def list_policies(
+        self, request: rpc.ListPoliciesRequest, call: Call
+    ) -> rpc.ListPoliciesResponse:
+        version = self._cook.ranker().model.version
+        return rpc.ListPoliciesResponse(models=[described(self._host.weights, version)])
 
     def retrain(self, request: rpc.RetrainRequest, call: Call) -> rpc.RetrainResponse:
         replaced, verdict = self._cook.retrain()

@@ -8,8 +8,10 @@ from uuid import uuid4
 
 import sqlalchemy as sql
 
-from mirepoix.errors import NotFoundError, UnavailableError
-from mirepoix.storage import open_database, scrub
+from mirepoix.database_settings import DatabaseSettings
+from mirepoix.errors import NotFoundError
+from mirepoix.schemas import Schema
+from mirepoix.storage import Storage
 from mirepoix.v1.household_pb2 import Household, Pantry, Plan
 from mirepoix.v1.recommendation_pb2 import Recommendation
 from mirepoix_policy.home import Home
@@ -24,8 +26,9 @@ def _table(name: str, columns: str) -> sql.TableClause:
 HOUSEHOLDS = _table("households", f"kitchen shelf_version choices_made {' '.join(_MESSAGES)}")
 RECIPES = _table("recipes", "kitchen id recipe digest reader")
 CHOICES = _table("choices", "id kitchen time recipe_id probability log")
-FEEDBACK = _table("feedback", "kitchen id time choice_id digest outcome rating")
+FEEDBACK = _table("feedback", "kitchen id time choice_id digest outcome rating mood mood_time")
 POLICIES = _table("policies", "time replaces weights")
+LAST_ERASURE = _table("last_household_erasure", "id")
 
 
 @dataclass(frozen=True)
@@ -36,20 +39,9 @@ class Change:
     database: sql.Connection
 
 
-class Store:
-    def __init__(self, folder: Path) -> None:
-        self._engine = open_database(folder, "policy", Path(__file__).parent / "migrations")
-
-    def close(self) -> None:
-        self._engine.dispose()
-
-    @contextmanager
-    def transaction(self) -> Iterator[sql.Connection]:
-        try:
-            with self._engine.begin() as database:
-                yield database
-        except sql.exc.OperationalError as error:
-            raise UnavailableError(f"the database failed: {error.orig}") from error
+class Store(Storage):
+    def __init__(self, folder: Path, settings: DatabaseSettings) -> None:
+        super().__init__(folder, settings, Schema("policy", Path(__file__).parent / "migrations"))
 
     def kitchens(self, start: str = "") -> list[str]:
         kitchen = HOUSEHOLDS.c.kitchen
@@ -70,9 +62,7 @@ class Store:
     @contextmanager
     def changing(self, kitchen: str, *, create: bool = False) -> Iterator[Change]:
         update = sql.update(HOUSEHOLDS).where(HOUSEHOLDS.c.kitchen == kitchen)
-        with self.transaction() as database:
-            # Writing first takes the lock, so two changes cannot both start from one state.
-            database.execute(update.values(kitchen=kitchen))
+        with self.transaction(_lock_of(kitchen)) as database:
             if not (home := _home(database, kitchen)):
                 if not create:
                     raise _no_household(kitchen)
@@ -82,10 +72,21 @@ class Store:
             database.execute(update.values(_row(home)))
 
     def erase(self, kitchen: str) -> None:
-        with self.transaction() as database:
+        with self.transaction(_lock_of(kitchen), "erasing households") as database:
+            database.execute(sql.delete(LAST_ERASURE))
+            database.execute(sql.insert(LAST_ERASURE).values(id=uuid4().hex))
             for table in (HOUSEHOLDS, RECIPES, CHOICES, FEEDBACK):
                 database.execute(sql.delete(table).where(table.c.kitchen == kitchen))
-        scrub(self._engine)
+        self.scrub()
+
+    def last_erasure(self) -> str | None:
+        """It changes whenever any replica erases a household."""
+        with self.transaction() as database:
+            return database.scalar(sql.select(LAST_ERASURE.c.id))
+
+
+def _lock_of(kitchen: str) -> str:
+    return f"household {kitchen}"
 
 
 def _home(database: sql.Connection, kitchen: str) -> Home | None:

@@ -1,12 +1,14 @@
 """On the bus: what cameras see, and what is said in the kitchen."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from datetime import date
 
 import numpy as np
 from cachetools import TTLCache
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
+from mirepoix.errors import UnavailableError
 from mirepoix.messages import seconds, timestamp
 from mirepoix.names import name_key
 from mirepoix.runner.service import Handler
@@ -30,6 +32,7 @@ ALLERGEN_SCORE = 0.3
 PANTRY_SCORE = 0.5
 REPEAT_S = 60
 ADVICE_S = 10
+FOLLOW_S = 5
 
 
 class Listening(Handler[Observation]):
@@ -37,6 +40,7 @@ class Listening(Handler[Observation]):
 
     def __init__(self, cook: Callable[[], Cook]) -> None:
         self._cook = cook
+        self._followed_time = 0.0
 
     def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
         if message.late:
@@ -52,7 +56,11 @@ class Listening(Handler[Observation]):
             yield Outgoing(topics.RECOMMENDATIONS, kitchen, exchange.answer())
 
     def tick(self, now: float) -> Iterable[Outgoing]:
-        self._cook().crowds.refresh(now)
+        if abs(now - self._followed_time) >= FOLLOW_S:
+            self._followed_time = now
+            with suppress(UnavailableError):
+                self._cook().follow_erasures()
+                self._cook().crowds.refresh(now)
         return ()
 
 

@@ -19,7 +19,7 @@ from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.gateway_service_pb2 import ListExplanationsRequest
 from mirepoix_cli.gateways import Stored
-from mirepoix_gateway.explanations import Explanations
+from mirepoix_gateway.explanations import StoringExplanations
 from mirepoix_gateway.service import GatewayService
 from mirepoix_gateway.settings import GatewaySettings
 from tests.support import eventually
@@ -111,8 +111,8 @@ def test_an_earlier_database_opens_whole_and_takes_explanations(tmp_path, schema
 
 
 def test_alerts_flow_while_explanations_are_stuck(monkeypatch):
-    freed, add = threading.Event(), Explanations.add
-    monkeypatch.setattr(Explanations, "add", lambda *given: freed.wait(60) and add(*given))
+    freed, handle = threading.Event(), StoringExplanations.handle
+    monkeypatch.setattr(StoringExplanations, "handle", lambda *it: freed.wait(60) and handle(*it))
     with serving("gateway", "guard") as (server, api):
         bus, large = server._services["gateway"]._host.bus, explanation("a", picture=bytes(8 * MIB))
         for _ in range(3 * MAX_BYTES // large.ByteSize()):

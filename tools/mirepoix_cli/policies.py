@@ -68,6 +68,7 @@ def any_policy(
         paths.made_home(),
         kitchens=Kitchens(kitchens_in(settings.kitchens, settings.mappings)),
         weights=settings.models.weights(),
+        database=settings.database,
     )
     with closing(SERVICES.create("policy", settings.services.get("policy"), "policy", host)) as own:
         own.load()

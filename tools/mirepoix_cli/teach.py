@@ -214,7 +214,8 @@ def models_with_lessons(
     settings: "Settings", server: str | None, kitchen: str
 ) -> Iterator["Models"]:
     """As `models_for`. With a kitchen, and a home that has a database, they use what it taught."""
-    stored = kitchen and not server and any(paths.home().glob("mirepoix.sqlite3"))
+    has_database = settings.database.url or any(paths.home().glob("mirepoix.sqlite3"))
+    stored = kitchen and not server and has_database
     with _local(settings, paths.home()) if stored else models_for(settings, server) as models:
         yield models
 

@@ -1,5 +1,5 @@
 """Alembic's entry into these migrations."""
 
-from mirepoix.storage import run_migrations
+from mirepoix.schemas import run_migrations
 
 run_migrations()

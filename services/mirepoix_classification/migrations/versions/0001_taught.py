@@ -3,6 +3,8 @@
 import sqlalchemy as sql
 from alembic import op
 
+from mirepoix.schemas import INT64, NAME
+
 revision = "0001"
 down_revision = None
 
@@ -10,13 +12,13 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "taught_kitchens",
-        sql.Column("kitchen", sql.String, primary_key=True),
+        sql.Column("kitchen", NAME, primary_key=True),
         sql.Column("revision", sql.String, nullable=False),
     )
     op.create_table(
         "taught_labels",
-        sql.Column("kitchen", sql.String, primary_key=True),
-        sql.Column("key", sql.String, primary_key=True),
+        sql.Column("kitchen", NAME, primary_key=True),
+        sql.Column("key", NAME, primary_key=True),
         sql.Column("names", sql.JSON, nullable=False),
         sql.Column("kind", sql.String, nullable=False),
         sql.Column("encoder", sql.LargeBinary, nullable=False),
@@ -24,9 +26,9 @@ def upgrade() -> None:
     )
     op.create_table(
         "taught_photos",
-        sql.Column("id", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True),
-        sql.Column("kitchen", sql.String, nullable=False),
-        sql.Column("key", sql.String, nullable=False),
+        sql.Column("id", INT64, primary_key=True),
+        sql.Column("kitchen", NAME, nullable=False),
+        sql.Column("key", NAME, nullable=False),
         sql.Column("digest", sql.String, nullable=False),
         sql.Column("encoder", sql.LargeBinary, nullable=False),
         sql.Column("views", sql.Integer, nullable=False),
@@ -37,7 +39,7 @@ def upgrade() -> None:
     )
     op.create_table(
         "taught_heads",
-        sql.Column("kitchen", sql.String, primary_key=True),
+        sql.Column("kitchen", NAME, primary_key=True),
         sql.Column("basis", sql.String, primary_key=True),
         sql.Column("revision", sql.String, nullable=False),
         sql.Column("card", sql.String),

@@ -3,6 +3,8 @@
 import sqlalchemy as sql
 from alembic import op
 
+from mirepoix.schemas import INT64, NAME
+
 revision = "0001"
 down_revision = None
 
@@ -10,12 +12,10 @@ down_revision = None
 def upgrade() -> None:
     op.create_table(
         "alerts",
-        sql.Column(
-            "cursor", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True
-        ),
-        sql.Column("incident_id", sql.String, nullable=False),
-        sql.Column("sequence", sql.Integer, nullable=False),
-        sql.Column("kitchen", sql.String, nullable=False),
+        sql.Column("cursor", INT64, primary_key=True),
+        sql.Column("incident_id", NAME, nullable=False),
+        sql.Column("sequence", INT64, nullable=False),
+        sql.Column("kitchen", NAME, nullable=False),
         sql.Column("cleared", sql.Boolean, nullable=False),
         sql.Column("message", sql.LargeBinary, nullable=False),
         sql.UniqueConstraint("incident_id", "sequence", name="alerts_transition"),

@@ -3,12 +3,12 @@
 import sqlalchemy as sql
 from alembic import op
 
+from mirepoix.schemas import INT64, NAME
 from mirepoix.v1.alert_pb2 import Alert
 
 revision = "0002"
 down_revision = "0001"
 
-_CURSOR = sql.BigInteger().with_variant(sql.Integer, "sqlite")
 _LATEST = """
     SELECT incident_id, kitchen, sequence, cursor, cleared, message FROM alerts AS one
     WHERE sequence = (SELECT max(sequence) FROM alerts WHERE incident_id = one.incident_id)
@@ -18,9 +18,9 @@ _LATEST = """
 def upgrade() -> None:
     incidents = op.create_table(
         "incidents",
-        sql.Column("id", sql.String, primary_key=True),
-        sql.Column("kitchen", sql.String, nullable=False),
-        sql.Column("sequence", sql.Integer, nullable=False),
+        sql.Column("id", NAME, primary_key=True),
+        sql.Column("kitchen", NAME, nullable=False),
+        sql.Column("sequence", INT64, nullable=False),
         sql.Column("cursor", sql.BigInteger, nullable=False),
         sql.Column("clear_time", sql.Double),
         sql.Column("inherited", sql.Boolean, nullable=False),
@@ -43,10 +43,10 @@ def upgrade() -> None:
 
     op.create_table(
         "false_alarms",
-        sql.Column("cursor", _CURSOR, primary_key=True),
-        sql.Column("incident_id", sql.String, nullable=False),
-        sql.Column("sequence", sql.Integer, nullable=False),
-        sql.Column("kitchen", sql.String, nullable=False),
+        sql.Column("cursor", INT64, primary_key=True),
+        sql.Column("incident_id", NAME, nullable=False),
+        sql.Column("sequence", INT64, nullable=False),
+        sql.Column("kitchen", NAME, nullable=False),
         sql.Column("message", sql.LargeBinary, nullable=False),
         sql.UniqueConstraint("incident_id", "sequence", name="false_alarms_transition"),
         sqlite_autoincrement=True,
@@ -55,12 +55,12 @@ def upgrade() -> None:
 
     op.create_table(
         "audit",
-        sql.Column("cursor", _CURSOR, primary_key=True),
-        sql.Column("key", sql.String, nullable=False),
+        sql.Column("cursor", INT64, primary_key=True),
+        sql.Column("key", NAME, nullable=False),
         sql.Column("time", sql.Double, nullable=False),
         sql.Column("actor", sql.String, nullable=False),
         sql.Column("action", sql.String, nullable=False),
-        sql.Column("kitchen", sql.String, nullable=False),
+        sql.Column("kitchen", NAME, nullable=False),
         sql.Column("subject", sql.String, nullable=False),
         sql.Column("changes", sql.JSON, nullable=False),
         sql.Column("applied", sql.Boolean, nullable=False),

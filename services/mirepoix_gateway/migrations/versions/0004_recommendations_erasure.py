@@ -3,6 +3,8 @@
 import sqlalchemy as sql
 from alembic import op
 
+from mirepoix.schemas import INT64, NAME
+
 revision = "0004"
 down_revision = "0003"
 
@@ -11,12 +13,10 @@ def upgrade() -> None:
     table = "recipe_explanations"
     op.create_table(
         table,
-        sql.Column(
-            "cursor", sql.BigInteger().with_variant(sql.Integer, "sqlite"), primary_key=True
-        ),
+        sql.Column("cursor", INT64, primary_key=True),
         sql.Column("recommendation_id", sql.String, nullable=False),
         sql.Column("recipe_id", sql.String, nullable=False),
-        sql.Column("kitchen", sql.String, nullable=False),
+        sql.Column("kitchen", NAME, nullable=False),
         sql.Column("create_time", sql.Double, nullable=False),
         sql.Column("message", sql.LargeBinary, nullable=False),
         sql.UniqueConstraint("recommendation_id", "recipe_id", "kitchen", name=f"{table}_recipe"),
@@ -27,7 +27,7 @@ def upgrade() -> None:
     op.create_index("incidents_by_kitchen", "incidents", ["kitchen"])
     op.create_table(
         "erased_incidents",
-        sql.Column("id", sql.String, primary_key=True),
+        sql.Column("id", NAME, primary_key=True),
         sql.Column("drop_time", sql.Double),
     )
     op.create_index("erased_incidents_by_time", "erased_incidents", ["drop_time"])

@@ -3,8 +3,8 @@
 import sqlalchemy as sql
 from alembic import op
 
-revision = "0002"
-down_revision = "0001"
+revision = "0001.2"
+down_revision = "0001.1"
 
 
 def upgrade() -> None:
