@@ -39,7 +39,8 @@ from tests.support.servers import ROOT, ROOT_SECRET, certificates, serving, toke
 SERVICES = "gateway", "guard", "sensor", "fusion", "classification"
 NEEDS = {
     "read": "Watch ListAlerts ListExplanations GetStatus ListFalseAlarms ListKitchens "
-    "ListEncoders ListHeads ListTaught WatchKitchen ListKitchenSummaries ListFieldChoices",
+    "ListEncoders ListHeads ListTaught WatchKitchen ListKitchenSummaries ListFieldChoices "
+    "ListFusions",
     "send": "Ingest Encode EncodeStream Fuse Classify Feel",
     "read send": "Acknowledge Snooze",
     "administer": "StartDrill ForgetSensors ListAuditEntries ApplyKitchens DeleteKitchens "

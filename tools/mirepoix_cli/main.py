@@ -15,6 +15,7 @@ from mirepoix_cli import (
     dead_letters,
     demo,
     explain,
+    feel,
     health,
     household,
     incidents,
@@ -29,6 +30,7 @@ from mirepoix_cli import (
     serve,
     settings,
     status,
+    storage,
     suggest,
     teach,
     tokens,
@@ -68,6 +70,10 @@ for command in (
     lab.evaluate,
     health.health,
     settings.settings,
+    feel.feel,
+    storage.migrate,
+    storage.backup,
+    storage.restore,
 ):
     app.command()(command)
 app.add_typer(household.app, name="household")

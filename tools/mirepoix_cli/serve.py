@@ -47,7 +47,7 @@ def serve(
             "so this one guards nothing"
         )
     names = services or SERVICES.names()
-    for each in checked(settings) if _WITH_MODELS & set(names) else ():
+    for each in checked(settings, names) if _WITH_MODELS & set(names) else ():
         structlog.get_logger().warning(
             "left out", model=each.name, loses=each.purpose, cause=each.left_out
         )
