@@ -14,6 +14,7 @@ from mirepoix.linear_head import LinearHead
 from mirepoix.options import Options
 from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
+from mirepoix.senses.transcriber import SPEECH, Transcriber
 from mirepoix.senses.waves import decode, loudness_db, windows
 from mirepoix.v1.embedding_pb2 import NOVELTY_QUIET
 from mirepoix.v1.encoder_service_pb2 import Encoding
@@ -21,7 +22,6 @@ from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import Floats
 from mirepoix.weights import SHIPPED, Weights
-from mirepoix_audio.transcriber import SPEECH, Transcriber
 
 
 class AudioService(EncoderService[Floats]):

@@ -15,12 +15,13 @@ from mirepoix.vectors import Floats
 class WhisperEncoder:
     Settings = Options
     version = WHISPER_ENCODER.version
+    network = WHISPER_FEATURES
 
     def __init__(self, settings: Options, host: Host) -> None:
         self._inference = host.inference
 
     def load(self) -> None:
-        self._session = self._inference.load(WHISPER_FEATURES)
+        self._session = self._inference.load(self.network)
         self._log_mel = LogMel(self._session.assets)
 
     def encode(self, inputs: Sequence[Floats]) -> Floats:

@@ -25,6 +25,7 @@ class SiglipEncoder:
         )
 
     version = SIGLIP_ENCODER.version
+    in_floats, in_int8 = SIGLIP_IMAGE, SIGLIP_IMAGE_INT8
 
     def __init__(self, settings: Settings, host: Host) -> None:
         self._inference = host.inference
@@ -33,13 +34,13 @@ class SiglipEncoder:
         if settings.precision == "auto":
             self.ranges = of_weights(INT8_RANGES, "part", host.weights, SHIPPED)
             self.ranges.purpose = "faster vision, in int8"
-            self.ranges.version = "" if self.ranges.left_out else SIGLIP_IMAGE_INT8.version
+            self.ranges.version = "" if self.ranges.left_out else self.in_int8.version
 
     def load(self) -> None:
         int8 = self.ranges is not None and not self.ranges.left_out
         if int8 and not self._inference.has_exact_int8():
             int8, self.ranges = False, None
-        self._session = self._inference.load(SIGLIP_IMAGE_INT8 if int8 else SIGLIP_IMAGE)
+        self._session = self._inference.load(self.in_int8 if int8 else self.in_floats)
 
     def encode(self, inputs: Sequence[Image.Image]) -> Floats:
         return self._session.run({"pixels": pixels(inputs)})[0]

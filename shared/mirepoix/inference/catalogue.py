@@ -7,7 +7,7 @@ from mirepoix.inference import Backbone, Network
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.weights import version_of
 
-BackboneName = Literal["siglip2", "whisper", "minilm", "roberta", "mobilenetv3"]
+BackboneName = Literal["siglip2", "whisper", "whisper-small", "minilm", "roberta", "mobilenetv3"]
 
 SIGLIP = Backbone(
     "siglip2",
@@ -25,6 +25,15 @@ WHISPER = Backbone(
     ("config.json", "generation_config.json", "preprocessor_config.json", "tokenizer.json"),
     "Apache-2.0",
 )
+WHISPER_SMALL = Backbone(
+    "whisper-small",
+    "openai/whisper-small",
+    "973afd24965f72e36ca33b3055d56a652f456b4d",
+    "1d7734884874f1a1513ed9aa760a4f8e97aaa02fd6d93a3a85d27b2ae9ca596b",
+    ("config.json", "preprocessor_config.json"),
+    "Apache-2.0",
+)
+"""Only emotion in voices needs it."""
 MINILM = Backbone(
     "minilm",
     "sentence-transformers/all-MiniLM-L6-v2",
@@ -51,16 +60,23 @@ MOBILENET = Backbone(
 )
 """Only training needs it, to start RGBNet."""
 
-BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)}
+BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)} | {
+    "whisper-voice": WHISPER_SMALL
+}
 """By the name of the encoder that runs it."""
 
 SIGLIP_IMAGE = Network("siglip2-image", "1", SIGLIP, "mirepoix.networks.siglip:image")
 SIGLIP_IMAGE_INT8 = Network(
     "siglip2-image-int8", "1", SIGLIP, "mirepoix.networks.siglip:image_int8"
 )
+SIGLIP_FACE = Network("siglip2-face", "1", SIGLIP, "mirepoix.networks.siglip:face")
+SIGLIP_FACE_INT8 = Network("siglip2-face-int8", "1", SIGLIP, "mirepoix.networks.siglip:face_int8")
 SIGLIP_TEXT = Network("siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text")
 WHISPER_FEATURES = Network(
     "whisper-features", "1", WHISPER, "mirepoix.networks.whisper:features", lengths=(1, 750)
+)
+WHISPER_VOICE = Network(
+    "whisper-voice", "1", WHISPER_SMALL, "mirepoix.networks.whisper:voice", lengths=(1, 750)
 )
 WHISPER_LISTENER = Network("whisper-listener", "1", WHISPER, "mirepoix.networks.whisper:listener")
 WHISPER_WRITER = Network(

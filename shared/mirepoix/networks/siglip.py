@@ -12,6 +12,7 @@ from mirepoix.networks.quantise import quantise
 from mirepoix.weights import SHIPPED
 
 INT8_RANGES = SHIPPED / "siglip2-int8.safetensors"
+FACE_FROM_LAYER = 8
 
 
 class ImageTower(nn.Module):
@@ -38,6 +39,19 @@ class ImageTower(nn.Module):
         return nn.functional.normalize(self.tower.head(self.tower.post_layernorm(states)).float())
 
 
+class FaceTower(ImageTower):
+    """The picture's vector, and the last four layers' mean states about the eyes and the mouth."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        states, kept = self.patches(pixels, FACE_FROM_LAYER), []
+        for layer in self.tower.encoder.layers[FACE_FROM_LAYER:]:
+            states = layer(states, None)
+            kept.append(nn.functional.layer_norm(states, states.shape[-1:]))
+        grid = torch.stack(kept).mean(0).unflatten(1, (14, 14))
+        eyes, mouth = grid[:, 2:8, 2:12].mean((1, 2)), grid[:, 8:, 4:10].mean((1, 2))
+        return torch.cat([self.finish(states, len(self.tower.encoder.layers)), eyes, mouth], 1)
+
+
 def _scaled(pixels: Tensor) -> Tensor:
     return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
 
@@ -51,15 +65,23 @@ class TextTower(nn.Module):
         return nn.functional.normalize(self.tower(input_ids=tokens).pooler_output)
 
 
-def image(backbone: Path) -> Export:
+def image(backbone: Path, tower: type[ImageTower] = ImageTower) -> Export:
     pixels = torch.zeros(2, 224, 224, 3, dtype=torch.uint8)
-    return Export(ImageTower(backbone), {"pixels": pixels}, {"pixels": [0]})
+    return Export(tower(backbone), {"pixels": pixels}, {"pixels": [0]})
 
 
-def image_int8(backbone: Path) -> Export:
-    export = image(backbone)
+def image_int8(backbone: Path, tower: type[ImageTower] = ImageTower) -> Export:
+    export = image(backbone, tower)
     quantise(export.module, load_file(INT8_RANGES))
     return export
+
+
+def face(backbone: Path) -> Export:
+    return image(backbone, FaceTower)
+
+
+def face_int8(backbone: Path) -> Export:
+    return image_int8(backbone, FaceTower)
 
 
 def text(backbone: Path) -> Export:

@@ -1,4 +1,4 @@
-"""Whisper as three networks: features of any sound, and the two halves of transcription."""
+"""Whisper as networks: features of any sound or of a voice, and the halves of transcription."""
 
 import io
 import json
@@ -13,6 +13,8 @@ from mirepoix.networks.export import Export
 
 FEATURE_LAYERS = 2
 """Later layers keep the words and drop the sound: they score lower on kitchen sounds."""
+VOICE_LAYERS = 3, 8
+"""The first and the last, of Whisper small's twelve."""
 HEADS, HEAD_WIDTH = 8, 64
 
 
@@ -27,17 +29,33 @@ class Features(nn.Module):
         self.encoder = WhisperModel.from_pretrained(backbone).encoder
 
     def forward(self, mel: Tensor) -> Tensor:
+        frames = self.frames(mel, 0, FEATURE_LAYERS)
+        return torch.cat([*_mean_and_spread(frames), frames.amax(1)], 1)
+
+    def frames(self, mel: Tensor, first: int, last: int) -> Tensor:
+        """Those layers' normalised states, side by side. The stem is layer 0."""
         encoder, gelu = self.encoder, nn.functional.gelu
         states = gelu(encoder.conv2(gelu(encoder.conv1(mel)))).transpose(1, 2)
         stages = [states]
         states = states + encoder.embed_positions(torch.arange(states.shape[1]))
-        for layer in encoder.layers[:FEATURE_LAYERS]:
+        for layer in encoder.layers[:last]:
             states = layer(states, None)
             stages.append(states)
-        frames = torch.cat([nn.functional.layer_norm(each, each.shape[-1:]) for each in stages], 2)
-        mean = frames.mean(1, keepdim=True)
-        spread = (frames - mean).square().mean(1).sqrt()
-        return torch.cat([mean[:, 0], spread, frames.amax(1)], 1)
+        return torch.cat(
+            [nn.functional.layer_norm(each, each.shape[-1:]) for each in stages[first:]], 2
+        )
+
+
+class Voice(Features):
+    """The mean and spread of the middle layers, which hold how something is said."""
+
+    def forward(self, mel: Tensor) -> Tensor:
+        return torch.cat(_mean_and_spread(self.frames(mel, *VOICE_LAYERS)), 1)
+
+
+def _mean_and_spread(frames: Tensor) -> tuple[Tensor, Tensor]:
+    mean = frames.mean(1, keepdim=True)
+    return mean[:, 0], (frames - mean).square().mean(1).sqrt()
 
 
 class Listener(nn.Module):
@@ -123,6 +141,12 @@ def features(backbone: Path) -> Export:
         {"mel": torch.zeros(2, 80, 500)},
         {"mel": [0, 2]},
         _mel_filters(backbone),
+    )
+
+
+def voice(backbone: Path) -> Export:
+    return Export(
+        Voice(backbone), {"mel": torch.zeros(2, 80, 500)}, {"mel": [0, 2]}, _mel_filters(backbone)
     )
 
 

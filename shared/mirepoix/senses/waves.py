@@ -83,6 +83,13 @@ def moment_powers(wave: Floats) -> Floats:
     return powers
 
 
+def trimmed(wave: Floats) -> Floats:
+    """Without the ends that are 30 dB under the loudest moment, but for 150 ms of each."""
+    powers = moment_powers(wave)
+    loud = np.flatnonzero(powers >= powers.max() / 1000)
+    return wave[max(0, loud[0] - 3) * _MOMENT : (loud[-1] + 4) * _MOMENT]
+
+
 def loudness_db(wave: Floats) -> float:
     """The loudest 50 ms, in dB under full scale, so that one short beep counts."""
     return 10 * math.log10(float(moment_powers(wave).max()) + 1e-20)

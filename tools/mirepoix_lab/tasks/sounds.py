@@ -6,8 +6,8 @@ import numpy as np
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.linear_head import LinearHead
+from mirepoix.senses.transcriber import SPEECH
 from mirepoix.senses.waves import RATE, WINDOW_S
-from mirepoix_audio.transcriber import SPEECH
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import class_folders
 from mirepoix_lab.fitting import fit

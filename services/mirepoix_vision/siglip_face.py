@@ -1,0 +1,47 @@
+"""The default encoder for emotion in a cropped face."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from mirepoix.host import Host
+from mirepoix.inference.catalogue import SIGLIP_FACE, SIGLIP_FACE_INT8
+from mirepoix.vectors import Floats
+from mirepoix.weights import Tensors, read_tensors, version_of
+from mirepoix_vision.siglip import SiglipEncoder
+
+NAME = "siglip2-face"
+_SIDE = 224
+
+
+class FaceStates(SiglipEncoder):
+    """What SigLIP makes of a face and its mirror image, averaged."""
+
+    version = SIGLIP_FACE.version
+    in_floats, in_int8 = SIGLIP_FACE, SIGLIP_FACE_INT8
+
+    def encode(self, inputs: Sequence[Image.Image]) -> Floats:
+        large = [face.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC) for face in inputs]
+        return (super().encode(large) + super().encode([ImageOps.mirror(f) for f in large])) / 2
+
+
+class SiglipFaceEncoder(FaceStates):
+    """Those states along the directions in which the training faces differ most."""
+
+    def __init__(self, settings: FaceStates.Settings, host: Host) -> None:
+        super().__init__(settings, host)
+        self._folder = host.weights.require(NAME)
+        self.version = version_of(self._folder, NAME)
+
+    def load(self) -> None:
+        super().load()
+        self._tensors = read_tensors(self._folder, NAME)
+
+    def encode(self, inputs: Sequence[Image.Image]) -> Floats:
+        return projected(super().encode(inputs), self._tensors)
+
+
+def projected(states: Floats, tensors: Tensors) -> Floats:
+    vectors: Floats = np.einsum("nw,cw->nc", states - tensors["mean"], tensors["directions"])
+    return vectors
