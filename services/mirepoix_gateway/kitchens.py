@@ -1,6 +1,5 @@
 """Setting up kitchens through the API. All are checked before any is written."""
 
-import threading
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -12,11 +11,16 @@ from mirepoix.access import Caller
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError
 from mirepoix.host import Host
+from mirepoix.kitchens.index import LITERAL_STAR, key_of
 from mirepoix.kitchens.settings import check_claims, check_kitchen, limits_of, mapping_fields
-from mirepoix.names import MAX_NAME
+from mirepoix.names import MAX_NAME, check_name
 from mirepoix.settings import check_limits
-from mirepoix.v1.gateway_service_pb2 import ApplyKitchensRequest, DeleteKitchensRequest
-from mirepoix.v1.kitchen_pb2 import Kitchen
+from mirepoix.v1.gateway_service_pb2 import (
+    ApplyKitchensRequest,
+    DeleteKitchensRequest,
+    MapFieldRequest,
+)
+from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
 from mirepoix_gateway.audit import Action, Audit
 from mirepoix_gateway.claims import Claims
 from mirepoix_gateway.intake import summary
@@ -34,7 +38,6 @@ class KitchenManager:
         self._kitchens = host.kitchens
         self._audit = audit
         self._max_kitchens = max_kitchens
-        self._writing = threading.Lock()
 
     def apply(self, request: ApplyKitchensRequest, caller: Caller) -> list[str]:
         actor = caller.actor(request.actor)
@@ -42,26 +45,31 @@ class KitchenManager:
         caller.check_kitchens(*(kitchen.name for kitchen in request.kitchens))
         self._check_each(request.kitchens)
         check_claims(request.kitchens)
-        given = {kitchen.name: kitchen for kitchen in request.kitchens}
-        with self._writing:
-            managed, before = self._current()
-            if caller.kitchens is not None:
-                claims = Claims(before.values())
-                for kitchen in given.values():
-                    claims.check_covered(kitchen)
-            after = {**before, **given}
-            if len(after) > len(before):
-                self._check_count(len(after))
-            changed = [name for name, kitchen in given.items() if kitchen != before.get(name)]
-            if not request.validate_only:
-                written = {name: each for name, each in given.items() if each != managed.get(name)}
-                self._write(actor, "set-kitchen", written, before, after)
-        return changed
+        with self._audit.turn("kitchens"):
+            return self._set(request.kitchens, caller, actor, write=not request.validate_only)
+
+    def map_field(self, request: MapFieldRequest, caller: Caller) -> bool:
+        """True if the kitchen is in the settings file too, which then no longer counts."""
+        actor = caller.actor(request.actor)
+        check_name("kitchen", request.kitchen, required=True)
+        caller.check_kitchens(request.kitchen)
+        added = FieldMapping()
+        added.CopyFrom(request.mapping)
+        added.device = added.device.replace("*", LITERAL_STAR)
+        with self._audit.turn("kitchens"):
+            kitchen = Kitchen(name=request.kitchen)
+            kitchen.MergeFrom(self._current()[1].get(request.kitchen, Kitchen()))
+            others = [each for each in kitchen.mappings if key_of(each) != key_of(added)]
+            kitchen.ClearField("mappings")
+            kitchen.mappings.extend([*others, added])
+            self._check_each([kitchen])
+            self._set([kitchen], caller, actor, write=True)
+        return request.kitchen in self._kitchens.configured
 
     def delete(self, request: DeleteKitchensRequest, caller: Caller) -> None:
         actor = caller.actor(request.actor)
         caller.check_kitchens(*request.names)
-        with self._writing:
+        with self._audit.turn("kitchens"):
             managed, before = self._current()
             for name in request.names:
                 if name in managed:
@@ -85,6 +93,24 @@ class KitchenManager:
         configured = self._kitchens.configured.items()
         if replaced := [name for name, kitchen in configured if kitchen != in_force[name]]:
             log.warning("the API's set-up replaces the settings file's", kitchens=summary(replaced))
+
+    def _set(
+        self, kitchens: Sequence[Kitchen], caller: Caller, actor: str, *, write: bool
+    ) -> list[str]:
+        """Returns the names of those that change. Call it in the writers' turn."""
+        given = {kitchen.name: kitchen for kitchen in kitchens}
+        managed, before = self._current()
+        if caller.kitchens is not None:
+            claims = Claims(before.values())
+            for kitchen in given.values():
+                claims.check_covered(kitchen)
+        after = {**before, **given}
+        if len(after) > len(before):
+            self._check_count(len(after))
+        if write:
+            written = {name: each for name, each in given.items() if each != managed.get(name)}
+            self._write(actor, "set-kitchen", written, before, after)
+        return [name for name, kitchen in given.items() if kitchen != before.get(name)]
 
     def _current(self) -> tuple[Mapping[str, Kitchen], Mapping[str, Kitchen]]:
         """Those from the API, and those in force."""
@@ -161,6 +187,7 @@ def _described(kitchen: Kitchen | None) -> dict[str, Any]:
     return {
         "time_zone": kitchen.time_zone or None,
         "groups": list(kitchen.groups) or None,
+        "emotion": kitchen.emotion or None,
         "limits": limits_of(kitchen),
         "mappings": mappings,
     }

@@ -3,6 +3,7 @@
 import uuid
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from mirepoix import paging
 from mirepoix.access import ADMINISTER, READ, SEND, needs
@@ -13,8 +14,10 @@ from mirepoix.names import check_name
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
+from mirepoix_gateway.field_choices import choices_for
 from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
+from mirepoix_gateway.live import watch_kitchen
 from mirepoix_gateway.settings import GatewaySettings
 
 MAX_OBSERVATIONS = 10_000
@@ -23,6 +26,7 @@ MAX_OBSERVATIONS = 10_000
 class GatewayService(Service):
     Settings = GatewaySettings
     contract = rpc.DESCRIPTOR.services_by_name["GatewayService"]
+    page = Path(__file__).parent / "page"
 
     def __init__(self, settings: GatewaySettings, host: Host) -> None:
         self._host = host
@@ -42,9 +46,11 @@ class GatewayService(Service):
         from mirepoix_gateway.status import Status
         from mirepoix_gateway.storing import Storing
         from mirepoix_gateway.tokens import TokenManager
+        from mirepoix_gateway.watching import Watching
 
-        self._database = Database(host.storage)
+        self._database = Database(host.storage, host.database)
         self._history = history = AlertHistory(self._database)
+        self._watching = Watching(host, history)
         self._audit = audit = Audit(self._database, host.clock)
         self._explanations = explanations = Explanations(self._database)
         self._status = Status(host, history, self._intake.unmapped)
@@ -63,9 +69,11 @@ class GatewayService(Service):
         if self._host.storage:
             self._kitchens.review()
             self._host.bus.table(topics.ERASURES)  # Or the first alert would wait for it.
+            self._watching.start()
 
     def close(self) -> None:
         if self._host.storage:
+            self._watching.close()
             self._database.close()
 
     @needs(SEND)
@@ -91,23 +99,14 @@ class GatewayService(Service):
 
     @needs(READ)
     def watch(self, request: rpc.WatchRequest, call: Call) -> Iterator[rpc.WatchResponse]:
-        scope = call.caller.scope(request.kitchen)
-        cursor = min(request.after_cursor, paging.LAST_CURSOR)
-        if not request.HasField("after_cursor"):
-            cursor = self._history.last_cursor()
-            for at, alert in self._history.open_incidents(scope):
-                if at <= cursor:
-                    yield rpc.WatchResponse(alert=alert, cursor=at)
-        if request.mark_start:
-            yield rpc.WatchResponse(cursor=cursor)
-        while True:
-            call.check()
-            writes = self._history.writes
-            stored = self._history.after(scope, cursor, paging.MAX_PAGE)
-            for cursor, alert in stored:
-                yield rpc.WatchResponse(alert=alert, cursor=cursor)
-            if not stored:
-                self._history.wait_for_write(writes, timeout_s=0.5)
+        return self._watching.stream(request, call.caller.scope(request.kitchen), call)
+
+    @needs(READ)
+    def watch_kitchen(
+        self, request: rpc.WatchKitchenRequest, call: Call
+    ) -> Iterator[rpc.WatchKitchenResponse]:
+        kitchen = _own_kitchen(request.kitchen, call)
+        return watch_kitchen(self._host.bus, self._intake.recent, kitchen, call)
 
     # It taps a home's camera and microphone.
     @needs(ADMINISTER)
@@ -131,6 +130,12 @@ class GatewayService(Service):
     @needs(READ)
     def get_status(self, request: rpc.GetStatusRequest, call: Call) -> rpc.GetStatusResponse:
         return self._status.page(request, call.caller.scope(request.kitchen))
+
+    @needs(READ)
+    def list_kitchen_summaries(
+        self, request: rpc.ListKitchenSummariesRequest, call: Call
+    ) -> rpc.ListKitchenSummariesResponse:
+        return self._status.summaries(request, call.caller.kitchens)
 
     # Neither a sensor's token nor a display's may quiet an alert.
     @needs(READ, SEND)
@@ -185,6 +190,19 @@ class GatewayService(Service):
     ) -> rpc.ApplyKitchensResponse:
         return rpc.ApplyKitchensResponse(changed=self._kitchens.apply(request, call.caller))
 
+    @needs(READ)
+    def list_field_choices(
+        self, request: rpc.ListFieldChoicesRequest, call: Call
+    ) -> rpc.ListFieldChoicesResponse:
+        return rpc.ListFieldChoicesResponse(choices=choices_for(request.reading))
+
+    @needs(ADMINISTER)
+    def map_field(self, request: rpc.MapFieldRequest, call: Call) -> rpc.MapFieldResponse:
+        replaces = self._kitchens.map_field(request, call.caller)
+        mapping = request.mapping
+        self._intake.unmapped.discard(request.kitchen, mapping.device, mapping.field)
+        return rpc.MapFieldResponse(replaces_settings_file=replaces)
+
     @needs(ADMINISTER)
     def delete_kitchens(
         self, request: rpc.DeleteKitchensRequest, call: Call
@@ -214,6 +232,7 @@ class GatewayService(Service):
         kitchen = _own_kitchen(request.kitchen, call)
         with self._audit.recording(call.caller.actor(request.actor), [Action("erase", kitchen)]):
             self._status.forget_fields(kitchen)
+            self._intake.recent.forget(kitchen)
             return self._eraser.erase(kitchen)
 
     @needs(ADMINISTER)

@@ -1,18 +1,26 @@
 """What each kitchen is protected against, then the open alerts, then the unmapped fields."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from google.protobuf.message import Message
 
 from mirepoix import paging
 from mirepoix.bus import topics
 from mirepoix.errors import InvalidInputError
+from mirepoix.heartbeat import last_beat
 from mirepoix.host import Host
+from mirepoix.messages import timestamp
 from mirepoix.v1.alert_pb2 import Alert
-from mirepoix.v1.gateway_service_pb2 import GetStatusRequest, GetStatusResponse
+from mirepoix.v1.gateway_service_pb2 import (
+    GetStatusRequest,
+    GetStatusResponse,
+    ListKitchenSummariesRequest,
+    ListKitchenSummariesResponse,
+)
 from mirepoix.v1.status_pb2 import KitchenStatus, UnmappedField
 from mirepoix_gateway.database import Scope
 from mirepoix_gateway.history import AlertHistory
+from mirepoix_gateway.summaries import summaries
 from mirepoix_gateway.unmapped import Unmapped
 
 
@@ -22,23 +30,38 @@ class Status:
         self._history = history
         self._unmapped = unmapped
         self._fields: list[UnmappedField] = []
-        self._minor: set[tuple[str, str, str]] = set()
 
     def page(self, request: GetStatusRequest, scope: Scope) -> GetStatusResponse:
         items, token = paging.page(request, self._items(request, scope))
         fields = [each for each in items if isinstance(each, UnmappedField)]
+        now = self._host.clock()
+        beat = last_beat(self._host.bus, now)
         return GetStatusResponse(
             kitchens=[each for each in items if isinstance(each, KitchenStatus)],
             open_alerts=[each for each in items if isinstance(each, Alert)],
-            unmapped_fields=[each for each in fields if _key(each) not in self._minor],
-            minor_fields=[each for each in fields if _key(each) in self._minor],
+            unmapped_fields=[each for each in fields if not each.minor],
+            minor_fields=[each for each in fields if each.minor],
             next_page_token=token,
+            guard_alive=beat is not None,
+            simulated=beat is not None and beat.simulated,
+            read_time=timestamp(now),
         )
+
+    def summaries(
+        self, request: ListKitchenSummariesRequest, scope: Scope
+    ) -> ListKitchenSummariesResponse:
+        heard = self._host.bus.table(topics.KITCHEN_STATUS).rows()
+        alerts = (alert for _, alert in self._history.open_incidents(scope))
+        return summaries(request, self._names(scope, heard), heard, alerts, self._host.kitchens)
 
     def forget_fields(self, kitchen: str) -> None:
         self._unmapped.forget(kitchen)
         self._fields = [each for each in self._fields if each.kitchen != kitchen]
-        self._minor = {key for key in self._minor if key[0] != kitchen}
+
+    def _names(self, scope: Scope, heard: Iterable[str]) -> frozenset[str]:
+        if scope is not None:
+            return scope
+        return frozenset({*heard, *self._host.kitchens.all(), *self._unmapped.kitchens()})
 
     def _items(self, request: GetStatusRequest, scope: Scope) -> Iterator[tuple[str, Message]]:
         part, _, start = (request.page_token or "kitchen:").partition(":")
@@ -46,9 +69,7 @@ class Status:
             raise InvalidInputError("page_token is not one that this method gave")
         if part == "kitchen":
             heard = self._host.bus.table(topics.KITCHEN_STATUS).rows()
-            if (names := scope) is None:
-                names = frozenset({*heard, *self._host.kitchens.all(), *self._unmapped.kitchens()})
-            for name in sorted(names):
+            for name in sorted(self._names(scope, heard)):
                 if name >= start:
                     yield f"kitchen:{name}", heard.get(name) or KitchenStatus(kitchen=name)
             part, start = "alert", "0"
@@ -57,13 +78,11 @@ class Status:
             for cursor, alert in self._history.open_incidents(scope, first, limit):
                 yield f"alert:{cursor}", alert
             start = "0"
-        if start == "0":  # Later pages share the first one's list, which is slow to write.
-            major, minor = self._unmapped.parted()
-            self._fields, self._minor = major + minor, set(map(_key, minor))
-        fields = [each for each in self._fields if scope is None or each.kitchen in scope]
+        if request.kitchen:  # A page asks every few seconds, so others' fields must cost nothing.
+            fields = self._unmapped.listed(request.kitchen)
+        else:
+            if start == "0":  # Later pages share the first one's list, which is slow to write.
+                self._fields = self._unmapped.listed()
+            fields = [each for each in self._fields if scope is None or each.kitchen in scope]
         for index in range(paging.number_in(start), len(fields)):
             yield f"field:{index}", fields[index]
-
-
-def _key(field: UnmappedField) -> tuple[str, str, str]:
-    return field.kitchen, field.device, field.reading.sensor

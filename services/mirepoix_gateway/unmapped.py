@@ -73,9 +73,20 @@ class Unmapped:
             for key in [each for each in self._fields if each[0] == kitchen]:
                 del self._fields[key]
 
+    def discard(self, kitchen: str, device: str, field: str) -> None:
+        """What has just been mapped into a kitchen. An empty `field` is all of the device's."""
+        with self._lock:
+            for key in [each for each in self._fields if each[1] == device]:
+                if key[0] in ("", kitchen) and field in ("", key[2]):
+                    del self._fields[key]
+
     def kitchens(self) -> set[str]:
         with self._lock:
             return {kitchen for kitchen, _, _ in self._fields if kitchen}
+
+    def listed(self, only: str | None = None) -> list[UnmappedField]:
+        major, minor = self.parted(only)
+        return major + minor
 
     def parted(self, only: str | None = None) -> tuple[list[UnmappedField], list[UnmappedField]]:
         """Those that could guard something, and the rest. `only` names a kitchen."""
@@ -86,11 +97,11 @@ class Unmapped:
         for key in sorted(fields):
             (kitchen, device, _), (reading, quantity, cause) = key, fields[key]
             line = _line(kitchen, device, reading, quantity)
-            (major if _may_matter(device, reading, quantity) else minor).append(
-                UnmappedField(
-                    kitchen=kitchen, device=device, reading=reading, cause=cause, line=line
-                )
+            field = UnmappedField(
+                kitchen=kitchen, device=device, reading=reading, cause=cause, line=line
             )
+            field.minor = not _may_matter(device, reading, quantity)
+            (minor if field.minor else major).append(field)
         return major, minor
 
 

@@ -7,6 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import MirepoixError
+from mirepoix.heartbeat import Heart
 from mirepoix.host import Host
 from mirepoix.kitchens.settings import limits_of
 from mirepoix.messages import timestamp
@@ -37,7 +38,18 @@ class GuardService(Service):
     Settings = GuardSettings
 
     def __init__(self, settings: GuardSettings, host: Host) -> None:
-        self.handlers = {"guard": _Guarding(settings, host)}
+        self._host = host
+        self._guarding = _Guarding(settings, host)
+        self._heart: Heart | None = None
+        self.handlers = {"guard": self._guarding}
+
+    def load(self) -> None:
+        if self._host.storage:  # Nobody watches over a replay.
+            self._heart = Heart(self._host.bus, lambda: self._guarding.tick_time)
+
+    def close(self) -> None:
+        if self._heart:
+            self._heart.close()
 
 
 class _KitchenLimits:
@@ -81,16 +93,16 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
         self._stirred: set[str] = set()
         """Those that were busy at their last tick, or have had input since."""
         self._changed: set[str] = set()
-        self._tick_time = self._round_time = 0.0
+        self.tick_time = self._round_time = 0.0
 
     def handle(self, message: Observation | Detection | Command, record: Record) -> list[Outgoing]:
         self._stirred.add(record.key)
         return self._step(record.key, message, self._clock())
 
     def tick(self, now: float) -> Iterable[Outgoing]:
-        if abs(now - self._tick_time) < BUSY_TICK_S:
+        if abs(now - self.tick_time) < BUSY_TICK_S:
             return []
-        self._tick_time = now
+        self.tick_time = now
         everyone = abs(now - self._round_time) >= ROUND_S
         if everyone:
             self._round_time = now

@@ -117,7 +117,12 @@ class WatchResponse(_message.Message):
 
     ALERT_FIELD_NUMBER: _builtins.int
     CURSOR_FIELD_NUMBER: _builtins.int
+    UNSTORED_FIELD_NUMBER: _builtins.int
     cursor: _builtins.int
+    unstored: _builtins.bool
+    """The database is down or behind, so this comes straight from the bus. Its cursor is that of the
+    last stored alert, and a stream that resumes from there may bring it again.
+    """
     @_builtins.property
     def alert(self) -> _alert_pb2.Alert: ...
     def __init__(
@@ -125,14 +130,63 @@ class WatchResponse(_message.Message):
         *,
         alert: _alert_pb2.Alert | None = ...,
         cursor: _builtins.int = ...,
+        unstored: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "cursor", b"cursor"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alert", b"alert", "cursor", b"cursor", "unstored", b"unstored"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015
+
+@_typing.final
+class WatchKitchenRequest(_message.Message):
+    """The request of WatchKitchen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Required."""
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchKitchenRequest: _TypeAlias = WatchKitchenRequest  # noqa: Y015
+
+@_typing.final
+class WatchKitchenResponse(_message.Message):
+    """What is new in a kitchen. At most two come a second."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHARTS_FIELD_NUMBER: _builtins.int
+    IMPRESSIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def charts(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.Chart]: ...
+    @_builtins.property
+    def impressions(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.Impression]: ...
+    def __init__(
+        self,
+        *,
+        charts: _abc.Iterable[_status_pb2.Chart] | None = ...,
+        impressions: _abc.Iterable[_status_pb2.Impression] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["charts", b"charts", "impressions", b"impressions"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchKitchenResponse: _TypeAlias = WatchKitchenResponse  # noqa: Y015
 
 @_typing.final
 class RecordRequest(_message.Message):
@@ -362,8 +416,15 @@ class GetStatusResponse(_message.Message):
     UNMAPPED_FIELDS_FIELD_NUMBER: _builtins.int
     NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
     MINOR_FIELDS_FIELD_NUMBER: _builtins.int
+    GUARD_ALIVE_FIELD_NUMBER: _builtins.int
+    SIMULATED_FIELD_NUMBER: _builtins.int
+    READ_TIME_FIELD_NUMBER: _builtins.int
     next_page_token: _builtins.str
     """Empty on the last page."""
+    guard_alive: _builtins.bool
+    """A guard has given a sign of life in the last 20 s. If not, none of this can be relied on."""
+    simulated: _builtins.bool
+    """This is the demo, and its kitchen is made up."""
     @_builtins.property
     def kitchens(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.KitchenStatus]:
         """By name. One that has never been heard from has no protections."""
@@ -380,6 +441,10 @@ class GetStatusResponse(_message.Message):
     def minor_fields(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.UnmappedField]:
         """Unmapped too, but of no use to the guard, such as a voltage. They follow the others."""
 
+    @_builtins.property
+    def read_time(self) -> _timestamp_pb2.Timestamp:
+        """By the gateway's clock."""
+
     def __init__(
         self,
         *,
@@ -388,14 +453,106 @@ class GetStatusResponse(_message.Message):
         unmapped_fields: _abc.Iterable[_status_pb2.UnmappedField] | None = ...,
         next_page_token: _builtins.str = ...,
         minor_fields: _abc.Iterable[_status_pb2.UnmappedField] | None = ...,
+        guard_alive: _builtins.bool = ...,
+        simulated: _builtins.bool = ...,
+        read_time: _timestamp_pb2.Timestamp | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["read_time", b"read_time"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchens", b"kitchens", "minor_fields", b"minor_fields", "next_page_token", b"next_page_token", "open_alerts", b"open_alerts", "unmapped_fields", b"unmapped_fields"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["guard_alive", b"guard_alive", "kitchens", b"kitchens", "minor_fields", b"minor_fields", "next_page_token", b"next_page_token", "open_alerts", b"open_alerts", "read_time", b"read_time", "simulated", b"simulated", "unmapped_fields", b"unmapped_fields"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetStatusResponse: _TypeAlias = GetStatusResponse  # noqa: Y015
+
+@_typing.final
+class ListKitchenSummariesRequest(_message.Message):
+    """The request of ListKitchenSummaries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MATCHING_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    matching: _builtins.str
+    """Only those with this in their name or in a group's, in any letter case."""
+    page_size: _builtins.int
+    """As in ListAlertsRequest."""
+    page_token: _builtins.str
+    condition: _status_pb2.Condition.ValueType
+    """Only those in this condition."""
+    def __init__(
+        self,
+        *,
+        matching: _builtins.str = ...,
+        page_size: _builtins.int = ...,
+        page_token: _builtins.str = ...,
+        condition: _status_pb2.Condition.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "matching", b"matching", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListKitchenSummariesRequest: _TypeAlias = ListKitchenSummariesRequest  # noqa: Y015
+
+@_typing.final
+class ListKitchenSummariesResponse(_message.Message):
+    """The response of ListKitchenSummaries."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SUMMARIES_FIELD_NUMBER: _builtins.int
+    NEXT_PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    COUNTS_FIELD_NUMBER: _builtins.int
+    next_page_token: _builtins.str
+    """Empty on the last page."""
+    @_builtins.property
+    def summaries(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.KitchenSummary]: ...
+    @_builtins.property
+    def counts(self) -> _containers.RepeatedCompositeFieldContainer[Global___ConditionCount]:
+        """Of all the caller's kitchens, whatever was asked for. Worst first."""
+
+    def __init__(
+        self,
+        *,
+        summaries: _abc.Iterable[_status_pb2.KitchenSummary] | None = ...,
+        next_page_token: _builtins.str = ...,
+        counts: _abc.Iterable[Global___ConditionCount] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["counts", b"counts", "next_page_token", b"next_page_token", "summaries", b"summaries"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListKitchenSummariesResponse: _TypeAlias = ListKitchenSummariesResponse  # noqa: Y015
+
+@_typing.final
+class ConditionCount(_message.Message):
+    """How many kitchens are in one condition."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CONDITION_FIELD_NUMBER: _builtins.int
+    COUNT_FIELD_NUMBER: _builtins.int
+    condition: _status_pb2.Condition.ValueType
+    count: _builtins.int
+    def __init__(
+        self,
+        *,
+        condition: _status_pb2.Condition.ValueType = ...,
+        count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "count", b"count"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ConditionCount: _TypeAlias = ConditionCount  # noqa: Y015
 
 @_typing.final
 class AcknowledgeRequest(_message.Message):
@@ -817,6 +974,105 @@ class ApplyKitchensResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___ApplyKitchensResponse: _TypeAlias = ApplyKitchensResponse  # noqa: Y015
+
+@_typing.final
+class ListFieldChoicesRequest(_message.Message):
+    """The request of ListFieldChoices."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    READING_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def reading(self) -> _observation_pb2.Reading:
+        """As in UnmappedField."""
+
+    def __init__(
+        self,
+        *,
+        reading: _observation_pb2.Reading | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFieldChoicesRequest: _TypeAlias = ListFieldChoicesRequest  # noqa: Y015
+
+@_typing.final
+class ListFieldChoicesResponse(_message.Message):
+    """The response of ListFieldChoices."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CHOICES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def choices(self) -> _containers.RepeatedCompositeFieldContainer[_status_pb2.FieldChoice]: ...
+    def __init__(
+        self,
+        *,
+        choices: _abc.Iterable[_status_pb2.FieldChoice] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["choices", b"choices"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListFieldChoicesResponse: _TypeAlias = ListFieldChoicesResponse  # noqa: Y015
+
+@_typing.final
+class MapFieldRequest(_message.Message):
+    """The request of MapField."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    MAPPING_FIELD_NUMBER: _builtins.int
+    ACTOR_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    """Required. One that is not set up yet is made."""
+    actor: _builtins.str
+    @_builtins.property
+    def mapping(self) -> _kitchen_pb2.FieldMapping:
+        """Here `device` is a name as in UnmappedField, and never a pattern."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        mapping: _kitchen_pb2.FieldMapping | None = ...,
+        actor: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["mapping", b"mapping"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["actor", b"actor", "kitchen", b"kitchen", "mapping", b"mapping"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MapFieldRequest: _TypeAlias = MapFieldRequest  # noqa: Y015
+
+@_typing.final
+class MapFieldResponse(_message.Message):
+    """The response of MapField."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REPLACES_SETTINGS_FILE_FIELD_NUMBER: _builtins.int
+    replaces_settings_file: _builtins.bool
+    """The kitchen is in the settings file too. That was copied, and edits there no longer count."""
+    def __init__(
+        self,
+        *,
+        replaces_settings_file: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replaces_settings_file", b"replaces_settings_file"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___MapFieldResponse: _TypeAlias = MapFieldResponse  # noqa: Y015
 
 @_typing.final
 class DeleteKitchensRequest(_message.Message):

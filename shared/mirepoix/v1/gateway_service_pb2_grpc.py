@@ -49,6 +49,11 @@ class GatewayServiceStub:
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.FromString,
                 _registered_method=True)
+        self.WatchKitchen = channel.unary_stream(
+                '/mirepoix.v1.GatewayService/WatchKitchen',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenResponse.FromString,
+                _registered_method=True)
         self.Record = channel.unary_stream(
                 '/mirepoix.v1.GatewayService/Record',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordRequest.SerializeToString,
@@ -68,6 +73,11 @@ class GatewayServiceStub:
                 '/mirepoix.v1.GatewayService/GetStatus',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.FromString,
+                _registered_method=True)
+        self.ListKitchenSummaries = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListKitchenSummaries',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesResponse.FromString,
                 _registered_method=True)
         self.Acknowledge = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/Acknowledge',
@@ -108,6 +118,16 @@ class GatewayServiceStub:
                 '/mirepoix.v1.GatewayService/ApplyKitchens',
                 request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.SerializeToString,
                 response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.FromString,
+                _registered_method=True)
+        self.ListFieldChoices = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/ListFieldChoices',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesResponse.FromString,
+                _registered_method=True)
+        self.MapField = channel.unary_unary(
+                '/mirepoix.v1.GatewayService/MapField',
+                request_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldRequest.SerializeToString,
+                response_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldResponse.FromString,
                 _registered_method=True)
         self.DeleteKitchens = channel.unary_unary(
                 '/mirepoix.v1.GatewayService/DeleteKitchens',
@@ -167,6 +187,15 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def WatchKitchen(self, request, context):
+        """Streams a kitchen's readings, and the names of what is seen and heard there. Nothing is stored.
+
+        The first response has the last half hour's readings, as far as this gateway took them in.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def Record(self, request, context):
         """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
         are left out. It is for administrators, and its start and end are in the audit trail.
@@ -194,6 +223,13 @@ class GatewayServiceServicer:
 
     def GetStatus(self, request, context):
         """Tells what each kitchen is protected against, which alerts are open, and what nothing maps.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListKitchenSummaries(self, request, context):
+        """Lists kitchens in brief, worst first. Their order may change between pages.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -261,6 +297,20 @@ class GatewayServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListFieldChoices(self, request, context):
+        """Lists what an unmapped field could measure, going by its unit.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def MapField(self, request, context):
+        """Adds one mapping to a kitchen, in place of any for that field, as ApplyKitchens would.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def DeleteKitchens(self, request, context):
         """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again.
         """
@@ -319,6 +369,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.SerializeToString,
             ),
+            'WatchKitchen': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchKitchen,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenResponse.SerializeToString,
+            ),
             'Record': grpc.unary_stream_rpc_method_handler(
                     servicer.Record,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.RecordRequest.FromString,
@@ -338,6 +393,11 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.GetStatus,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.SerializeToString,
+            ),
+            'ListKitchenSummaries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListKitchenSummaries,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesResponse.SerializeToString,
             ),
             'Acknowledge': grpc.unary_unary_rpc_method_handler(
                     servicer.Acknowledge,
@@ -378,6 +438,16 @@ def add_GatewayServiceServicer_to_server(servicer, server):
                     servicer.ApplyKitchens,
                     request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.FromString,
                     response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.SerializeToString,
+            ),
+            'ListFieldChoices': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListFieldChoices,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesResponse.SerializeToString,
+            ),
+            'MapField': grpc.unary_unary_rpc_method_handler(
+                    servicer.MapField,
+                    request_deserializer=mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldRequest.FromString,
+                    response_serializer=mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldResponse.SerializeToString,
             ),
             'DeleteKitchens': grpc.unary_unary_rpc_method_handler(
                     servicer.DeleteKitchens,
@@ -469,6 +539,33 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/Watch',
             mirepoix_dot_v1_dot_gateway__service__pb2.WatchRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.WatchResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchKitchen(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/WatchKitchen',
+            mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.WatchKitchenResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -577,6 +674,33 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/GetStatus',
             mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.GetStatusResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListKitchenSummaries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListKitchenSummaries',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListKitchenSummariesResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -793,6 +917,60 @@ class GatewayService:
             '/mirepoix.v1.GatewayService/ApplyKitchens',
             mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensRequest.SerializeToString,
             mirepoix_dot_v1_dot_gateway__service__pb2.ApplyKitchensResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListFieldChoices(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/ListFieldChoices',
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.ListFieldChoicesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def MapField(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/mirepoix.v1.GatewayService/MapField',
+            mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldRequest.SerializeToString,
+            mirepoix_dot_v1_dot_gateway__service__pb2.MapFieldResponse.FromString,
             options,
             channel_credentials,
             insecure,

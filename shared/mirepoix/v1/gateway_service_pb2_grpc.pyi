@@ -47,6 +47,11 @@ class GatewayServiceStub:
     """
     Watch: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.WatchRequest, _gateway_service_pb2.WatchResponse]
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
+    WatchKitchen: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.WatchKitchenRequest, _gateway_service_pb2.WatchKitchenResponse]
+    """Streams a kitchen's readings, and the names of what is seen and heard there. Nothing is stored.
+
+    The first response has the last half hour's readings, as far as this gateway took them in.
+    """
     Record: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.RecordRequest, _gateway_service_pb2.RecordResponse]
     """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
     are left out. It is for administrators, and its start and end are in the audit trail.
@@ -61,6 +66,8 @@ class GatewayServiceStub:
     """
     GetStatus: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+    ListKitchenSummaries: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListKitchenSummariesRequest, _gateway_service_pb2.ListKitchenSummariesResponse]
+    """Lists kitchens in brief, worst first. Their order may change between pages."""
     Acknowledge: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]
     """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
 
@@ -85,6 +92,10 @@ class GatewayServiceStub:
     """Lists the kitchens that are set up, here or in the settings file, by name."""
     ApplyKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ApplyKitchensRequest, _gateway_service_pb2.ApplyKitchensResponse]
     """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+    ListFieldChoices: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFieldChoicesRequest, _gateway_service_pb2.ListFieldChoicesResponse]
+    """Lists what an unmapped field could measure, going by its unit."""
+    MapField: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.MapFieldRequest, _gateway_service_pb2.MapFieldResponse]
+    """Adds one mapping to a kitchen, in place of any for that field, as ApplyKitchens would."""
     DeleteKitchens: _grpc.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]
     """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
     ExportKitchen: _grpc.UnaryStreamMultiCallable[_gateway_service_pb2.ExportKitchenRequest, _gateway_service_pb2.ExportKitchenResponse]
@@ -121,6 +132,11 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """
     Watch: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.WatchRequest, _gateway_service_pb2.WatchResponse]  # type: ignore[assignment]
     """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
+    WatchKitchen: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.WatchKitchenRequest, _gateway_service_pb2.WatchKitchenResponse]  # type: ignore[assignment]
+    """Streams a kitchen's readings, and the names of what is seen and heard there. Nothing is stored.
+
+    The first response has the last half hour's readings, as far as this gateway took them in.
+    """
     Record: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.RecordRequest, _gateway_service_pb2.RecordResponse]  # type: ignore[assignment]
     """Streams a copy of a kitchen's observations, from now until the call is cancelled. Transcripts
     are left out. It is for administrators, and its start and end are in the audit trail.
@@ -135,6 +151,8 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """
     GetStatus: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.GetStatusRequest, _gateway_service_pb2.GetStatusResponse]  # type: ignore[assignment]
     """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+    ListKitchenSummaries: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListKitchenSummariesRequest, _gateway_service_pb2.ListKitchenSummariesResponse]  # type: ignore[assignment]
+    """Lists kitchens in brief, worst first. Their order may change between pages."""
     Acknowledge: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.AcknowledgeRequest, _gateway_service_pb2.AcknowledgeResponse]  # type: ignore[assignment]
     """Tells the guard that someone is dealing with an incident. Its transition follows on Watch.
 
@@ -159,6 +177,10 @@ class GatewayServiceAsyncStub(GatewayServiceStub):
     """Lists the kitchens that are set up, here or in the settings file, by name."""
     ApplyKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ApplyKitchensRequest, _gateway_service_pb2.ApplyKitchensResponse]  # type: ignore[assignment]
     """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+    ListFieldChoices: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.ListFieldChoicesRequest, _gateway_service_pb2.ListFieldChoicesResponse]  # type: ignore[assignment]
+    """Lists what an unmapped field could measure, going by its unit."""
+    MapField: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.MapFieldRequest, _gateway_service_pb2.MapFieldResponse]  # type: ignore[assignment]
+    """Adds one mapping to a kitchen, in place of any for that field, as ApplyKitchens would."""
     DeleteKitchens: _aio.UnaryUnaryMultiCallable[_gateway_service_pb2.DeleteKitchensRequest, _gateway_service_pb2.DeleteKitchensResponse]  # type: ignore[assignment]
     """Removes what ApplyKitchens wrote. The settings file, or the defaults, then apply again."""
     ExportKitchen: _aio.UnaryStreamMultiCallable[_gateway_service_pb2.ExportKitchenRequest, _gateway_service_pb2.ExportKitchenResponse]  # type: ignore[assignment]
@@ -206,6 +228,17 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         """Streams alerts as they happen, until the call is cancelled or its deadline passes."""
 
     @_abc_1.abstractmethod
+    def WatchKitchen(
+        self,
+        request: _gateway_service_pb2.WatchKitchenRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_gateway_service_pb2.WatchKitchenResponse], _abc.AsyncIterator[_gateway_service_pb2.WatchKitchenResponse]]:
+        """Streams a kitchen's readings, and the names of what is seen and heard there. Nothing is stored.
+
+        The first response has the last half hour's readings, as far as this gateway took them in.
+        """
+
+    @_abc_1.abstractmethod
     def Record(
         self,
         request: _gateway_service_pb2.RecordRequest,
@@ -242,6 +275,14 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.GetStatusResponse, _abc.Awaitable[_gateway_service_pb2.GetStatusResponse]]:
         """Tells what each kitchen is protected against, which alerts are open, and what nothing maps."""
+
+    @_abc_1.abstractmethod
+    def ListKitchenSummaries(
+        self,
+        request: _gateway_service_pb2.ListKitchenSummariesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListKitchenSummariesResponse, _abc.Awaitable[_gateway_service_pb2.ListKitchenSummariesResponse]]:
+        """Lists kitchens in brief, worst first. Their order may change between pages."""
 
     @_abc_1.abstractmethod
     def Acknowledge(
@@ -314,6 +355,22 @@ class GatewayServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_gateway_service_pb2.ApplyKitchensResponse, _abc.Awaitable[_gateway_service_pb2.ApplyKitchensResponse]]:
         """Sets up kitchens, each in place of any of its name. If one is at fault, none is written."""
+
+    @_abc_1.abstractmethod
+    def ListFieldChoices(
+        self,
+        request: _gateway_service_pb2.ListFieldChoicesRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.ListFieldChoicesResponse, _abc.Awaitable[_gateway_service_pb2.ListFieldChoicesResponse]]:
+        """Lists what an unmapped field could measure, going by its unit."""
+
+    @_abc_1.abstractmethod
+    def MapField(
+        self,
+        request: _gateway_service_pb2.MapFieldRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_gateway_service_pb2.MapFieldResponse, _abc.Awaitable[_gateway_service_pb2.MapFieldResponse]]:
+        """Adds one mapping to a kitchen, in place of any for that field, as ApplyKitchens would."""
 
     @_abc_1.abstractmethod
     def DeleteKitchens(

@@ -8,6 +8,10 @@ from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
+from mirepoix.v1 import alert_pb2 as _alert_pb2
+from mirepoix.v1 import detection_pb2 as _detection_pb2
+from mirepoix.v1 import embedding_pb2 as _embedding_pb2
 from mirepoix.v1 import observation_pb2 as _observation_pb2
 import builtins as _builtins
 import sys
@@ -19,6 +23,34 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _Condition:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _ConditionEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Condition.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    CONDITION_UNSPECIFIED: _Condition.ValueType  # 0
+    CONDITION_WELL: _Condition.ValueType  # 1
+    CONDITION_NOTICE: _Condition.ValueType  # 2
+    CONDITION_UNPROTECTED: _Condition.ValueType  # 3
+    """No sensor protects it against anything."""
+    CONDITION_SENSOR_FAILED: _Condition.ValueType  # 4
+    CONDITION_WARNING: _Condition.ValueType  # 5
+    CONDITION_CRITICAL: _Condition.ValueType  # 6
+
+class Condition(_Condition, metaclass=_ConditionEnumTypeWrapper):
+    """The worst that is so of a kitchen. A higher number is worse."""
+
+CONDITION_UNSPECIFIED: Condition.ValueType  # 0
+CONDITION_WELL: Condition.ValueType  # 1
+CONDITION_NOTICE: Condition.ValueType  # 2
+CONDITION_UNPROTECTED: Condition.ValueType  # 3
+"""No sensor protects it against anything."""
+CONDITION_SENSOR_FAILED: Condition.ValueType  # 4
+CONDITION_WARNING: Condition.ValueType  # 5
+CONDITION_CRITICAL: Condition.ValueType  # 6
+Global___Condition: _TypeAlias = Condition  # noqa: Y015
 
 @_typing.final
 class KitchenStatus(_message.Message):
@@ -132,12 +164,15 @@ class UnmappedField(_message.Message):
     READING_FIELD_NUMBER: _builtins.int
     CAUSE_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
+    MINOR_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     """Empty when the device is in no kitchen."""
     device: _builtins.str
     cause: _builtins.str
     line: _builtins.str
     """For the settings' `mappings`. A word in capitals is for you to fill in."""
+    minor: _builtins.bool
+    """It is of no use to the guard, such as a voltage."""
     @_builtins.property
     def reading(self) -> _observation_pb2.Reading:
         """Its latest reading, as it was sent."""
@@ -150,11 +185,201 @@ class UnmappedField(_message.Message):
         reading: _observation_pb2.Reading | None = ...,
         cause: _builtins.str = ...,
         line: _builtins.str = ...,
+        minor: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "device", b"device", "kitchen", b"kitchen", "line", b"line", "reading", b"reading"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "device", b"device", "kitchen", b"kitchen", "line", b"line", "minor", b"minor", "reading", b"reading"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___UnmappedField: _TypeAlias = UnmappedField  # noqa: Y015
+
+@_typing.final
+class FieldChoice(_message.Message):
+    """One thing that a field could measure."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    UNITS_FIELD_NUMBER: _builtins.int
+    quantity: _observation_pb2.Quantity.ValueType
+    @_builtins.property
+    def units(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """For a field that sends no unit, the usual ones. Empty when none need be given."""
+
+    def __init__(
+        self,
+        *,
+        quantity: _observation_pb2.Quantity.ValueType = ...,
+        units: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["quantity", b"quantity", "units", b"units"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FieldChoice: _TypeAlias = FieldChoice  # noqa: Y015
+
+@_typing.final
+class Heartbeat(_message.Message):
+    """A guard's sign of life, given every 5 s while it keeps up with its input."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TIME_FIELD_NUMBER: _builtins.int
+    SIMULATED_FIELD_NUMBER: _builtins.int
+    simulated: _builtins.bool
+    """It guards the demo's kitchen, and no real one."""
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        time: _timestamp_pb2.Timestamp | None = ...,
+        simulated: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["simulated", b"simulated", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Heartbeat: _TypeAlias = Heartbeat  # noqa: Y015
+
+@_typing.final
+class KitchenSummary(_message.Message):
+    """One kitchen, in a list of many."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    KITCHEN_FIELD_NUMBER: _builtins.int
+    CONDITION_FIELD_NUMBER: _builtins.int
+    WORST_ALERT_FIELD_NUMBER: _builtins.int
+    OPEN_ALERT_COUNT_FIELD_NUMBER: _builtins.int
+    SENSOR_COUNT_FIELD_NUMBER: _builtins.int
+    FAILED_SENSOR_COUNT_FIELD_NUMBER: _builtins.int
+    PROTECTION_COUNT_FIELD_NUMBER: _builtins.int
+    kitchen: _builtins.str
+    condition: Global___Condition.ValueType
+    open_alert_count: _builtins.int
+    sensor_count: _builtins.int
+    failed_sensor_count: _builtins.int
+    protection_count: _builtins.int
+    """How many hazards a working sensor would raise."""
+    @_builtins.property
+    def worst_alert(self) -> _alert_pb2.Alert:
+        """The worst open incident, without its cause. Absent when none is open."""
+
+    def __init__(
+        self,
+        *,
+        kitchen: _builtins.str = ...,
+        condition: Global___Condition.ValueType = ...,
+        worst_alert: _alert_pb2.Alert | None = ...,
+        open_alert_count: _builtins.int = ...,
+        sensor_count: _builtins.int = ...,
+        failed_sensor_count: _builtins.int = ...,
+        protection_count: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["worst_alert", b"worst_alert"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["condition", b"condition", "failed_sensor_count", b"failed_sensor_count", "kitchen", b"kitchen", "open_alert_count", b"open_alert_count", "protection_count", b"protection_count", "sensor_count", b"sensor_count", "worst_alert", b"worst_alert"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___KitchenSummary: _TypeAlias = KitchenSummary  # noqa: Y015
+
+@_typing.final
+class Chart(_message.Message):
+    """Some of one sensor's readings, oldest first."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    SENSOR_FIELD_NUMBER: _builtins.int
+    PLACE_FIELD_NUMBER: _builtins.int
+    QUANTITY_FIELD_NUMBER: _builtins.int
+    UNIT_FIELD_NUMBER: _builtins.int
+    TIMES_S_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    sensor: _builtins.str
+    place: _builtins.str
+    quantity: _observation_pb2.Quantity.ValueType
+    unit: _builtins.str
+    @_builtins.property
+    def times_s(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """In Unix seconds; in a replay, from the first reading."""
+
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """One for each time. Where readings were thinned, the highest is kept."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        sensor: _builtins.str = ...,
+        place: _builtins.str = ...,
+        quantity: _observation_pb2.Quantity.ValueType = ...,
+        unit: _builtins.str = ...,
+        times_s: _abc.Iterable[_builtins.float] | None = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["place", b"place", "quantity", b"quantity", "sensor", b"sensor", "source", b"source", "times_s", b"times_s", "unit", b"unit", "values", b"values"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Chart: _TypeAlias = Chart  # noqa: Y015
+
+@_typing.final
+class Impression(_message.Message):
+    """What the heads made of a camera's or a microphone's latest input. It holds no media or words."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SOURCE_FIELD_NUMBER: _builtins.int
+    MODALITY_FIELD_NUMBER: _builtins.int
+    EVENT_TIME_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    RECOGNITION_FIELD_NUMBER: _builtins.int
+    PERSON_FIELD_NUMBER: _builtins.int
+    HAZARD_FIELD_NUMBER: _builtins.int
+    source: _builtins.str
+    modality: _embedding_pb2.Modality.ValueType
+    recognition: _detection_pb2.Recognition.ValueType
+    """For a picture: whether to believe its first label."""
+    person: _builtins.float
+    """The probability that someone is there."""
+    hazard: _detection_pb2.Hazard.ValueType
+    """By all the senses together."""
+    @_builtins.property
+    def event_time(self) -> _timestamp_pb2.Timestamp: ...
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[_detection_pb2.Label]:
+        """Best first. None for silence."""
+
+    def __init__(
+        self,
+        *,
+        source: _builtins.str = ...,
+        modality: _embedding_pb2.Modality.ValueType = ...,
+        event_time: _timestamp_pb2.Timestamp | None = ...,
+        labels: _abc.Iterable[_detection_pb2.Label] | None = ...,
+        recognition: _detection_pb2.Recognition.ValueType = ...,
+        person: _builtins.float | None = ...,
+        hazard: _detection_pb2.Hazard.ValueType = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "event_time", b"event_time", "person", b"person"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_person", b"_person", "event_time", b"event_time", "hazard", b"hazard", "labels", b"labels", "modality", b"modality", "person", b"person", "recognition", b"recognition", "source", b"source"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__person: _TypeAlias = _typing.Literal["person"]  # noqa: Y015
+    _WhichOneofArgType__person: _TypeAlias = _typing.Literal["_person", b"_person"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__person) -> _WhichOneofReturnType__person | None: ...
+
+Global___Impression: _TypeAlias = Impression  # noqa: Y015

@@ -56,11 +56,13 @@ def offset_of(alert: Alert) -> float:
 class Player:
     """Starts with the gateway and the guard, which need no model."""
 
-    def __init__(self, settings: Settings, inference: Inference, kitchen: str = "") -> None:
+    def __init__(
+        self, settings: Settings, inference: Inference, kitchen: str = "", *, played_as: str = ""
+    ) -> None:
         """`kitchen` names the one in the settings whose mappings and limits apply."""
         self._settings = settings
         # Unique, as a server keeps a key frame for each kitchen that calls it.
-        self._kitchen = f"replay-{uuid.uuid4()}"
+        self._kitchen = played_as or f"replay-{uuid.uuid4()}"
         set_up = Kitchen()
         set_up.CopyFrom(Kitchens(kitchens_in(settings.kitchens, settings.mappings)).get(kitchen))
         set_up.name = self._kitchen
@@ -70,6 +72,7 @@ class Player:
             Kitchens([set_up], default_limits=settings.services.get("guard")),
             settings.weights(),
         )
+        self.host = self._lockstep.host
         self._heard: dict[tuple[str, str, str], tuple[float, float | None]] = {}
         """Each sensor's last time and interval."""
         self._restless: set[tuple[str, str, str]] = set()
@@ -81,7 +84,7 @@ class Player:
         given = self._settings.services.get(name)
         if changes:
             given = SERVICES.settings(name, given, name).model_dump(exclude_unset=True) | changes
-        service = SERVICES.create(name, given, name, self._lockstep.host)
+        service = SERVICES.create(name, given, name, self.host)
         service.load()
         return service
 
@@ -100,6 +103,10 @@ class Player:
             self._note(cue.observation)
         sent = Outgoing(topic, self._kitchen, cue.observation)
         yield from self._outcomes(self._lockstep.publish([sent]), cue.origin)
+
+    def send(self, output: Outgoing) -> None:
+        """Such as someone's answer to an alert. What follows is only on the bus."""
+        self._lockstep.publish([output])
 
     def wait(self, offset_s: float) -> Iterator[Outcome]:
         """Let time pass in steps, as the guard's timers run between readings."""

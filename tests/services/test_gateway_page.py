@@ -1,0 +1,216 @@
+"""What the gateway tells the page: readings, impressions, summaries, mappings and the heartbeat."""
+
+from dataclasses import replace
+
+import grpc
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mirepoix import client, heartbeat
+from mirepoix.bus import Outgoing, topics
+from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.channels import open_channel
+from mirepoix.host import Host
+from mirepoix.messages import timestamp
+from mirepoix.settings import SERVICES
+from mirepoix.v1 import gateway_service_pb2 as rpc
+from mirepoix.v1 import observation_pb2 as pb
+from mirepoix.v1 import status_pb2
+from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION
+from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
+from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
+from mirepoix.v1.observation_pb2 import Observation, Reading
+from mirepoix_gateway import recent
+from mirepoix_gateway.field_choices import choices_for
+from mirepoix_gateway.live import impressions_in
+from tests.support import eventually
+from tests.support.servers import ROOT, ROOT_SECRET, serving, token
+
+
+def pan(kitchen, value):
+    return client.readings(kitchen, {"pan": (value, "°C")}, source="hob")
+
+
+def stub(server, secret=""):
+    return GatewayServiceStub(open_channel(server.address, secret, ""))
+
+
+@given(st.lists(st.tuples(st.floats(0, 40), st.floats(-50, 400)), min_size=1, max_size=300))
+def test_thinning_keeps_the_peak_and_the_latest_reading_and_bounds_the_points(steps):
+    trace, time = recent.Trace(Reading()), 0
+    for gap_s, value in steps:
+        trace.add(time := time + gap_s, value, 10)
+    assert max(trace.values) == max(value for _, value in steps)
+    assert (trace.times[-1], trace.values[-1]) == (time, steps[-1][1])
+    assert list(trace.times) == sorted(trace.times)
+    assert len(trace.times) <= time // 10 + 2
+
+
+def test_recent_readings_are_bounded_in_age_and_in_number(monkeypatch):
+    monkeypatch.setattr(recent, "MAX_SENSORS", 2)
+    kept = recent.Recent()
+
+    def add(kitchen, time):
+        kept.add(Observation(kitchen=kitchen, event_time=timestamp(time)), [Reading(sensor="pan")])
+
+    for kitchen in "abc":
+        add(kitchen, 1000)
+    assert [len(kept.charts(each)) for each in "abc"] == [1, 1, 0]
+    for time in range(1000, 5000, 10):
+        add("a", time)
+    add("c", 5000)
+    assert [len(kept.charts(each)) for each in "abc"] == [1, 0, 1]
+    assert kept.charts("a")[0].times_s[0] == 4990 - recent.KEPT_S
+
+
+def test_a_kitchens_stream_starts_with_its_past_and_holds_no_other_kitchen():
+    with serving("gateway") as (server, gateway):
+        gateway.ingest(client.readings("home", {"pan": (212, "°F")}, source="hob"), pan("next", 1))
+        stream = stub(server).WatchKitchen(rpc.WatchKitchenRequest(kitchen="home"), timeout=60)
+        [past] = next(stream).charts
+        assert (past.sensor, past.unit, list(past.values)) == ("pan", "°C", [100])
+        gateway.ingest(pan("next", 2), pan("home", 120))
+        assert [list(each.values) for each in next(stream).charts] == [[120]]
+        stream.cancel()
+        stub(server).EraseKitchen(rpc.EraseKitchenRequest(kitchen="home"))
+        again = stub(server).WatchKitchen(rpc.WatchKitchenRequest(kitchen="home"), timeout=60)
+        assert not next(again).charts
+        again.cancel()
+
+
+def test_on_kafka_a_replica_streams_what_another_took_in_and_hears_a_distant_guard(
+    kafka_settings, monkeypatch, tmp_path
+):
+    kafka = {"servers": kafka_settings.servers, "prefix": kafka_settings.prefix, "partitions": 1}
+    with serving("gateway", "guard", kafka=kafka) as (_, first):
+        monkeypatch.setenv("MIREPOIX_HOME", str(tmp_path / "second"))
+        with serving("gateway", kafka=kafka) as (server, _):
+            second = stub(server)
+            stream = second.WatchKitchen(rpc.WatchKitchenRequest(kitchen="home"), timeout=120)
+            next(stream)
+            first.ingest(pan("home", 120))
+            assert list(next(stream).charts[0].values) == [120]
+            stream.cancel()
+            eventually(lambda: second.GetStatus(rpc.GetStatusRequest()).guard_alive)
+
+
+def test_impressions_hold_names_and_never_words_vectors_or_emotions():
+    senses = MODALITY_VISION, MODALITY_TEXT, MODALITY_AUDIO
+    inputs = [{"embedding": {"source": "s", "modality": each}} for each in senses]
+    labels = [{"name": "joy", "kind": "emotion", "score": 1}, {"name": "soup", "kind": "dish"}]
+    findings = [{"input_index": at, "labels": labels, "person": 0.75} for at in (0, 1)]
+    seen, heard = impressions_in(Detection(context={"inputs": inputs}, findings=findings))
+    assert ([each.name for each in seen.labels], seen.person) == (["soup"], 0.75)
+    assert (heard.modality, list(heard.labels)) == (MODALITY_AUDIO, [])
+
+
+def test_the_guard_is_alive_only_while_it_beats():
+    with serving("gateway") as (server, _):
+        assert not stub(server).GetStatus(rpc.GetStatusRequest()).guard_alive
+    with serving("gateway", "guard") as (server, _):
+        eventually(lambda: stub(server).GetStatus(rpc.GetStatusRequest()).guard_alive)
+
+
+def test_a_guard_that_stops_ticking_stops_beating(tmp_path):
+    bus = EmbeddedBus()
+    guard = SERVICES.create("guard", None, "guard", replace(Host(bus, None), storage=tmp_path))
+    guard.load()
+    guard.handlers["guard"].tick(1000)
+    assert eventually(lambda: heartbeat.last_beat(bus, 1001)).time.seconds == 1000
+    assert heartbeat.last_beat(bus, 1000 + heartbeat.OVERDUE_S) is None
+    guard.close()
+
+
+def test_summaries_come_worst_first_and_only_for_the_tokens_kitchens():
+    with serving("gateway", "guard", server={"tokens": ROOT}) as (server, root):
+        gateway = stub(server, ROOT_SECRET)
+
+        def listed(through=gateway, **asked):
+            return through.ListKitchenSummaries(rpc.ListKitchenSummariesRequest(**asked))
+
+        root.apply_kitchens([Kitchen(name="b bare", groups=["North wing"])])
+        root.ingest(pan("a calm", 20), pan("y hot", 330))
+        eventually(lambda: len(listed().counts) == 3 and listed().summaries[0].sensor_count)
+        root.ingest(pan("z hot", 330))
+        eventually(lambda: listed().counts[0].count == 2)
+        assert [each.kitchen for each in listed().summaries][:2] == ["y hot", "z hot"]
+        root.acknowledge(kitchen="y hot")
+        eventually(lambda: listed().summaries[0].kitchen == "z hot")
+
+        first = listed(page_size=3)
+        rest = listed(page_token=first.next_page_token)
+        assert [(each.kitchen, each.condition) for each in (*first.summaries, *rest.summaries)] == [
+            ("z hot", status_pb2.CONDITION_CRITICAL),
+            ("y hot", status_pb2.CONDITION_CRITICAL),
+            ("b bare", status_pb2.CONDITION_UNPROTECTED),
+            ("a calm", status_pb2.CONDITION_WELL),
+        ]
+        assert [each.kitchen for each in listed(matching="north").summaries] == ["b bare"]
+        assert len(listed(condition=status_pb2.CONDITION_CRITICAL).summaries) == 2
+        own = listed(stub(server, root.create_tokens([token("t", "read", "a calm")])[0]))
+        assert [each.kitchen for each in own.summaries] == ["a calm"]
+        assert [each.count for each in own.counts] == [1]
+
+
+def test_a_failed_sensor_is_never_summed_up_as_well():
+    with serving("gateway") as (server, _):
+        status = status_pb2.KitchenStatus(
+            kitchen="home",
+            protections=[{"hazard": "smoke", "sensors": ["alarm"]}],
+            sensors=[{"name": "alarm"}, {"name": "pan", "fault": "silent"}],
+        )
+        bus = server._services["gateway"]._host.bus
+        bus.publish([Outgoing(topics.KITCHEN_STATUS, "home", status)])
+        [summary] = stub(server).ListKitchenSummaries(rpc.ListKitchenSummariesRequest()).summaries
+        assert summary.condition == status_pb2.CONDITION_SENSOR_FAILED
+
+
+def test_a_fields_choices_suit_its_unit():
+    def offered(**reading):
+        return {each.quantity: each.units for each in choices_for(Reading(sensor="x", **reading))}
+
+    assert offered(value=3, unit="kW").keys() == {
+        pb.QUANTITY_HOB_POWER,
+        pb.QUANTITY_OVEN_POWER,
+        pb.QUANTITY_POWER,
+    }
+    assert pb.QUANTITY_SMOKE_ALARM in offered(state=True)
+    assert pb.QUANTITY_PAN_TEMPERATURE not in offered(state=True)
+    assert offered(value=70)[pb.QUANTITY_PAN_TEMPERATURE] == ["°C", "°F", "K"]
+    assert pb.QUANTITY_SMOKE_ALARM not in offered(value=70)
+
+
+def test_mapping_a_field_keeps_the_rest_of_the_kitchen_and_takes_effect_at_once():
+    configured = {"kitchens": {"home": {"groups": ["a"], "limits": {"fusion": "off"}}}}
+    with serving("gateway", "guard", **configured) as (server, root):
+        gateway = stub(server)
+        probe = client.readings("home", {"channel 2": (330, "°C")}, source="esp*")
+        root.ingest(probe)
+        assert root.status("home").unmapped_fields[0].device == "esp*"
+        for quantity in (pb.QUANTITY_OVEN_TEMPERATURE, pb.QUANTITY_PAN_TEMPERATURE):
+            mapping = FieldMapping(device="esp*", field="channel 2", quantity=quantity)
+            saved = gateway.MapField(rpc.MapFieldRequest(kitchen="home", mapping=mapping))
+        assert saved.replaces_settings_file
+        assert not root.status("home").unmapped_fields
+        [kitchen] = gateway.ListKitchens(rpc.ListKitchensRequest()).kitchens
+        assert (list(kitchen.groups), kitchen.limits["fusion"]) == (["a"], "off")
+        assert [each.device for each in kitchen.mappings] == [r"esp\*"]
+        root.ingest(probe)
+        assert next(root.watch("home", timeout_s=60)).alert.kind == "pan-overheating"
+
+
+def test_a_token_of_one_kitchen_cannot_map_another_kitchens_device_or_watch_it():
+    with serving("gateway", server={"tokens": ROOT}) as (server, root):
+        root.apply_kitchens([Kitchen(name="theirs", mappings=[{"device": "plug"}])])
+        flat = stub(server, root.create_tokens([token("flat", "administer", "mine")])[0])
+        mapping = FieldMapping(device="plug", field="power", quantity=pb.QUANTITY_HOB_POWER)
+        for attempt in (
+            lambda: flat.MapField(rpc.MapFieldRequest(kitchen="mine", mapping=mapping)),
+            lambda: flat.MapField(rpc.MapFieldRequest(kitchen="theirs", mapping=mapping)),
+            lambda: next(flat.WatchKitchen(rpc.WatchKitchenRequest(kitchen="theirs"))),
+        ):
+            with pytest.raises(grpc.RpcError) as refusal:
+                attempt()
+            assert refusal.value.code() == grpc.StatusCode.PERMISSION_DENIED
