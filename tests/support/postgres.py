@@ -28,11 +28,12 @@ class Postgres:
         self.port = free_port()
         # It refuses to run as root, and another user cannot enter pytest's folders.
         self._folder = Path(tempfile.mkdtemp(prefix="postgres-"))
-        self._user = {}
+        self._as_user = []
         self._programs = program("initdb").resolve().parent
         self.log = self._folder / "log"
         if os.geteuid() == 0:
-            self._user = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []}
+            # Popen's own `user` needs a real fork, which gRPC's threads do not survive.
+            self._as_user = f"setpriv --reuid={_NOBODY} --regid={_NOBODY} --clear-groups".split()
             os.chown(self._folder, _NOBODY, _NOBODY)
             if self._programs.is_relative_to(paths.cache().resolve()):
                 # Root's cache is private too, and the package cannot be moved.
@@ -105,8 +106,8 @@ class Postgres:
 
     def _run(self, name, *arguments):
         with self.log.open("a") as log:
-            command = [self._programs / name, *arguments]
-            return subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log, **self._user)
+            command = [*self._as_user, self._programs / name, *arguments]
+            return subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log)
 
 
 def section_of(settings):

@@ -11,19 +11,20 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import sqlalchemy as sql
-from pydantic import BaseModel
+from pydantic import BaseModel, TypeAdapter
 
-from mirepoix.bus import Bus
+from mirepoix.bus import Bus, topics
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.storage import BULK_S, MIGRATING, Storage
 from mirepoix.yaml_files import read_sections
-from mirepoix_cli.backups import compacted, tables
+from mirepoix_cli.backups import compacted, incidents, tables
 from mirepoix_cli.backups.tables import Row
 from mirepoix_lab.progress import track
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
 _SETTINGS = "mirepoix.yaml"
+_ROW = TypeAdapter(Row)
 # zipfile raises each of these for some flipped bit.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, KeyError, OSError, RuntimeError, TypeError, ValueError)
 
@@ -115,6 +116,8 @@ class Backup:
                     "data is stored here already. To delete it and restore, add --replace"
                 )
             self._restore_tables(connection)
+            guarded = self._messages.get(topics.GUARD_STATE, {})
+            incidents.close_ended(connection, guarded, self.time.timestamp())
             for topic in compacted.COMPACTED:
                 compacted.replace(bus, topic, self._messages.get(topic, {}))
         return self._manifest.tables | self._manifest.topics
@@ -158,7 +161,7 @@ class Backup:
     def _rows(self, kind: str, name: str, counts: dict[str, int]) -> Iterator[Row]:
         left = counts[name]
         with self._archive.open(f"{kind}/{name}.jsonl") as member:
-            for row in track(map(json.loads, member), f"Restoring {name}", left):
+            for row in track(map(_ROW.validate_json, member), f"Restoring {name}", left):
                 left -= 1
                 yield row
         if left:

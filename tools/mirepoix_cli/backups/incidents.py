@@ -1,0 +1,26 @@
+"""The history and the guard's memory are copied a moment apart, and must agree afterwards."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+
+import sqlalchemy as sql
+from google.protobuf.message import Message
+from pydantic import TypeAdapter, ValidationError
+
+from mirepoix.v1.alert_pb2 import Alert
+from mirepoix.v1.runner_pb2 import Checkpoint
+from mirepoix_gateway.database import INCIDENTS
+from mirepoix_guard.state import KitchenState
+
+_STATE_JSON = TypeAdapter(KitchenState)
+
+
+def close_ended(connection: sql.Connection, guarded: Mapping[str, Message], time: float) -> None:
+    """An incident that ended in between would otherwise be listed as open for ever."""
+    still_open = sql.select(INCIDENTS.c.id, INCIDENTS.c.kitchen).filter_by(clear_time=None)
+    for name, kitchen in connection.execute(still_open).all():
+        if isinstance(checkpoint := guarded.get(kitchen), Checkpoint):
+            with suppress(ValidationError):
+                known = _STATE_JSON.validate_json(checkpoint.state).incidents
+                if all(Alert.FromString(each.last_alert).id != name for each in known):
+                    connection.execute(INCIDENTS.update().filter_by(id=name), {"clear_time": time})
