@@ -65,7 +65,7 @@ Every service and job that runs the `mirepoix` command, by name, as JSON. Each h
   {{- if eq $each.runs "gateway" }}
     {{- $peers := dict }}
     {{- range $peer := $all }}
-      {{- if and $peer.grpcService (ne $peer.runs "gateway") }}
+      {{- if and $peer.grpcService (ne $peer.runs "gateway") (has $peer.runs $builtIn) }}
         {{- $_ := set $peers $peer.runs (printf "dns:///%s:50051" (include "mirepoix.host" (list $ $peer.name))) }}
       {{- end }}
     {{- end }}

@@ -59,6 +59,9 @@
     {{- if and (ne $each.runs "gateway") $each.consumerGroups (gt $most $partitions) }}
       {{- fail (printf "services.%s: %d replicas need as many settings.kafka.partitions, not %d" $name $most $partitions) }}
     {{- end }}
+    {{- if and $scaled (not $each.replicas) }}
+      {{- fail (printf "services.%s: with autoscaling, replicas is the fewest, and must be at least 1" $name) }}
+    {{- end }}
     {{- if lt $most (int $each.replicas) }}
       {{- fail (printf "services.%s: autoscaling.maxReplicas is below replicas" $name) }}
     {{- end }}
