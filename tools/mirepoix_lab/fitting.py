@@ -85,7 +85,7 @@ def fit(table: Table, *, standardise: bool, seed: int = 0) -> Fit:
             tested |= test & table.scored & targets[:, targets[~test].any(0)].any(1)
     best, scale, held_out = 1, _UNCALIBRATED_SCALE, None
     if tested.any():
-        calibrations = [_calibrate(each[tested], targets[tested]) for each in scores]
+        calibrations = [calibrate(each[tested], targets[tested]) for each in scores]
         best = int(np.argmin([loss for _, loss in calibrations]))
         scale = calibrations[best][0]
         held_out = softmax(scale * scores[best], axis=1)
@@ -148,9 +148,9 @@ def _ridge(
         yield weight.astype(np.float32), (prior - weight @ centre).astype(np.float32)
 
 
-def _calibrate(scores: Floats, targets: Mask) -> tuple[float, float]:
+def calibrate(scores: Floats, targets: Mask, least: float = 1) -> tuple[float, float]:
     """The factor that makes scores into the likeliest probabilities, and its loss."""
     result = minimize_scalar(
-        lambda scale: -log_softmax(scale * scores, axis=1)[targets].mean(), bounds=(1, 20)
+        lambda scale: -log_softmax(scale * scores, axis=1)[targets].mean(), bounds=(least, 20)
     )
     return float(result.x), float(result.fun)

@@ -1,0 +1,176 @@
+"""The voice's and the face's heads: making them from a fit, reading with them, and scoring them."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from mirepoix.errors import InvalidInputError
+from mirepoix.linear_head import Kernel
+from mirepoix.senses.faces import FACE_SIDE
+from mirepoix.senses.waves import RATE
+from mirepoix.v1.embedding_pb2 import Model
+from mirepoix.vectors import Floats
+from mirepoix.weights import SHIPPED, read_tensors
+from mirepoix_classification.emotion.classes import EMOTIONS, HEAD_FILES, SENSES, VOICE
+from mirepoix_classification.emotion.head import EmotionHead
+from mirepoix_classification.emotion.strangeness import Strangeness
+from mirepoix_classification.head_encoder import HeadEncoder
+from mirepoix_lab.emotion.heads import trained
+from mirepoix_lab.emotion.metrics import Judge
+from mirepoix_lab.emotion.samples import Samples, face_states, read_samples, vectors_of
+from mirepoix_lab.epochs import validation_rows
+from mirepoix_lab.fitting import FOLDS, Fit, Mask, Table
+from mirepoix_lab.job import Evaluation, Trained, head_of
+from mirepoix_lab.local import LocalModels, NamedEncoder
+from mirepoix_lab.scores import Scores, share
+from mirepoix_vision import siglip_face
+
+NOISE_INPUTS = 100
+SURE = 0.7
+"""A probability from which an answer counts as sure."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """A row for each file: the mean over its windows or faces."""
+
+    features: Floats
+    labels: NDArray[np.str_]
+    groups: NDArray[np.str_]
+    probabilities: Floats
+    reliability: Floats
+    """The head's, lowered for input that is unlike its training data."""
+    files: NDArray[np.str_]
+
+
+@dataclass(frozen=True)
+class Readings:
+    train: Split
+    """The files that training held out, in folds or once, with the probabilities from then."""
+    val: Split
+    noise: Split
+    """White noise or random pixels, with no labels."""
+
+
+def held_rows(table: Table, seed: int) -> Mask:
+    """A fifth of the groups."""
+    if len(set(table.labels)) < 2 or (held := validation_rows(table, seed, FOLDS)) is None:
+        raise InvalidInputError(
+            "training needs two or more emotions, from two or more people or recordings"
+        )
+    return held
+
+
+def finished(
+    modality: str,
+    encoder: Model,
+    fitted: Fit,
+    strangeness: Strangeness,
+    samples: Samples,
+    held: Mask | None = None,
+    kernel: Kernel | None = None,
+) -> Trained:
+    """`fitted.held_out` starts with the inputs of the `held` files; by default, of all."""
+    tested = samples if held is None else samples[held]
+    if fitted.held_out is None:
+        raise InvalidInputError("too few people or recordings show each emotion to test on any")
+    probabilities = np.zeros((len(tested.files), len(EMOTIONS)), np.float32)
+    columns = [EMOTIONS.index(each) for each in fitted.classes]
+    probabilities[:, columns] = tested.by_file(fitted.held_out[: len(tested.inputs)])
+    right = np.array(EMOTIONS)[probabilities.argmax(1)] == tested.labels
+    metric = "cross-validated accuracy" if held is None else "held-out accuracy"
+    scores = {metric: share(right, tested.groups)}
+    seen = samples.fingerprints.tolist()
+    linear = head_of(HEAD_FILES[modality], "emotion", encoder, fitted, scores, seen)
+    reliability = max(float(right.mean()), 1 / len(EMOTIONS))
+    result = trained(EmotionHead(replace(linear, kernel=kernel), reliability, strangeness))
+    kept = {"held_out.files": tested.fingerprints, "held_out.probabilities": probabilities}
+    return replace(result, tensors={**result.tensors, **kept})
+
+
+def readings(modality: str, folder: Path, data: Path, models: LocalModels) -> Readings:
+    """Through the head in `folder`, which must have been trained on `data`."""
+    reader, name = _Reader(modality, folder, models), HEAD_FILES[modality]
+    tensors = read_tensors(folder, name)
+    held_out = dict(
+        zip(tensors["held_out.files"].tolist(), tensors["held_out.probabilities"], strict=True)
+    )
+    train = read_samples(modality, data, "train", models.host.weights)
+    if not (known := np.isin(train.fingerprints, list(held_out))).any():
+        raise InvalidInputError(f"the {name} head in {folder} was not trained on {data}")
+    train = train[known]
+    probabilities = np.array([held_out[each] for each in train.fingerprints.tolist()])
+    return Readings(
+        replace(reader.split(train), probabilities=probabilities),
+        reader.split(read_samples(modality, data, "val", models.host.weights)),
+        reader.split(_noise(modality)),
+    )
+
+
+def evaluate(modality: str, job: Evaluation) -> Scores:
+    name = HEAD_FILES[modality]
+    if not isinstance(job.models, LocalModels):
+        raise InvalidInputError(f"{name} is scored on this machine, so leave out --server")
+    weights = job.models.host.weights
+    reader = _Reader(modality, replace(weights, folder=job.model).require(name), job.models)
+    samples = read_samples(modality, job.data, "val", weights)
+    job.warn_of_leaks(name, (Path(each).read_bytes() for each in samples.files))
+    probabilities = reader.split(samples).probabilities
+    labels = np.array([EMOTIONS.index(each) for each in samples.labels])
+    scores = Judge(labels, [samples.groups]).scores(probabilities)
+    if (sure := probabilities.max(1) >= SURE).any():
+        right = probabilities.argmax(1) == labels
+        scores[f"right when {SURE:.0%} sure"] = share(right[sure], samples.groups[sure])
+    if (unafraid := samples.labels != "fear").any():
+        alarming = probabilities[unafraid, EMOTIONS.index("fear")] >= SURE
+        scores[f"others taken for fear, {SURE:.0%} sure"] = share(
+            alarming, samples.groups[unafraid]
+        )
+    return scores
+
+
+class _Reader:
+    def __init__(self, modality: str, folder: Path, models: LocalModels) -> None:
+        name, host = HEAD_FILES[modality], models.host
+        self._head, self._folder = EmotionHead.load(folder, name), folder
+        weights = replace(host.weights, folder=None if folder == SHIPPED else folder)
+        self._host = replace(host, weights=weights)
+        model = self._head.linear.encoder
+        plugin = HeadEncoder[Any](SENSES[modality], model, self._host, name).load()
+        self._encoder = NamedEncoder(model, plugin)
+
+    def split(self, samples: Samples) -> Split:
+        head, vectors = self._head, self._vectors(samples.inputs)
+        reliability = head.reliability * head.strangeness.familiarity(vectors)
+        return Split(
+            samples.by_file(vectors),
+            samples.labels,
+            samples.groups,
+            samples.by_file(head.probabilities(vectors)),
+            samples.by_file(reliability),
+            samples.files,
+        )
+
+    def _vectors(self, inputs: list[Any]) -> Floats:
+        if self._encoder.model.name != siglip_face.NAME:
+            return vectors_of(self._encoder, inputs)
+        # The same sums as the plugin's, from what training has cached.
+        tensors = read_tensors(self._host.weights.require(siglip_face.NAME), siglip_face.NAME)
+        return siglip_face.projected(face_states(self._host, inputs), tensors)
+
+
+def _noise(modality: str) -> Samples:
+    random, rows = np.random.default_rng(0), np.arange(NOISE_INPUTS)
+    inputs: list[Any]
+    if modality == VOICE:
+        levels = (10 ** random.uniform(-2.5, -0.7, NOISE_INPUTS)).astype(np.float32)
+        inputs = [level * random.standard_normal(3 * RATE, np.float32) for level in levels]
+    else:
+        pixels = random.integers(256, size=(NOISE_INPUTS, FACE_SIDE, FACE_SIDE), dtype=np.uint8)
+        inputs = [Image.fromarray(each).convert("RGB") for each in pixels]
+    blank = np.full(NOISE_INPUTS, "")
+    return Samples(blank, rows, blank, rows.astype(str), inputs, rows)
