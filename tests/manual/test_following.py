@@ -7,6 +7,7 @@ import sys
 import threading
 from pathlib import Path
 
+import httpx
 import pytest
 
 from mirepoix.client import Client, readings
@@ -109,7 +110,7 @@ def _(reader, _request):
 def _(reader, _request):
     reader.serve("gateway", "guard")
     yield
-    assert eventually(lambda: reader.server.connect().alerts())
+    assert eventually(lambda: list(reader.server.connect().alerts()))
 
 
 @before("http")
@@ -215,10 +216,14 @@ def _(reader, _request):
 def _(reader, _request):
     reader.serve()
     alert = hot_pan(reader)
+    reader.type("mirepoix household member Sam --allergy peanut")
     reader.type("mirepoix suggest --json")
     recommendation = json.loads(reader.printed.splitlines()[-1])["recommendation_id"]
     with reader.server.connect() as client:
-        eventually(lambda: client.explanations("home", alert.id), 300)
+        eventually(lambda: list(client.explanations("home", alert.id)), 300)
+    url = f"{reader.own['http://127.0.0.1:8642']}/v1/GatewayService/ListExplanations"
+    asked = {"recommendation_id": recommendation}
+    eventually(lambda: httpx.post(url, json=asked, timeout=60).json()["explanations"], 300)
     reader.own |= {"alert ID": f"alert {alert.id}", "tion ID": f"tion {recommendation}"}
     yield
     assert list(Path("why").iterdir())

@@ -86,7 +86,7 @@ SOURCES = {
     "mosquitto_pub": CondaForge("mosquitto"),
     "mosquitto_sub": CondaForge("mosquitto"),
     "postgres": CondaForge("postgresql"),
-    "promtool": CondaForge("prometheus"),
+    "promtool": Debian("prometheus"),
 }
 
 
