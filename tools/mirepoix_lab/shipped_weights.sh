@@ -209,6 +209,55 @@ episodes only, of which three in ten are dangerous. It knows 28 dishes and 34 fr
 vegetables, and says nothing of allergens."
 }
 
+face_photos() {
+  local split
+  [ -d face-photos ] && return
+  person_photos
+  for split in train val; do
+    mkdir -p face-photos/$split
+    ln -s "$data/faces/$split" face-photos/$split/face
+    ln -s "$PWD/person/$split/nobody" face-photos/$split/nobody
+    ln -s "$data/dishes-chinese/$split" face-photos/$split/dishes
+  done
+  ln -s "$data/meals" face-photos/val/meals
+}
+
+face_finder() {
+  face_photos
+  mirepoix train face-finder face-photos --out shipped --non-commercial \
+    --data-note "FER2013's faces (Goodfellow et al.), against ChineseFoodNet's dishes (Chen et \
+al.) and the model-labelled photos with nobody in them that person-seen was trained on" \
+    --licence "Non-commercial (CONFIRE). FER2013, ChineseFoodNet: none stated. Groceries: MIT." \
+    --limits "It finds upright faces that look towards the camera, from a twelfth of the frame's \
+height. A face on a poster counts. How it differs by skin tone and age is unmeasured."
+}
+
+emotion_voice() {
+  local about=(--non-commercial --licence "Non-commercial. RAVDESS: CC BY-NC-SA 4.0. Kitchen20: \
+Apache-2.0 or CC BY-NC-SA." --limits "Sixteen North American actors, acting two sentences in a \
+studio. Real emotion, other words, other languages and children are unmeasured.")
+  mirepoix train emotion-voice voices --out shipped --ordinary kitchen-sounds/train "${about[@]}" \
+    --data-note "RAVDESS's actors 1 to 16 (Livingstone and Russo), with copies under simulated \
+echo and Kitchen20's sounds (Moreaux et al.)"
+  mirepoix train emotion-voice voices --out shipped/published --encoder mfcc "${about[@]}" \
+    --data-note "RAVDESS's actors 1 to 16 (Livingstone and Russo), with stretched and shifted copies"
+}
+
+emotion_face() {
+  local about=(--non-commercial --data-note "2,450 of FER2013's faces (Goodfellow et al.)" \
+    --licence "FER2013: none stated. SigLIP 2: Apache-2.0.")
+  local limits="Small grey web photos, many posed, with noisy labels. It reads an expression, which \
+need not be what someone feels. How it differs by skin tone and age is unmeasured."
+  mirepoix train emotion-face faces --out shipped "${about[@]}" --limits "$limits"
+  mirepoix train emotion-face faces --out shipped/published --encoder squeezenet "${about[@]}" \
+    --limits "$limits SqueezeNet started from random weights, not ImageNet's, and had 12 epochs."
+}
+
+held_out_faces() {
+  face_photos
+  mirepoix evaluate face-finder face-photos
+}
+
 held_out() {
   person_photos
   person_clips
@@ -247,4 +296,5 @@ PYTHON
 
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
 every+=" rgbnet sensors fusion policy"
+every+=" face_finder emotion_voice emotion_face"
 for part in ${@:-$every}; do "$part"; done
