@@ -6,7 +6,7 @@ from typing import Any
 
 from mirepoix import inventory
 from mirepoix.errors import PreconditionError
-from mirepoix.fused import FUSION, SITUATION, FusionCard, SituationCard
+from mirepoix.fused import FUSION, SITUATION, SituationCard
 from mirepoix.host import Host
 from mirepoix.inference import Network
 from mirepoix.inference.catalogue import fusion
@@ -97,18 +97,8 @@ def _knows_alarms(folder: Path) -> bool:
 
 def fused_models(weights: Weights) -> tuple[list[ModelInfo], Network | None]:
     """The fusion and its heads, which are trained together, and the network of that fusion."""
-    models, network = [], None
-    if folder := inventory.chosen_folder(weights, FUSION, (weights.folder, SHIPPED)):
-        info = inventory.of_weights(FUSION, "fusion", weights, folder)
-        card = read_card(FusionCard, folder, FUSION)
-        info.name = card.method
-        if not info.left_out:
-            network = fusion(folder)
-            info.version = network.version
-            for each in card.inputs:
-                encoder = Model(name=each.encoder, version=each.encoder_version)
-                info.reads.add(modality=each.modality, encoder=encoder)
-        models.append(info)
+    models, folder = inventory.of_fusion(weights), weights.find(FUSION)
+    network = fusion(folder) if folder else None
     if folder := inventory.chosen_folder(weights, SITUATION, (weights.folder, SHIPPED)):
         info = inventory.of_weights(SITUATION, "head", weights, folder)
         if not info.left_out:

@@ -26,6 +26,7 @@ from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix_classification.api import DECISION_FUSION, Head
 from mirepoix_classification.choice import HeadChoice, fused_models
 from mirepoix_classification.emotion.listening import HearingCalls, HearingFeelings
+from mirepoix_classification.emotion.listing import emotion_models
 from mirepoix_classification.emotion.settings import EmotionSettings
 from mirepoix_classification.hazard import assess
 from mirepoix_classification.label_heads import LabelHead, PictureHead, ShippedIngredients
@@ -65,7 +66,11 @@ class ClassificationService(Service):
         self._teaching: Teaching | None = None
         self._no_teaching = "nothing is stored here, so nothing can be taught"
         fused, self._fusion_network = fused_models(host.weights)
-        self._models = [*choice.models, *fused]
+        self._models = [
+            *choice.models,
+            *fused,
+            *emotion_models(settings.emotion.preset, host.weights),
+        ]
         self._inference = host.inference
         self._situations = Situations(host.weights)
         self._fusion_name = settings.fusion

@@ -10,12 +10,13 @@ _FILLER = (
     rf"|{_SOMEONE}|mum|mom|dad|here|up|right|the|for|啊|快|请|哎呀|哎哟|呀|啦|吧)"
 )
 _CALL = (
-    r"(?:(?:can|could|will) (?:you|" + _SOMEONE + r")(?<!you) (?:please )?)?"
-    r"(?:(?:i|we) need |get |send |call for )?he+l+p+(?: me| us)?|sos|s o s|mayday|emergency"
-    r"|帮帮我|帮我|来人"
+    rf"(?:(?:can|could|will) {_SOMEONE} (?:please )?)?"
+    r"(?:(?:i|we) need |get |send |call for )?he+l+p+(?: me| us)?"
+    r"|sos|mayday|emergency|帮帮我|来人"
 )
 _BODY = r"(?:myself|my (?:hand|finger|thumb|arm|wrist|leg|foot|face|head|hip|back|eye)s?)"
-_WHO = r"(?:i am|(?:he|she|someone|somebody|(?:my|the) \w+|mum|mom|dad|grand\w+) is)"
+_PERSON = r"(?:(?:my|the) )?(?:mum|mom|dad|grand\w+|wife|husband|son|daughter|baby|child|friend)"
+_WHO = rf"(?:i am|(?:he|she|{_SOMEONE}|{_PERSON}) is)"
 _SERVICE = r"(?:an |the )?(?:ambulance|paramedics|fire (?:brigade|department)|911|999|112|000|120)"
 _EMERGENCY = re.compile(
     rf"(?:^|\b(?:and|please|quick|help|me|{_SOMEONE}) )(?:"

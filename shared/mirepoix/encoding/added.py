@@ -54,9 +54,14 @@ def read_by_heads(weights: Weights) -> list[str]:
     if (folder := weights.folder) is None:
         return []
     names = sorted(each.stem for each in folder.glob("*.safetensors"))
-    cards = (
-        read_card(_Reader, folder, name)
+    encoders = (
+        encoder_read_by(folder, name)
         for name in names
         if name != SITUATION and not name.startswith(EMOTION) and weights.find(name) == folder
     )
-    return [card.encoder for card in cards if card.encoder]
+    return list(filter(None, encoders))
+
+
+def encoder_read_by(folder: Path, name: str) -> str:
+    """Empty for weights that are no head."""
+    return read_card(_Reader, folder, name).encoder

@@ -80,11 +80,10 @@ class Transcriber:
     def _write(self, passage: Floats, call: Call) -> str:
         # The decoder loops on anything shorter than the 30 s that it was trained on.
         mel = self._log_mel(np.pad(passage, (0, PASSAGE - len(passage))))
-        heard = {
-            f"heard{row}": each for row, each in enumerate(self._listener.run({"mel": mel[None]}))
-        }
-        _, heads, _, width = heard["heard0"].shape
-        past = np.zeros((len(heard), heads, 0, width), np.float32)
+        _, past_port, *heard_ports = self._writer.inputs
+        names = (each.name for each in heard_ports)
+        heard = dict(zip(names, self._listener.run({"mel": mel[None]}), strict=True))
+        past = np.zeros([length or 0 for length in past_port.shape or ()], np.float32)
 
         def feed(token: int) -> Floats:
             nonlocal past
