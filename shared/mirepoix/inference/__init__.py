@@ -63,8 +63,12 @@ class Session(Protocol):
 
     assets: Path
     """The folder of the files that were exported with it, such as a tokenizer."""
-    inputs: list[Port]
-    outputs: list[Port]
+
+    @property
+    def inputs(self) -> list[Port]: ...
+
+    @property
+    def outputs(self) -> list[Port]: ...
 
     def run(self, inputs: Mapping[str, "NDArray[Any]"]) -> list["NDArray[Any]"]:
         """Raises `RuntimeError` if the network fails on them, `UnavailableError` in an outage."""

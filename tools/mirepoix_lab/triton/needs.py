@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -79,11 +78,11 @@ class _Deferred:
         self.assets = assets
         self._load = load
 
-    @cached_property
+    @property
     def inputs(self) -> list[Port]:
         return self._load().inputs
 
-    @cached_property
+    @property
     def outputs(self) -> list[Port]:
         return self._load().outputs
 
