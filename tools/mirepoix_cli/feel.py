@@ -70,8 +70,9 @@ def feel(
         typer.Option(metavar="WORDS", help="An earlier turn, oldest first. Implies --dialogue."),
     ] = None,
     explain: Annotated[
-        bool, typer.Option("--explain", help="Give each word's share. Up to 64 times slower.")
-    ] = False,
+        bool | None,
+        typer.Option(help="Give each word's share, which is slow. By default, for a single input."),
+    ] = None,
     preset: Annotated[str, typer.Option(metavar="NAME", help="'default' or 'published'.")] = "",
     kitchen: Annotated[
         str, typer.Option(metavar="NAME", help="Where it is from. Its `emotion` must be on.")
@@ -94,7 +95,7 @@ def feel(
         preset=preset,
         dialogue=dialogue or bool(after),
         earlier_lines=after,
-        explain_words=explain,
+        explain_words=len(inputs) == 1 if explain is None else explain,
         kitchen=kitchen,
     )
     failed = False

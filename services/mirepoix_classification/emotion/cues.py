@@ -22,7 +22,7 @@ from mirepoix_classification.head_encoder import HeadEncoder
 
 MAX_CLIP_S = 300
 MAX_FRAMES = 12
-"""Of a video's key frames, spread over its length."""
+"""Of a video, spread over its length."""
 FRAME_INTERVAL_S = 0.25
 QUIET_DB = -60
 
@@ -46,7 +46,8 @@ class CueFinder:
         self._encoder.load()
         _ = self._transcriber
 
-    def cues(self, utterance: Utterance, call: Call) -> Cues:
+    def cues(self, utterance: Utterance, only_key_frames: bool, call: Call) -> Cues:
+        """Key frames are as published. They miss a change of expression before a still camera."""
         cues, transcripts = Cues(utterance.text.strip()), []
         for data in (each.data for each in utterance.media):
             has_sound, has_picture = _tracks(data)
@@ -57,9 +58,9 @@ class CueFinder:
                 cues.speech += (each for each, said in zip(windows, speaking, strict=True) if said)
                 if any(speaking) and not cues.text:
                     transcripts.append(self._transcriber.words_in(wave, offsets_s, speaking, call))
-            for frame in _chosen_frames(data, call) if has_picture else ():
+            for frame in _chosen_frames(data, only_key_frames, call) if has_picture else ():
                 call.check()
-                faces = find_faces(frame)
+                faces = find_faces(frame, self._host.weights)
                 cues.faces += (each.picture for each in faces[:1])
                 cues.face_count = max(cues.face_count, len(faces))
         if transcript := " ".join(filter(None, transcripts)):
@@ -106,7 +107,7 @@ def _wave(data: bytes) -> Floats:
     return wave
 
 
-def _chosen_frames(data: bytes, call: Call) -> list[Image.Image]:
+def _chosen_frames(data: bytes, only_key_frames: bool, call: Call) -> list[Image.Image]:
     def checked() -> Iterator[tuple[float, Image.Image]]:
         for offset_s, frame in frames(data, FRAME_SIDE, FRAME_INTERVAL_S):
             call.check()
@@ -114,7 +115,7 @@ def _chosen_frames(data: bytes, call: Call) -> list[Image.Image]:
             yield offset_s, frame
 
     chosen, stride = [], 1
-    for index, (_, frame) in enumerate(key_frames(checked())):
+    for index, (_, frame) in enumerate(key_frames(checked()) if only_key_frames else checked()):
         if index % stride == 0:
             chosen.append(frame)
         if len(chosen) > MAX_FRAMES:

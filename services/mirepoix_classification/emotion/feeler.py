@@ -62,9 +62,10 @@ class Feeler:
             )
 
     def _cues(self, request: FeelRequest, call: Call) -> Iterator[Cues]:
+        published = (request.preset or self._settings.preset) == "published"
         for index, utterance in enumerate(request.utterances):
             try:
-                yield self.finder.cues(utterance, call)
+                yield self.finder.cues(utterance, published, call)
             except InvalidInputError as error:
                 which = f"utterances[{index}]: " if len(request.utterances) > 1 else ""
                 raise InvalidInputError(f"{which}{error}") from error

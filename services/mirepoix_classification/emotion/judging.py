@@ -36,7 +36,7 @@ def judge(preset: Preset, cases: Sequence[Case], by_phrase: bool, call: Call) ->
     for index, (cues, _) in enumerate(cases):
         found = {VOICE: cues.speech, FACE: cues.faces, WORDS: cues.text}
         alike[tuple(each for each in SENSES if found[each])].append(index)
-    feelings = {}
+    feelings: dict[int, Feeling] = {}
     for present, indexes in alike.items():
         group = [cases[at] for at in indexes]
         evidence = {each: _read(preset, each, group, call) for each in present}

@@ -58,4 +58,5 @@ class Strangeness:
         standard = (vectors - self.mean) / self.spread
         along = np.einsum("nw,cw->nc", standard, self.components)
         off = np.maximum(0, np.square(standard).sum(-1) - np.square(along).sum(-1))
-        return np.sqrt(np.stack([np.square(along / self.deviations).sum(-1), off], -1))
+        both: Floats = np.sqrt(np.stack([np.square(along / self.deviations).sum(-1), off], -1))
+        return both

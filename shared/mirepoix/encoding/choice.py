@@ -14,7 +14,13 @@ from mirepoix.plugins import Choices, PluginGroup
 from mirepoix.v1.inventory_pb2 import ModelInfo
 
 ONNX = "onnx"
-TRAINED = {"graph": "sensor-graph", "cnn-bilstm": "cnn-bilstm", "rgbnet": "rgbnet"}
+TRAINED = {
+    "graph": "sensor-graph",
+    "cnn-bilstm": "cnn-bilstm",
+    "rgbnet": "rgbnet",
+    "squeezenet": "squeezenet",
+    "siglip2-face": "siglip2-face",
+}
 """The built-in encoders that `mirepoix train` makes, with the name of their weights."""
 
 
