@@ -78,9 +78,9 @@ WHISPER_FEATURES = Network(
 WHISPER_VOICE = Network(
     "whisper-voice", "1", WHISPER_SMALL, "mirepoix.networks.whisper:voice", lengths=(1, 750)
 )
-WHISPER_LISTENER = Network("whisper-listener", "1", WHISPER, "mirepoix.networks.whisper:listener")
+WHISPER_LISTENER = Network("whisper-listener", "2", WHISPER, "mirepoix.networks.whisper:listener")
 WHISPER_WRITER = Network(
-    "whisper-writer", "1", WHISPER, "mirepoix.networks.whisper:writer", full_precision=True
+    "whisper-writer", "2", WHISPER, "mirepoix.networks.whisper:writer", full_precision=True
 )
 MINILM_SENTENCES = Network(
     "minilm", "1", MINILM, "mirepoix.networks.minilm:sentences", lengths=(1, 256)
