@@ -50,7 +50,7 @@ class FusionService(Service):
             raise  # Triton will come, and the encoders wait for it too.
         except Exception as error:
             self._left_out = str(error)
-            log.error("carrying on without learned fusion", cause=str(error))
+            log.warning("carrying on without learned fusion", cause=str(error))
 
     def models(self) -> list[ModelInfo]:
         models = inventory.of_fusion(self._weights)

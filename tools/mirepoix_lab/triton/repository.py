@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from io import BytesIO
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
@@ -28,14 +28,19 @@ Change = Literal["added", "updated", "unchanged"]
 @contextmanager
 def opened(folder: Path) -> Iterator["Repository"]:
     """Made if it is not there, and locked against other writers."""
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with FileLock(folder / ".mirepoix-lock"):
+    with ExitStack() as cleanup:
+        with _writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            cleanup.enter_context(FileLock(folder / ".mirepoix-lock"))
             _tidy(folder)
-            try:
-                yield Repository(folder)
-            finally:
-                _tidy(folder)
+        cleanup.callback(_tidy, folder)
+        yield Repository(folder)
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise PreconditionError(f"cannot write into {folder}: {error.strerror}") from error
 
@@ -52,10 +57,11 @@ class Repository:
 
     def write(self, models: Sequence["Model"]) -> Iterator[tuple["Model", Change]]:
         names = sorted(each.config.name for each in models)
-        # First, so that what an interrupted write leaves can be pruned.
-        self._remember([*(each for each in self._writes() if each != names), names])
-        for model in models:
-            yield model, self._put(model)
+        with _writing(self._folder):
+            # First, so that what an interrupted write leaves can be pruned.
+            self._remember([*(each for each in self._writes() if each != names), names])
+            for model in models:
+                yield model, self._put(model)
 
     def prune(self, keep: int) -> list[str]:
         """Remove the models that only writes before the last `keep` different ones had."""
@@ -63,9 +69,10 @@ class Repository:
         kept = writes[-keep:]
         old = {name for each in writes for name in each}.difference(*kept)
         removed = [each.name for each in sorted(self._folder.iterdir()) if each.name in old]
-        for name in removed:
-            shutil.rmtree((self._folder / name).rename(self._folder / PARTIAL))
-        self._remember(kept)
+        with _writing(self._folder):
+            for name in removed:
+                shutil.rmtree((self._folder / name).rename(self._folder / PARTIAL))
+            self._remember(kept)
         return removed
 
     def _put(self, model: "Model") -> Change:
