@@ -129,7 +129,7 @@ class GatewayService(Service):
 
     @needs(READ)
     def get_status(self, request: rpc.GetStatusRequest, call: Call) -> rpc.GetStatusResponse:
-        return self._status.page(request, call.caller.scope(request.kitchen))
+        return self._status.page(request, call.caller)
 
     @needs(READ)
     def list_kitchen_summaries(

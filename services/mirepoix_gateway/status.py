@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from google.protobuf.message import Message
 
 from mirepoix import paging
+from mirepoix.access import Caller
 from mirepoix.bus import topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.heartbeat import last_beat
@@ -31,8 +32,8 @@ class Status:
         self._unmapped = unmapped
         self._fields: list[UnmappedField] = []
 
-    def page(self, request: GetStatusRequest, scope: Scope) -> GetStatusResponse:
-        items, token = paging.page(request, self._items(request, scope))
+    def page(self, request: GetStatusRequest, caller: Caller) -> GetStatusResponse:
+        items, token = paging.page(request, self._items(request, caller))
         fields = [each for each in items if isinstance(each, UnmappedField)]
         now = self._host.clock()
         beat = last_beat(self._host.bus, now)
@@ -63,8 +64,10 @@ class Status:
             return scope
         return frozenset({*heard, *self._host.kitchens.all(), *self._unmapped.kitchens()})
 
-    def _items(self, request: GetStatusRequest, scope: Scope) -> Iterator[tuple[str, Message]]:
-        part, _, start = (request.page_token or "kitchen:").partition(":")
+    def _items(self, request: GetStatusRequest, caller: Caller) -> Iterator[tuple[str, Message]]:
+        scope = caller.scope(request.kitchen)
+        beginning = "field:0" if request.only_fields else "kitchen:"
+        part, _, start = (request.page_token or beginning).partition(":")
         if part not in ("kitchen", "alert", "field"):
             raise InvalidInputError("page_token is not one that this method gave")
         if part == "kitchen":
@@ -80,6 +83,8 @@ class Status:
             start = "0"
         if request.kitchen:  # A page asks every few seconds, so others' fields must cost nothing.
             fields = self._unmapped.listed(request.kitchen)
+            if request.only_fields and caller.kitchens is None:
+                fields += self._unmapped.listed("")
         else:
             if start == "0":  # Later pages share the first one's list, which is slow to write.
                 self._fields = self._unmapped.listed()

@@ -385,21 +385,25 @@ class GetStatusRequest(_message.Message):
     KITCHEN_FIELD_NUMBER: _builtins.int
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    ONLY_FIELDS_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     """Empty for every kitchen."""
     page_size: _builtins.int
     """As in ListAlertsRequest."""
     page_token: _builtins.str
+    only_fields: _builtins.bool
+    """Leave out kitchens and alerts. With a `kitchen`, also list the fields that are in none."""
     def __init__(
         self,
         *,
         kitchen: _builtins.str = ...,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        only_fields: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "only_fields", b"only_fields", "page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -1,0 +1,66 @@
+// What to cook now.
+
+import { call } from "../../core/api.js";
+import { el } from "../../core/dom.js";
+import { link } from "../../core/route.js";
+import { state } from "../../core/state.js";
+import { count, listed, sentence, spaced } from "../../core/words.js";
+import { button, empty, note, toast } from "../../parts/controls.js";
+import { factorBars } from "../../parts/explanation.js";
+import { recipeCard } from "../../parts/recipe.js";
+import { withHome } from "./home.js";
+
+const TOP = 4;
+
+export async function recommend(signal) {
+  return (await call("Policy.Recommend", { kitchen: state.kitchen, top: TOP }, signal)).recommendation;
+}
+
+export function giveFeedback(recipe, outcome, rating) {
+  return call("Policy.Feedback", { kitchen: state.kitchen, recipe: recipe.id, outcome, rating });
+}
+
+export function suggestions(box, place, signal) {
+  const refresh = withHome(box, signal, async () => {
+    const skip = async (recipe) => {
+      await giveFeedback(recipe, "OUTCOME_SKIPPED");
+      toast(`Skipped ${recipe.name}.`);
+      await refresh();
+    };
+    const actions = ({ recipe }) =>
+      el("div.row", el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"), button("Not today", () => skip(recipe)));
+    return recommended(await recommend(signal), actions);
+  });
+}
+
+export function recommended(made, actions) {
+  const { eaters, allergies, withheld_count: withheld } = made;
+  const table = [
+    eaters.length && `For ${listed(eaters)}.`,
+    allergies.length && `Without ${listed(allergies)}.`,
+    withheld && el("a", { href: link("why/suggestions") }, `${count(withheld, "recipe")} withheld.`),
+  ];
+  const card = (each) =>
+    recipeCard(
+      each.recipe,
+      el("p", each.why),
+      el("details", el("summary", "Why this?"), reasonsFor(each, made)),
+      actions?.(each),
+    );
+  return [
+    el("p.table", table.map((each) => each && el("span", each))),
+    made.withheld.filter((each) => each.sighting).slice(0, 1).map(({ sighting }) => note("warning", `A camera saw ${sighting.label}, so some recipes are withheld.`)),
+    made.advice.map((each) => note("notice", el("b", `${spaced(each.action)}. `), sentence(each.why))),
+    made.notes.map((each) => note("notice", sentence(each))),
+    made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
+    el("div.grid.wide", made.suggestions.map(card)),
+  ];
+}
+
+export function reasonsFor(suggestion, made) {
+  return [
+    made.explored && suggestion === made.suggestions[0] && el("p", "It was drawn at random from what is allowed, to learn your tastes."),
+    factorBars(suggestion.factors),
+    suggestion.missing.length && el("p.quiet", `Not in the pantry: ${suggestion.missing.join("; ")}.`),
+  ];
+}
