@@ -80,16 +80,15 @@ class Transcriber:
     def _write(self, passage: Floats, call: Call) -> str:
         # The decoder loops on anything shorter than the 30 s that it was trained on.
         mel = self._log_mel(np.pad(passage, (0, PASSAGE - len(passage))))
-        _, past_port, *heard_ports = self._writer.inputs
-        names = (each.name for each in heard_ports)
-        heard = dict(zip(names, self._listener.run({"mel": mel[None]}), strict=True))
+        [heard] = self._listener.run({"mel": mel[None]})
+        _, past_port, _ = self._writer.inputs
         past = np.zeros([length or 0 for length in past_port.shape or ()], np.float32)
 
         def feed(token: int) -> Floats:
             nonlocal past
             call.check()
             logits, present = self._writer.run(
-                {"token": np.array([[token]]), "past": past, **heard}
+                {"token": np.array([[token]]), "past": past, "heard": heard}
             )
             past = np.concatenate([past, present], 2)
             return logits
