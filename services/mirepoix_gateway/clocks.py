@@ -22,8 +22,16 @@ class SourceClock:
     """The receive time and the lag with which a run of equal lags began."""
     _stamp: tuple[float, float, int] | None = None
     """The last source time, when it was first received, and how often."""
+    _last: tuple[int, float] | None = None
+    """The last message, and the time that it was given."""
 
-    def event_time(self, source_time: float, receive_time: float) -> float:
+    def event_time(self, source_time: float, receive_time: float, message: int = 0) -> float:
+        """`message` is a hash of one that has an id. However often it is retried, it is one."""
+        if not (message and self._last and self._last[0] == message):
+            self._last = message, self._settle(source_time, receive_time)
+        return self._last[1]
+
+    def _settle(self, source_time: float, receive_time: float) -> float:
         jump_s = JUMP_S if self._stamp else TOLERANCE_S
         source_time = self._unstuck(source_time, receive_time)
         if abs(receive_time - source_time) <= TOLERANCE_S:

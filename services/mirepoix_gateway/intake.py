@@ -117,10 +117,11 @@ class Intake:
                 raise InvalidInputError(
                     f"source_time of {source_time:.0f} s is no date; is it in milliseconds?"
                 )
+            message = hash(sent.SerializeToString()) if sent.id else 0
             with self._lock:
                 key = sent.kitchen, sent.source, sent.WhichOneof("content") or ""
                 clock = self._source_clocks.setdefault(key, SourceClock())
-                event_time = clock.event_time(source_time, arrival_time)
+                event_time = clock.event_time(source_time, arrival_time, message)
             admitted.source_time.CopyFrom(timestamp(source_time))
         admitted.receive_time.CopyFrom(timestamp(now))
         admitted.event_time.CopyFrom(timestamp(event_time))

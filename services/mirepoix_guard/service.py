@@ -22,6 +22,7 @@ from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix_guard import cover
 from mirepoix_guard.pausing import follow_clock, resume
 from mirepoix_guard.settings import GuardSettings
+from mirepoix_guard.stalls import after_stall
 from mirepoix_guard.state import KitchenState
 from mirepoix_guard.step import Event, is_busy, step
 
@@ -125,6 +126,12 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
         if everyone:
             self._changed |= self._stirred
         return outputs
+
+    def stalled(self, stalled_s: float) -> None:
+        now = self._clock()
+        self._kitchens = {
+            name: after_stall(state, stalled_s, now) for name, state in self._kitchens.items()
+        }
 
     def changed(self) -> Iterable[str]:
         changed, self._changed = self._changed, set()

@@ -8,6 +8,24 @@ from structlog.typing import Processor
 
 from mirepoix.settings import LogSettings
 
+KAFKA_REPEAT_S = 30
+
+
+class _SparingKafka(logging.Filter):
+    """Through an outage, each of kafka-python's clients says the same ten times a second."""
+
+    def __init__(self) -> None:
+        self._said: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if not record.name.startswith("kafka."):
+            return True
+        line = record.name, record.lineno
+        if abs(record.created - self._said.get(line, 0)) < KAFKA_REPEAT_S:
+            return False
+        self._said[line] = record.created
+        return True
+
 
 def configure_logging(settings: LogSettings) -> None:
     stamps: list[Processor] = [
@@ -31,6 +49,8 @@ def configure_logging(settings: LogSettings) -> None:
         logger_factory=lambda *_: structlog.WriteLogger(sys.stderr),
     )
     libraries = logging.StreamHandler()
+    if settings.level != "debug":
+        libraries.addFilter(_SparingKafka())
     libraries.setFormatter(
         structlog.stdlib.ProcessorFormatter(processor=renderer, foreign_pre_chain=stamps)
     )

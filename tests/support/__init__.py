@@ -13,10 +13,10 @@ def require(condition, reason):
         (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
-def eventually(probe, timeout_s=60):
+def eventually(probe, timeout_s=60, pause_s=0.05):
     """The first truthy result of `probe`."""
     deadline = time.monotonic() + timeout_s
     while not (result := probe()):
         assert time.monotonic() < deadline, "gave up waiting"
-        time.sleep(0.05)
+        time.sleep(pause_s)
     return result

@@ -6,7 +6,7 @@ import time
 import uuid
 from collections import deque
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
 
@@ -34,6 +34,7 @@ class Request:
     headers: Message
     body: bytes
     answer: object
+    arrival_time: float = field(default_factory=time.time)
 
     @property
     def data(self):

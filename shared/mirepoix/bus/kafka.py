@@ -19,6 +19,7 @@ from kafka.admin import ConfigResource
 from kafka.errors import (
     CommitFailedError,
     KafkaError,
+    KafkaTimeoutError,
     MessageSizeTooLargeError,
     SaslAuthenticationFailedError,
     TopicAlreadyExistsError,
@@ -75,6 +76,7 @@ class KafkaBus:
         self._partitions: dict[Topic, int] = {}
         self._creating = threading.Lock()
         self._tables: dict[Topic, KafkaTable] = {}
+        self._overdue: Any = None
         self._following = threading.Lock()
         self._security = _security(settings)
         with _explaining_refusals(settings):
@@ -93,6 +95,9 @@ class KafkaBus:
 
     def publish(self, outputs: Sequence[Outgoing]) -> None:
         self._ensure({output.topic for output in outputs})
+        # With no broker, 3.0.13 may neither send nor expire what it holds. Retries would pile up.
+        if self._overdue and not self._overdue.is_done:
+            raise UnavailableError(f"Kafka at {self.settings.servers} is not taking messages")
         with self.reaching():
             sends = [
                 self._producer.send(
@@ -103,7 +108,10 @@ class KafkaBus:
             refused = []
             for send, output in zip(sends, outputs, strict=True):
                 try:
-                    send.get()
+                    send.get(TIMEOUT_MS / 1000 + 1)
+                except KafkaTimeoutError:
+                    self._overdue = send
+                    raise
                 except MessageSizeTooLargeError:
                     refused.append(self.name(output.topic))
         if refused:

@@ -9,7 +9,7 @@ from typing import Any
 import structlog
 
 from mirepoix import metrics
-from mirepoix.bus import Outgoing, Record, topics
+from mirepoix.bus import Outgoing, Record
 from mirepoix.errors import InvalidInputError, UnavailableError, code_of
 from mirepoix.host import Host
 from mirepoix.runner.checkpoints import Checkpoints
@@ -98,8 +98,8 @@ class Worker:
             if isinstance(output.message, Alert):
                 metrics.time_alert("raised", output.message, self._host.clock())
         if self._checkpoints and self._owns():
-            kitchens = {each.key for each in outputs if each.topic is not topics.HEARTBEATS}
-            self._publish(self._checkpoints.of(kitchens | {each.key for each in records}))
+            changed = {each.key for each in records} | {each.key for each in outputs}
+            self._publish(self._checkpoints.of(changed))
         if records:
             self.consumer.commit()
 

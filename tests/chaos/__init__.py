@@ -1,0 +1,1 @@
+"""Breaks a real cluster while kitchens cook, and compares what it did with an undisturbed run."""
