@@ -12,6 +12,7 @@ from mirepoix.v1.audit_pb2 import FalseAlarm
 from mirepoix_gateway.database import (
     ALERTS,
     ALERTS_LOCK,
+    ERASED_INCIDENTS,
     FALSE_ALARMS,
     INCIDENTS,
     Database,
@@ -55,12 +56,15 @@ class AlertHistory:
             self.writes += 1
             self._written.notify_all()
 
-    def holds(self, transitions: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
-        """Those that are stored, of some incidents' ids, each with a sequence."""
-        query = sql.select(ALERTS.c.incident_id, ALERTS.c.sequence)
-        query = query.where(ALERTS.c.incident_id.in_({name for name, _ in transitions}))
+    def settled(self, transitions: Collection[tuple[str, int]]) -> set[tuple[str, int]]:
+        """Of some incidents' ids, each with a sequence, those that are stored or were erased."""
+        names = {name for name, _ in transitions}
+        own = sql.select(ALERTS.c.incident_id, ALERTS.c.sequence)
+        gone = sql.select(ERASED_INCIDENTS.c.id).where(ERASED_INCIDENTS.c.drop_time.is_not(None))
         with self._database.transaction() as connection:
-            return {(name, at) for name, at in connection.execute(query)} & set(transitions)
+            stored = set(map(tuple, connection.execute(own.where(ALERTS.c.incident_id.in_(names)))))
+            erased = set(connection.scalars(gone.where(ERASED_INCIDENTS.c.id.in_(names))))
+        return {each for each in transitions if each in stored or each[0] in erased}
 
     def wait_for_write(self, writes: int, timeout_s: float) -> None:
         """Return early once this process has written since `self.writes` was `writes`."""

@@ -27,7 +27,7 @@ LATE_S = 3
 """How long a database that answers has to store an alert."""
 MAX_WAITING = 5000
 WAITING_S = 86_400
-"""Some are never stored: those of an erased incident."""
+"""One that became a dead letter is never stored."""
 
 
 class _Waiting(NamedTuple):
@@ -59,13 +59,18 @@ class Watching:
 
     def stream(self, request: WatchRequest, scope: Scope, call: Call) -> Iterator[WatchResponse]:
         watcher = _Watcher(self._history, request, scope)
+        read_at = None
         while True:
             call.check()
             writes, unstored = self._history.writes, self._unstored
+            # The follower looks for other replicas' writes, so that each stream need not.
+            followed = self._thread and self._thread.is_alive()
             try:
-                yield from watcher.stored(call)
+                if writes != read_at or not followed:
+                    yield from watcher.stored(call)
+                    read_at = writes
             except UnavailableError:
-                if not self._thread:
+                if not followed:
                     raise
             yield from watcher.ahead(unstored, self._last_cursor)
             self._history.wait_for_write(writes, POLL_S)
@@ -88,10 +93,10 @@ class Watching:
             del self._waiting[next(iter(self._waiting))]
 
     def _review(self) -> None:
-        now, late_s = time.monotonic(), LATE_S
+        now, late_s, last_cursor = time.monotonic(), LATE_S, self._last_cursor
         try:
             self._last_cursor = self._history.last_cursor()
-            stored = self._history.holds(self._waiting) if self._waiting else set()
+            stored = self._history.settled(self._waiting) if self._waiting else set()
         except (UnavailableError, InvalidInputError):
             stored, late_s = set(), 0
         self._waiting = {
@@ -100,7 +105,7 @@ class Watching:
             if key not in stored and now - each.since < WAITING_S
         }
         unstored = [each.alert for each in self._waiting.values() if now - each.since >= late_s]
-        if unstored != self._unstored:
+        if unstored != self._unstored or last_cursor != self._last_cursor:
             self._unstored = unstored
             self._history.wake_watchers()
 
@@ -125,6 +130,12 @@ class _Watcher:
             for cursor, alert in self._history.open_incidents(self._scope):
                 if cursor <= last:
                     yield from self._unless_sent(cursor, alert)
+            # Those that it was told of during an outage may have cleared since.
+            for name in list(self._ahead):
+                for alert in self._history.incident(name)[-1:]:
+                    if alert.sequence > self._latest.get(name, -1):
+                        self._note_ahead(alert)
+                        yield WatchResponse(alert=alert, cursor=last)
             self._cursor = last
         if self._owes_mark:
             self._owes_mark = False
@@ -140,9 +151,12 @@ class _Watcher:
         for alert in unstored:
             wanted = self._scope is None or alert.kitchen in self._scope
             if wanted and alert.sequence > self._latest.get(alert.id, -1):
-                self._latest[alert.id] = alert.sequence
-                self._ahead.setdefault(alert.id, set()).add(alert.sequence)
+                self._note_ahead(alert)
                 yield WatchResponse(alert=alert, cursor=cursor, unstored=True)
+
+    def _note_ahead(self, alert: Alert) -> None:
+        self._latest[alert.id] = alert.sequence
+        self._ahead.setdefault(alert.id, set()).add(alert.sequence)
 
     def _unless_sent(self, cursor: int, alert: Alert) -> Iterator[WatchResponse]:
         if alert.sequence in self._ahead.get(alert.id, ()):

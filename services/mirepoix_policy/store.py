@@ -82,7 +82,8 @@ class Store(Storage):
     def last_erasure(self) -> str | None:
         """It changes whenever any replica erases a household."""
         with self.transaction() as database:
-            return database.scalar(sql.select(LAST_ERASURE.c.id))
+            last: str | None = database.scalar(sql.select(LAST_ERASURE.c.id))
+        return last
 
 
 def _lock_of(kitchen: str) -> str:

@@ -40,7 +40,8 @@ class _Connection(psycopg.Connection[Any]):
             return super().wait(gen, interval, timeout or self.patience_s)
         except psycopg.errors._WaitTimeout:
             self.pgconn.finish()
-            raise self.server.lost(f"no answer within {self.patience_s:g} s") from None
+            self.server.lost(cause := f"no answer within {self.patience_s:g} s")
+            raise psycopg.OperationalError(cause) from None
 
     def limit(self, *, local: bool, **seconds: float) -> None:
         milliseconds = [f"{each * 1000:.0f}" for each in seconds.values()]
@@ -59,7 +60,7 @@ class Server:
         self._closing = threading.Event()
         self.engine = sql.create_engine(
             "postgresql+psycopg://",
-            creator=self._connect_or_note,
+            creator=self._connect_if_up,
             pool_size=settings.connections,
             max_overflow=0,
             pool_timeout=settings.timeout_s,
@@ -113,6 +114,10 @@ class Server:
 
     def close(self) -> None:
         self._closing.set()
+
+    def _connect_if_up(self) -> _Connection:
+        self.check()  # The pool may just have waited in vain on an old connection.
+        return self._connect_or_note()
 
     def _connect_or_note(self) -> _Connection:
         try:

@@ -84,9 +84,12 @@ def test_a_watcher_ends_on_the_latest_transition_whichever_way_each_came(setting
         watcher = _Watcher(gateway._history, WatchRequest(after_cursor=0), None)
         assert told(watcher.ahead([*whole, partly[1]], 0)) == [("a", 1), ("a", 2), ("b", 2)]
         assert told(watcher.ahead(whole, 0)) == []
+        begun_in_outage = _Watcher(gateway._history, WatchRequest(), None)
+        assert told(begun_in_outage.ahead(whole[:1], 0)) == [("a", 1)]
         patiently(lambda: take(gateway, *whole, *partly))
         assert told(patiently(lambda: list(watcher.stored(Call())))) == [("b", 1), ("b", 2)]
         assert told(watcher.ahead([*whole, *partly], 0)) == []
+        assert told(patiently(lambda: list(begun_in_outage.stored(Call())))) == [("a", 2)]
 
 
 def test_nothing_is_suggested_in_an_outage_and_feedback_outlives_a_crash(server, tmp_path):

@@ -67,6 +67,8 @@ def backup(
     settings = settings_for_command(settings_file)
     if file == _PIPE and (as_json or sys.stdout.isatty()):
         raise InvalidInputError("with -, send standard output to a file, and leave out --json")
+    if file != _PIPE and file.exists() and not file.is_file():
+        raise InvalidInputError(f"{file} is not a file. Give a name such as kitchen.zip")
     if file != _PIPE and os.path.lexists(file) and not replace:
         raise InvalidInputError(f"{file} exists. To write over it, add --replace")
     if not (settings.database.url or (paths.home() / FILE_NAME).exists()):
