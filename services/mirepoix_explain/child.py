@@ -52,7 +52,7 @@ def serve() -> None:
 
     # Threads that wait for each other do badly when any of them may be put aside.
     torch.set_num_threads(1)
-    host = Host(EmbeddedBus(), LocalInference(folders), weights=weights)
+    host = Host(EmbeddedBus(), LocalInference(folders, device="cpu"), weights=weights)
     while True:
         request, summary, urgent = pickle.load(requests)
         means = Means(host, folders) if urgent else Means(host, folders, _abandon_if_asked)
