@@ -45,7 +45,6 @@ class _TunedEncoder:
         self._inference = host.inference
         self._network = tuned_text(self.name, host.weights.require(self.name))
         self.version = self._network.version
-        host.inference.declare(self._network)
 
     def load(self) -> None:
         self._session = self._inference.load(self._network)

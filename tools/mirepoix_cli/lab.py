@@ -6,7 +6,7 @@ import os
 import pkgutil
 import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -41,6 +41,12 @@ TRAINERS = {
     "sensors": "sensors:train",
     "fusion": "fusion:train",
     "policy": "policy:train",
+    "emotion": "emotion:train",
+    "emotion-words": "emotion_words:train",
+    "emotion-voice": "emotion_voice:train",
+    "emotion-face": "emotion_face:train",
+    "emotion-capsule": "emotion:train_capsule",
+    "face-finder": "face_finder:train",
 }
 EVALUATORS = {
     "sounds": "sounds:evaluate",
@@ -56,14 +62,23 @@ EVALUATORS = {
     "policy": "policy:evaluate",
     "taste": "taste:evaluate",
     "intents": "intents:evaluate",
+    "emotion": "emotion:evaluate",
+    "emotion-words": "emotion_words:evaluate",
+    "emotion-voice": "emotion_voice:evaluate",
+    "emotion-face": "emotion_face:evaluate",
+    "face-finder": "face_finder:evaluate",
 }
 
-REPORTED = ("fusion", "rgbnet")
+REPORTED = ("fusion", "rgbnet", "emotion")
 """Evaluations that train what they compare, and write a report."""
+EMOTION_HEADS = ("emotion-words", "emotion-voice", "emotion-face")
 
 Data = Annotated[Path, typer.Argument(help="For most tasks, one subfolder for each class.")]
 Epochs = Annotated[
-    int | None, typer.Option(min=1, max=10_000, help="For rgbnet: passes through the photos.")
+    int | None,
+    typer.Option(
+        min=1, max=10_000, help="For rgbnet and tuned emotion encoders: passes through the data."
+    ),
 ]
 Side = Annotated[
     int | None, typer.Option(min=64, max=320, help="For rgbnet: pictures' side, in pixels.")
@@ -76,7 +91,11 @@ def train(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write into.")],
     ordinary: Annotated[
         list[Path] | None,
-        typer.Option(exists=True, help="For fire and fire-words: more material with no fire."),
+        typer.Option(
+            exists=True,
+            help="For fire and fire-words: more material with no fire. For emotion and "
+            "emotion-voice: background sounds to mix under the voices.",
+        ),
     ] = None,
     simulate_alarms: Annotated[
         bool,
@@ -90,7 +109,8 @@ def train(
         typer.Option(
             metavar="NAME",
             help="For fusion: attention, concat, tensor, graph or late. For policy: ppo or joint. "
-            "For rgbnet: tune, distil or published.",
+            "For rgbnet: tune, distil or published. For emotion: default or published. "
+            "For emotion-face with squeezenet: plain or joined bypasses.",
         ),
     ] = None,
     epochs: Epochs = None,
@@ -98,6 +118,12 @@ def train(
     without: Annotated[
         list[str] | None,
         typer.Option(metavar="PART", help="For rgbnet: dilated-stem, asymmetric or dfc."),
+    ] = None,
+    more_lines: Annotated[
+        list[Path] | None,
+        typer.Option(
+            exists=True, metavar="CSV", help="For emotion and emotion-words: more labelled lines."
+        ),
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
     data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
@@ -114,33 +140,28 @@ def train(
     from mirepoix_lab.job import Training
     from mirepoix_lab.local import LocalModels
 
-    if (ordinary and not task.startswith("fire")) or (simulate_alarms and task != "sounds"):
+    takes_ordinary = ("fire", "fire-words", "emotion", "emotion-voice")
+    if (ordinary and task not in takes_ordinary) or (simulate_alarms and task != "sounds"):
         raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
-    if (method and task not in ("fusion", "policy", "rgbnet")) or (
-        encoder and task in ("fusion", "sensors", "policy", "rgbnet")
+    if more_lines and task not in ("emotion", "emotion-words"):
+        raise InvalidInputError(f"--more-lines does not go with '{task}'")
+    if (method and task not in ("fusion", "policy", "rgbnet", "emotion", "emotion-face")) or (
+        encoder and task in ("fusion", "sensors", "policy", "rgbnet", "emotion", "emotion-capsule")
     ):
         raise InvalidInputError(f"--method or --encoder does not go with '{task}'")
-    if (epochs or side or without) and task != "rgbnet":
+    if (side or without or (epochs and task not in EMOTION_HEADS)) and task != "rgbnet":
         raise InvalidInputError(f"--epochs, --side or --without does not go with '{task}'")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise InvalidInputError(f"cannot write into {out}: {error.strerror}") from error
-    # What is trained into a folder builds on the encoders already there.
-    settings = settings_for_command(settings_file, out if any(out.glob("*.json")) else None)
-    models = LocalModels(settings, inference_for(settings))
-    checkpoints = out / ".checkpoints"
-    more = tuple(ordinary or ())
-    job = Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints)
-    result = trainer(
-        dataclasses.replace(job, epochs=epochs, side=side, without=tuple(without or ()))
-    )
     command = ["mirepoix", "train", task, str(data), "--out", str(out), "--seed", str(seed)]
     command += [f"--ordinary={each}" for each in ordinary or ()]
     command += ["--simulate-alarms"] * simulate_alarms
     options = {"encoder": encoder, "method": method, "epochs": epochs, "side": side}
     command += [f"--{name}={value}" for name, value in options.items() if value]
     command += [f"--without={each}" for each in without or ()]
+    command += [f"--more-lines={each}" for each in more_lines or ()]
     about = {
         "command": shlex.join(command),
         "data": data_note,
@@ -149,7 +170,22 @@ def train(
         "limits": limits,
     }
     given = {key: value for key, value in about.items() if value}
-    for trained in result if isinstance(result, list) else [result]:
+    # What is trained into a folder builds on the encoders already there.
+    settings = settings_for_command(settings_file, out if any(out.glob("*.json")) else None)
+    models = LocalModels(settings, inference_for(settings))
+    checkpoints = out / ".checkpoints"
+    more = tuple(ordinary or ())
+    job = dataclasses.replace(
+        Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints),
+        epochs=epochs,
+        side=side,
+        without=tuple(without or ()),
+        more_lines=tuple(more_lines or ()),
+        out=out,
+    )
+    result = trainer(job)
+    # A task of several steps yields its results, so that each is saved before the next starts.
+    for trained in result if isinstance(result, list | Iterator) else [result]:
         dataclasses.replace(trained, card=trained.card.model_copy(update=given)).save(out)
         _print_scores(task, trained.card.scores, as_json)
         note(f"Wrote {trained.name} into {out}")
@@ -165,13 +201,19 @@ def evaluate(
         typer.Option(
             metavar="FILE",
             dir_okay=False,
-            help="For fusion and rgbnet: the report. By default, TASK-report.html.",
+            help="For fusion, rgbnet and emotion: the report. By default, TASK-report.html.",
         ),
     ] = None,
     seeds: Annotated[
         int,
-        typer.Option(min=0, max=100, help="For fusion: runs of each baseline. 0 trains none."),
+        typer.Option(
+            min=0, max=100, help="For fusion and emotion: runs of each baseline. 0 trains none."
+        ),
     ] = 5,
+    preset: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="For one emotion head: default or published."),
+    ] = None,
     epochs: Epochs = None,
     side: Side = None,
     server: Server = None,
@@ -184,6 +226,10 @@ def evaluate(
 
     if (epochs or side) and task != "rgbnet":
         raise InvalidInputError(f"--epochs or --side does not go with '{task}'")
+    if preset and task not in EMOTION_HEADS:
+        raise InvalidInputError(f"--preset does not go with '{task}'")
+    if preset not in (None, "default", "published"):
+        raise InvalidInputError(f"there is no preset '{preset}'. Choose default or published")
     if task in REPORTED:
         from mirepoix_lab.local import LocalModels
 
@@ -201,10 +247,13 @@ def evaluate(
             for fields, text in evaluator(data, inference_for(settings), report, epochs, side):
                 emit(as_json, {"task": task, **fields}, text)
             return
-        check_models(settings)
+        if task == "fusion":
+            check_models(settings)
         scores = evaluator(data, LocalModels(settings, inference_for(settings)), seeds, report)
         shown = {
-            name: each for name, each in scores.items() if as_json or name.startswith("Models")
+            name: each
+            for name, each in scores.items()
+            if as_json or name.startswith(("Models", "Pipelines"))
         }
         _print_scores(task, shown, as_json)
         return
@@ -214,7 +263,9 @@ def evaluate(
     with models_for(
         settings_for_command(settings_file, model, server, overrides), server
     ) as models:
-        _print_scores(task, evaluator(Evaluation(data, models, model)), as_json)
+        _print_scores(
+            task, evaluator(Evaluation(data, models, model, preset or "default")), as_json
+        )
 
 
 def _task(tasks: Mapping[str, str], name: str) -> Any:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from mirepoix.errors import InvalidInputError
 from mirepoix.linear_head import Card, LinearHead, fingerprint
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.weights import About, Tensors, Weights, read_tensors, write
@@ -34,6 +35,10 @@ class Training:
     """Of the pictures that a network sees, in pixels."""
     without: tuple[str, ...] = ()
     """Parts of a network to leave out."""
+    more_lines: tuple[Path, ...] = ()
+    """More labelled text, which only teaches."""
+    out: Path | None = None
+    """Where the result will be written. A task of several steps reads its earlier ones there."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +58,13 @@ class Evaluation:
     data: Path
     models: Models
     model: Path | None = None
+    preset: str = "default"
+    """Whose emotion heads are scored, where `model` has none."""
+
+    def local_models(self, task: str) -> LocalModels:
+        if not isinstance(self.models, LocalModels):
+            raise InvalidInputError(f"{task} is scored on this machine, so leave out --server")
+        return self.models
 
     def warn_of_leaks(self, name: str, files: Iterable[bytes]) -> None:
         tensors = read_tensors(Weights(self.model).require(name), name)

@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
-#   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion] [policy]
+#   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion] [policy] [emotion_words]
+#   [emotion_ana]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
 # the calories head; they write nothing.
 set -euo pipefail
@@ -258,6 +259,39 @@ held_out_faces() {
   mirepoix evaluate face-finder face-photos
 }
 
+meld_data="MELD's training lines (Poria et al.), which are from the series Friends"
+
+emotion_words() {
+  # Short comments with one label: 150 of each emotion.
+  python - <<'PYTHON' >comments.csv
+import collections, csv, gzip, sys
+names, counts = open("goemotions/labels.txt").read().split(), collections.Counter()
+writer = csv.writer(sys.stdout)
+writer.writerow(["Emotion", "Utterance"])
+for line in gzip.open("goemotions/train.tsv.gz", "rt", encoding="utf-8"):
+    text, label, _ = line.split("\t")
+    if "," not in label and "[" not in text and len(text.split()) <= 12 and counts[label] < 150:
+        counts[label] += 1
+        writer.writerow([names[int(label)], text])
+PYTHON
+  mirepoix train emotion-words meld --out shipped \
+    --more-lines comments.csv --more-lines catalogue/kitchen-emotions.csv \
+    --data-note "$meld_data; 1,050 comments from GoEmotions (Demszky et al.); and model-written, \
+model-labelled kitchen sentences" \
+    --licence "MELD: GPL-3.0. GoEmotions: Apache-2.0. RoBERTa: MIT." \
+    --limits "English only, and mostly scripted comedy. It leans on punctuation, and misses most \
+fear and disgust in MELD. No real kitchen speech was trained or scored on. Held-out scores are in \
+docs/results.md."
+}
+
+emotion_ana() {
+  mirepoix train emotion-words meld --out shipped/published --encoder ana \
+    --data-note "$meld_data, with polarities from VADER (Hutto and Gilbert)" \
+    --licence "MELD: GPL-3.0. VADER: MIT." \
+    --limits "English only. It reads no punctuation, and takes a line with no word of sentiment \
+as neutral. Held-out scores are in docs/results.md."
+}
+
 held_out() {
   person_photos
   person_clips
@@ -297,4 +331,5 @@ PYTHON
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
 every+=" rgbnet sensors fusion policy"
 every+=" face_finder emotion_voice emotion_face"
+every+=" emotion_words emotion_ana"
 for part in ${@:-$every}; do "$part"; done

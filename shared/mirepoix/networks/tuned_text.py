@@ -17,9 +17,12 @@ class MeanOfTokens(nn.Module):
         super().__init__()
         logging.set_verbosity_error()  # It would list the layers that only pretraining used.
         logging.disable_progress_bar()
-        # With dropout in attention, torch has no fused kernel for the CPU.
         self.backbone = AutoModel.from_pretrained(
-            backbone, add_pooling_layer=False, attention_probs_dropout_prob=0.0
+            backbone,
+            add_pooling_layer=False,
+            # On short lines and a CPU, both make training faster.
+            attn_implementation="eager",
+            attention_probs_dropout_prob=0.0,
         )
 
     def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
 from mirepoix_lab.fusing import study
@@ -85,6 +86,10 @@ def _confusion(findings: Findings, head: str) -> Figure:
     seeds = findings.answers(findings.default)
     truth = np.concatenate([each.truth(head) for each in seeds])
     said = np.concatenate([each.ranked(head)[:, 0] for each in seeds])
+    return confusion(truth, said)
+
+
+def confusion(truth: NDArray[np.str_], said: NDArray[np.str_]) -> Figure:
     names = sorted({*truth, *said} - {""})
     shares = 100 * confusion_matrix(truth, said, labels=names, normalize="true")
     side = 3.5 + 0.24 * len(names)
