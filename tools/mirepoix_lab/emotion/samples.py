@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from mirepoix import paths
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
 from mirepoix.linear_head import fingerprint
+from mirepoix.paths import cache
 from mirepoix.senses import faces
 from mirepoix.senses.frames import frames
 from mirepoix.senses.waves import decode, loudness_db, windows
@@ -100,7 +100,7 @@ def vectors_of(encoder: NamedEncoder, inputs: Sequence[Any]) -> Floats:
     digest = hashlib.sha256(f"{encoder.model.name} {encoder.model.version}".encode())
     for each in inputs:
         digest.update(hashlib.sha256(each.tobytes()).digest())
-    file = paths.cache() / "emotion-vectors" / f"{digest.hexdigest()[:24]}.npy"
+    file = cache() / "emotion-vectors" / f"{digest.hexdigest()[:24]}.npy"
     if not file.exists():
         batches = [inputs[at : at + _BATCH] for at in range(0, len(inputs), _BATCH)]
         encoded = np.concatenate([encoder.encode(each) for each in track(batches, "Encoding")])

@@ -19,7 +19,7 @@ from mirepoix_classification.emotion.classes import EMOTIONS, HEAD_FILES, SENSES
 from mirepoix_classification.emotion.head import EmotionHead
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_classification.head_encoder import HeadEncoder
-from mirepoix_lab.emotion.heads import trained
+from mirepoix_lab.emotion.heads import folder_of, trained
 from mirepoix_lab.emotion.metrics import Judge
 from mirepoix_lab.emotion.samples import Samples, face_states, read_samples, vectors_of
 from mirepoix_lab.epochs import validation_rows
@@ -49,8 +49,8 @@ class Split:
 
 @dataclass(frozen=True)
 class Readings:
-    train: Split
-    """The files that training held out, in folds or once, with the probabilities from then."""
+    train: Split | None
+    """The files that the head's training held out, if any, with the probabilities from then."""
     val: Split
     noise: Split
     """White noise or random pixels, with no labels."""
@@ -93,32 +93,29 @@ def finished(
 
 
 def readings(modality: str, folder: Path, data: Path, models: LocalModels) -> Readings:
-    """Through the head in `folder`, which must have been trained on `data`."""
-    reader, name = _Reader(modality, folder, models), HEAD_FILES[modality]
-    tensors = read_tensors(folder, name)
-    held_out = dict(
-        zip(tensors["held_out.files"].tolist(), tensors["held_out.probabilities"], strict=True)
-    )
-    train = read_samples(modality, data, "train", models.host.weights)
-    if not (known := np.isin(train.fingerprints, list(held_out))).any():
-        raise InvalidInputError(f"the {name} head in {folder} was not trained on {data}")
-    train = train[known]
-    probabilities = np.array([held_out[each] for each in train.fingerprints.tolist()])
-    return Readings(
-        replace(reader.split(train), probabilities=probabilities),
-        reader.split(read_samples(modality, data, "val", models.host.weights)),
-        reader.split(_noise(modality)),
-    )
+    """Through the head in `folder`."""
+    reader, weights = _Reader(modality, folder, models), models.host.weights
+    tensors, train = read_tensors(folder, HEAD_FILES[modality]), None
+    files, rows = (tensors.get(f"held_out.{each}", ()) for each in ("files", "probabilities"))
+    held_out = dict(zip(map(int, files), rows, strict=True))
+    samples = read_samples(modality, data, "train", weights)
+    if (known := np.isin(samples.fingerprints, list(held_out))).any():
+        probabilities = np.array([held_out[each] for each in samples.fingerprints[known].tolist()])
+        train = replace(reader.split(samples[known]), probabilities=probabilities)
+    val = reader.split(read_samples(modality, data, "val", weights))
+    return Readings(train, val, reader.split(_noise(modality)))
 
 
 def evaluate(modality: str, job: Evaluation) -> Scores:
     name = HEAD_FILES[modality]
-    if not isinstance(job.models, LocalModels):
-        raise InvalidInputError(f"{name} is scored on this machine, so leave out --server")
-    weights = job.models.host.weights
-    reader = _Reader(modality, replace(weights, folder=job.model).require(name), job.models)
+    models = job.local_models(name)
+    weights = replace(models.host.weights, folder=job.model)
+    folder = folder_of(modality, job.preset, weights)
+    reader = _Reader(modality, folder, models)
     samples = read_samples(modality, job.data, "val", weights)
-    job.warn_of_leaks(name, (Path(each).read_bytes() for each in samples.files))
+    replace(job, model=folder).warn_of_leaks(
+        name, (Path(each).read_bytes() for each in samples.files)
+    )
     probabilities = reader.split(samples).probabilities
     labels = np.array([EMOTIONS.index(each) for each in samples.labels])
     scores = Judge(labels, [samples.groups]).scores(probabilities)
