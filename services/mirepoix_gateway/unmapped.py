@@ -1,6 +1,7 @@
 """The devices' fields that guard nothing, each with the line that would map it."""
 
 import threading
+from collections.abc import Container
 from contextlib import suppress
 from typing import Any
 
@@ -24,6 +25,8 @@ log = structlog.get_logger()
 MAX_FIELDS = 20_000
 MAX_LOGGED = 200
 
+Key = tuple[str, str, str]
+"""A kitchen, a device and a field."""
 _Entry = tuple[Reading, Quantity.ValueType, str]
 
 _ALARMS = {
@@ -47,7 +50,8 @@ class Unmapped:
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._fields: LRUCache[tuple[str, str, str], _Entry] = LRUCache(MAX_FIELDS)
+        self._fields: LRUCache[Key, _Entry] = LRUCache(MAX_FIELDS)
+        self._heard: set[Key] = set()
         self._logged = 0
 
     def add(
@@ -59,10 +63,25 @@ class Unmapped:
         with self._lock:
             new = key not in self._fields
             self._fields[key] = reading, quantity, cause
+            if len(self._heard) < MAX_FIELDS:
+                self._heard.add(key)
         if new and self._logged < MAX_LOGGED and _may_matter(device, reading, quantity):
             self._logged += 1
             line = _line(kitchen, device, reading, quantity)
             log.warning("a field is not mapped, so it guards nothing", cause=cause, line=line)
+
+    def take_heard(self, skipping: Container[Key]) -> dict[Key, UnmappedField]:
+        """Those that this process itself has heard since the last call. They have no `line`."""
+        with self._lock:
+            heard, self._heard = self._heard, set()
+            entries = {key: self._fields[key] for key in heard if key in self._fields}
+        return {key: _field(key, each) for key, each in entries.items() if key not in skipping}
+
+    def learn(self, field: UnmappedField) -> None:
+        """One that another replica has heard."""
+        key = field.kitchen, field.device, field.reading.sensor
+        with self._lock:
+            self._fields[key] = field.reading, field.inferred_quantity, field.cause
 
     def clear(self) -> None:
         with self._lock:
@@ -95,14 +114,19 @@ class Unmapped:
         major: list[UnmappedField] = []
         minor: list[UnmappedField] = []
         for key in sorted(fields):
-            (kitchen, device, _), (reading, quantity, cause) = key, fields[key]
-            line = _line(kitchen, device, reading, quantity)
-            field = UnmappedField(
-                kitchen=kitchen, device=device, reading=reading, cause=cause, line=line
-            )
+            (kitchen, device, _), (reading, quantity, _) = key, fields[key]
+            field = _field(key, fields[key])
+            field.line = _line(kitchen, device, reading, quantity)
             field.minor = not _may_matter(device, reading, quantity)
             (minor if field.minor else major).append(field)
         return major, minor
+
+
+def _field(key: Key, entry: _Entry) -> UnmappedField:
+    (kitchen, device, _), (reading, quantity, cause) = key, entry
+    return UnmappedField(
+        kitchen=kitchen, device=device, reading=reading, cause=cause, inferred_quantity=quantity
+    )
 
 
 def _may_matter(device: str, reading: Reading, quantity: Quantity.ValueType) -> bool:

@@ -1,15 +1,18 @@
 """`mirepoix demo`"""
 
+import signal
+import sys
 import threading
-import time
 from collections.abc import Iterable
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from mirepoix.errors import needs_extra
 from mirepoix.runner import LOADER_THREAD
+from mirepoix_cli.browser import show_page
 from mirepoix_cli.common import (
     RESULTS,
     Json,
@@ -25,34 +28,71 @@ if TYPE_CHECKING:
     from mirepoix.v1.detection_pb2 import Detection
     from mirepoix_lab.replay.player import Cue, Outcome, Player
     from mirepoix_lab.simulation.dinner import Story
+    from mirepoix_lab.simulation.showing import Showing
 
 _WITH_MODELS = ("vision", "audio", "text", "fusion", "classification")
+_SPEED, _WATCHED_SPEED = 150, 30
+_FIRE_SLOWER = 20
+"""For someone who watches, as the fire's 20 s would otherwise be over in a blink."""
+_LOOK_S = 0.25
 
 
 def demo(
-    speed: Annotated[float, typer.Option(min=1, help="Times faster than life.")] = 150,
+    speed: Annotated[
+        float | None,
+        typer.Option(min=1, help=f"Times faster than life: {_SPEED}, or {_WATCHED_SPEED} to stay."),
+    ] = None,
+    stay: Annotated[
+        bool | None,
+        typer.Option(help="Keep the page up until interrupted. By default, only on a terminal."),
+    ] = None,
+    browser: Annotated[bool, typer.Option(help="Open the page, if it stays.")] = True,
+    http_port: Annotated[
+        int, typer.Option(min=0, max=65535, help="For the page. 0 picks one.")
+    ] = 0,
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
-    """Play a simulated dinner that turns into an unattended pan."""
+    """Play a simulated dinner that turns into an unattended pan, and show it on the page."""
     from mirepoix_lab.replay.player import Player
+    from mirepoix_lab.simulation.showing import KITCHEN, showing
 
     with needs_extra("models", "the demo"):
         from mirepoix_lab.simulation import dinner
 
     settings = settings_for_command(settings_file, overrides={"audio.transcribe": False})
     check_models(settings)
-    stage = _Stage(Player(settings, inference_for(settings)), speed, as_json)
-    stage.say("A SIMULATED dinner: every reading, picture and sound is made up.")
-    stage.say("The services, models and alerts are real. The guard starts while the models load.\n")
-    loading = _load_in_background(stage.player)
-    stage.play(dinner.cooking())
-    if not loading.done():
-        stage.say("\nThe guard did all that with no model. The story waits here for the models.")
-    stage.player.add(loading.result())
-    stage.play(dinner.fire(stage.offset_s))
-    stage.show(stage.player.finish())
-    stage.say("\nThat was simulated. Next: `mirepoix see PHOTO`, `replay LOG.csv`, or `serve`.")
+    if stay is None:
+        stay = sys.stdout.isatty() and sys.stderr.isatty() and not as_json
+    speed = speed or (_WATCHED_SPEED if stay else _SPEED)
+    # So that the page's throw-away folder is removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    player = Player(settings, inference_for(settings), played_as=KITCHEN)
+    cooking = list(dinner.cooking())
+    with showing(player, settings, cooking[-1].offset_s, port=http_port, interactive=stay) as page:
+        stage = _Stage(player, page, as_json)
+        stage.say("A SIMULATED dinner: every reading, picture and sound is made up.")
+        stage.say("The services, models and alerts are real. The guard starts while models load.")
+        if sys.stderr.isatty():
+            show_page(page.url, launch=stay and browser)
+        else:
+            note(f"The page is at {page.url}")
+        stage.say("")
+        loading = _load_in_background(player)
+        stage.play(cooking, speed)
+        if not loading.done():
+            stage.say("\nThe guard did all that with no model. The story waits for the models.")
+        while not loading.done():
+            page.exchange(_LOOK_S)
+        player.add(loading.result())
+        stage.play(dinner.fire(stage.offset_s), max(1, speed / _FIRE_SLOWER) if stay else speed)
+        stage.show(player.finish())
+        stage.say("\nThat was simulated. Next: `mirepoix see PHOTO`, `replay LOG.csv`, or `serve`.")
+        if stay:
+            stage.say("The page stays up for you to try. Ctrl+C ends it, and nothing is kept.")
+            with suppress(KeyboardInterrupt):
+                while True:
+                    page.exchange(_LOOK_S)
 
 
 def _load_in_background(player: "Player") -> "Future[list[Service]]":
@@ -70,21 +110,21 @@ def _load_in_background(player: "Player") -> "Future[list[Service]]":
 
 
 class _Stage:
-    def __init__(self, player: "Player", speed: float, as_json: bool) -> None:
-        self.player = player
+    def __init__(self, player: "Player", page: "Showing", as_json: bool) -> None:
         self.offset_s = 0.0
-        self._speed = speed
+        self._player = player
+        self._page = page
         self._as_json = as_json
 
     def say(self, text: str) -> None:
         (note if self._as_json else RESULTS.print)(text)
 
-    def play(self, script: Iterable["Story | Cue"]) -> None:
+    def play(self, script: Iterable["Story | Cue"], speed: float) -> None:
         from mirepoix_cli.alerts import clock
         from mirepoix_lab.replay.player import Cue
 
         for item in script:
-            time.sleep((item.offset_s - self.offset_s) / self._speed)
+            self._page.exchange((item.offset_s - self.offset_s) / speed)
             self.offset_s = item.offset_s
             if not isinstance(item, Cue):
                 self.say(f"{clock(item.offset_s)}  {item.text}")
@@ -95,7 +135,7 @@ class _Stage:
                     f"{each.sensor} {round(each.value, 2):.3g} {each.unit}" for each in readings
                 )
                 self.say(f"{clock(item.offset_s)}      {values}")
-            self.show(self.player.play(item))
+            self.show(self._player.play(item))
 
     def show(self, outcomes: Iterable["Outcome"]) -> None:
         from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert

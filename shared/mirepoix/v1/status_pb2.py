@@ -29,7 +29,7 @@ from mirepoix.v1 import embedding_pb2 as mirepoix_dot_v1_dot_embedding__pb2
 from mirepoix.v1 import observation_pb2 as mirepoix_dot_v1_dot_observation__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/status.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/observation.proto\"\xab\x01\n\rKitchenStatus\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12/\n\x0b\x63hange_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x0bprotections\x18\x03 \x03(\x0b\x32\x17.mirepoix.v1.Protection\x12*\n\x07sensors\x18\x04 \x03(\x0b\x32\x19.mirepoix.v1.SensorStatus\"=\n\nProtection\x12\x0e\n\x06hazard\x18\x01 \x01(\t\x12\x0f\n\x07sensors\x18\x02 \x03(\t\x12\x0e\n\x06\x61\x64vice\x18\x03 \x01(\t\"H\n\x0cSensorStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x04 \x01(\t\"\x83\x01\n\rUnmappedField\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x07reading\x18\x03 \x01(\x0b\x32\x14.mirepoix.v1.Reading\x12\r\n\x05\x63\x61use\x18\x04 \x01(\t\x12\x0c\n\x04line\x18\x05 \x01(\t\x12\r\n\x05minor\x18\x06 \x01(\x08\"E\n\x0b\x46ieldChoice\x12\'\n\x08quantity\x18\x01 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\r\n\x05units\x18\x02 \x03(\t\"H\n\tHeartbeat\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsimulated\x18\x02 \x01(\x08\"\xdc\x01\n\x0eKitchenSummary\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12)\n\tcondition\x18\x02 \x01(\x0e\x32\x16.mirepoix.v1.Condition\x12\'\n\x0bworst_alert\x18\x03 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x18\n\x10open_alert_count\x18\x04 \x01(\r\x12\x14\n\x0csensor_count\x18\x05 \x01(\r\x12\x1b\n\x13\x66\x61iled_sensor_count\x18\x06 \x01(\r\x12\x18\n\x10protection_count\x18\x07 \x01(\r\"\x8e\x01\n\x05\x43hart\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sensor\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0c\n\x04unit\x18\x05 \x01(\t\x12\x0f\n\x07times_s\x18\x06 \x03(\x01\x12\x0e\n\x06values\x18\x07 \x03(\x01\"\x8d\x02\n\nImpression\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\'\n\x08modality\x18\x02 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06labels\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12-\n\x0brecognition\x18\x05 \x01(\x0e\x32\x18.mirepoix.v1.Recognition\x12\x13\n\x06person\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12#\n\x06hazard\x18\x07 \x01(\x0e\x32\x13.mirepoix.v1.HazardB\t\n\x07_person*\xb7\x01\n\tCondition\x12\x19\n\x15\x43ONDITION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43ONDITION_WELL\x10\x01\x12\x14\n\x10\x43ONDITION_NOTICE\x10\x02\x12\x19\n\x15\x43ONDITION_UNPROTECTED\x10\x03\x12\x1b\n\x17\x43ONDITION_SENSOR_FAILED\x10\x04\x12\x15\n\x11\x43ONDITION_WARNING\x10\x05\x12\x16\n\x12\x43ONDITION_CRITICAL\x10\x06\x42\x02P\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18mirepoix/v1/status.proto\x12\x0bmirepoix.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x17mirepoix/v1/alert.proto\x1a\x1bmirepoix/v1/detection.proto\x1a\x1bmirepoix/v1/embedding.proto\x1a\x1dmirepoix/v1/observation.proto\"\xab\x01\n\rKitchenStatus\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12/\n\x0b\x63hange_time\x18\x02 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12,\n\x0bprotections\x18\x03 \x03(\x0b\x32\x17.mirepoix.v1.Protection\x12*\n\x07sensors\x18\x04 \x03(\x0b\x32\x19.mirepoix.v1.SensorStatus\"=\n\nProtection\x12\x0e\n\x06hazard\x18\x01 \x01(\t\x12\x0f\n\x07sensors\x18\x02 \x03(\t\x12\x0e\n\x06\x61\x64vice\x18\x03 \x01(\t\"H\n\x0cSensorStatus\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\r\n\x05place\x18\x02 \x01(\t\x12\x0c\n\x04kind\x18\x03 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x04 \x01(\t\"\xb5\x01\n\rUnmappedField\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12\x0e\n\x06\x64\x65vice\x18\x02 \x01(\t\x12%\n\x07reading\x18\x03 \x01(\x0b\x32\x14.mirepoix.v1.Reading\x12\r\n\x05\x63\x61use\x18\x04 \x01(\t\x12\x0c\n\x04line\x18\x05 \x01(\t\x12\r\n\x05minor\x18\x06 \x01(\x08\x12\x30\n\x11inferred_quantity\x18\x07 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\"E\n\x0b\x46ieldChoice\x12\'\n\x08quantity\x18\x01 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\r\n\x05units\x18\x02 \x03(\t\"H\n\tHeartbeat\x12(\n\x04time\x18\x01 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\x11\n\tsimulated\x18\x02 \x01(\x08\"\xdc\x01\n\x0eKitchenSummary\x12\x0f\n\x07kitchen\x18\x01 \x01(\t\x12)\n\tcondition\x18\x02 \x01(\x0e\x32\x16.mirepoix.v1.Condition\x12\'\n\x0bworst_alert\x18\x03 \x01(\x0b\x32\x12.mirepoix.v1.Alert\x12\x18\n\x10open_alert_count\x18\x04 \x01(\r\x12\x14\n\x0csensor_count\x18\x05 \x01(\r\x12\x1b\n\x13\x66\x61iled_sensor_count\x18\x06 \x01(\r\x12\x18\n\x10protection_count\x18\x07 \x01(\r\"\x8e\x01\n\x05\x43hart\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\x0e\n\x06sensor\x18\x02 \x01(\t\x12\r\n\x05place\x18\x03 \x01(\t\x12\'\n\x08quantity\x18\x04 \x01(\x0e\x32\x15.mirepoix.v1.Quantity\x12\x0c\n\x04unit\x18\x05 \x01(\t\x12\x0f\n\x07times_s\x18\x06 \x03(\x01\x12\x0e\n\x06values\x18\x07 \x03(\x01\"\x8d\x02\n\nImpression\x12\x0e\n\x06source\x18\x01 \x01(\t\x12\'\n\x08modality\x18\x02 \x01(\x0e\x32\x15.mirepoix.v1.Modality\x12.\n\nevent_time\x18\x03 \x01(\x0b\x32\x1a.google.protobuf.Timestamp\x12\"\n\x06labels\x18\x04 \x03(\x0b\x32\x12.mirepoix.v1.Label\x12-\n\x0brecognition\x18\x05 \x01(\x0e\x32\x18.mirepoix.v1.Recognition\x12\x13\n\x06person\x18\x06 \x01(\x01H\x00\x88\x01\x01\x12#\n\x06hazard\x18\x07 \x01(\x0e\x32\x13.mirepoix.v1.HazardB\t\n\x07_person*\xb7\x01\n\tCondition\x12\x19\n\x15\x43ONDITION_UNSPECIFIED\x10\x00\x12\x12\n\x0e\x43ONDITION_WELL\x10\x01\x12\x14\n\x10\x43ONDITION_NOTICE\x10\x02\x12\x19\n\x15\x43ONDITION_UNPROTECTED\x10\x03\x12\x1b\n\x17\x43ONDITION_SENSOR_FAILED\x10\x04\x12\x15\n\x11\x43ONDITION_WARNING\x10\x05\x12\x16\n\x12\x43ONDITION_CRITICAL\x10\x06\x42\x02P\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,8 +37,8 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'mirepoix.v1.status_pb2', _g
 if not _descriptor._USE_C_DESCRIPTORS:
   _globals['DESCRIPTOR']._loaded_options = None
   _globals['DESCRIPTOR']._serialized_options = b'P\001'
-  _globals['_CONDITION']._serialized_start=1419
-  _globals['_CONDITION']._serialized_end=1602
+  _globals['_CONDITION']._serialized_start=1469
+  _globals['_CONDITION']._serialized_end=1652
   _globals['_KITCHENSTATUS']._serialized_start=189
   _globals['_KITCHENSTATUS']._serialized_end=360
   _globals['_PROTECTION']._serialized_start=362
@@ -46,15 +46,15 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_SENSORSTATUS']._serialized_start=425
   _globals['_SENSORSTATUS']._serialized_end=497
   _globals['_UNMAPPEDFIELD']._serialized_start=500
-  _globals['_UNMAPPEDFIELD']._serialized_end=631
-  _globals['_FIELDCHOICE']._serialized_start=633
-  _globals['_FIELDCHOICE']._serialized_end=702
-  _globals['_HEARTBEAT']._serialized_start=704
-  _globals['_HEARTBEAT']._serialized_end=776
-  _globals['_KITCHENSUMMARY']._serialized_start=779
-  _globals['_KITCHENSUMMARY']._serialized_end=999
-  _globals['_CHART']._serialized_start=1002
-  _globals['_CHART']._serialized_end=1144
-  _globals['_IMPRESSION']._serialized_start=1147
-  _globals['_IMPRESSION']._serialized_end=1416
+  _globals['_UNMAPPEDFIELD']._serialized_end=681
+  _globals['_FIELDCHOICE']._serialized_start=683
+  _globals['_FIELDCHOICE']._serialized_end=752
+  _globals['_HEARTBEAT']._serialized_start=754
+  _globals['_HEARTBEAT']._serialized_end=826
+  _globals['_KITCHENSUMMARY']._serialized_start=829
+  _globals['_KITCHENSUMMARY']._serialized_end=1049
+  _globals['_CHART']._serialized_start=1052
+  _globals['_CHART']._serialized_end=1194
+  _globals['_IMPRESSION']._serialized_start=1197
+  _globals['_IMPRESSION']._serialized_end=1466
 # @@protoc_insertion_point(module_scope)

@@ -165,6 +165,7 @@ class UnmappedField(_message.Message):
     CAUSE_FIELD_NUMBER: _builtins.int
     LINE_FIELD_NUMBER: _builtins.int
     MINOR_FIELD_NUMBER: _builtins.int
+    INFERRED_QUANTITY_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     """Empty when the device is in no kitchen."""
     device: _builtins.str
@@ -173,6 +174,8 @@ class UnmappedField(_message.Message):
     """For the settings' `mappings`. A word in capitals is for you to fill in."""
     minor: _builtins.bool
     """It is of no use to the guard, such as a voltage."""
+    inferred_quantity: _observation_pb2.Quantity.ValueType
+    """What it was taken for, which may be no more than QUANTITY_OTHER."""
     @_builtins.property
     def reading(self) -> _observation_pb2.Reading:
         """Its latest reading, as it was sent."""
@@ -186,10 +189,11 @@ class UnmappedField(_message.Message):
         cause: _builtins.str = ...,
         line: _builtins.str = ...,
         minor: _builtins.bool = ...,
+        inferred_quantity: _observation_pb2.Quantity.ValueType = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["reading", b"reading"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "device", b"device", "kitchen", b"kitchen", "line", b"line", "minor", b"minor", "reading", b"reading"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cause", b"cause", "device", b"device", "inferred_quantity", b"inferred_quantity", "kitchen", b"kitchen", "line", b"line", "minor", b"minor", "reading", b"reading"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -4,7 +4,7 @@ import { doubt } from "../core/condition.js";
 import { el, fill, redraw } from "../core/dom.js";
 import { state, update, watch } from "../core/state.js";
 import { pause } from "../core/timing.js";
-import { alertName, count, plain, sentence, when } from "../core/words.js";
+import { alertName, count, kindName, plain, sentence, when } from "../core/words.js";
 import { icon } from "../parts/icons.js";
 import { SNOOZE_MINUTES, acknowledge, snooze } from "./answers.js";
 import { isSilenced, ringing, silence, transitionOf } from "./ringing.js";
@@ -27,10 +27,12 @@ export function startTakeover() {
     "div.alarm-buttons",
     el("button.alarm-answer", { onclick: () => answer(acknowledge) }, icon("well"), "I’m dealing with it"),
     el("button", { onclick: () => answer(snooze) }, `Snooze ${SNOOZE_MINUTES} min`),
-    el("button", { onclick: () => dialog.close() }, "See the page"),
+    el("button", { onclick: putAside }, "See the page"),
   );
   fill(dialog, words, warnings, buttons);
-  dialog.addEventListener("close", () => dialog.open || update({ alarmHidden: ringing().length > 0 }));
+  dialog.addEventListener("cancel", putAside);
+  // However else it is closed, it opens again.
+  dialog.addEventListener("close", () => update());
   watch(show);
 }
 
@@ -64,18 +66,19 @@ function show() {
 }
 
 function described([worst, ...others], elsewhere) {
-  // A reason states the facts first, and then what to do.
-  const cut = worst.reason.indexOf(". ") + 1 || worst.reason.length;
+  // A reason states the facts first, and then what to do, which holds no figures.
+  const reason = worst.reason.replaceAll(" °", "\u00a0°");
+  const cut = reason.indexOf(". ", reason.search(/\d\D*$/)) + 1 || reason.length;
   const level = worst.severity === "SEVERITY_CRITICAL" ? "Act now" : "Go and look";
-  const facts = [state.status?.simulated && "Simulated", level, worst.kitchen, when(worst.event_time)];
+  const facts = [state.status?.simulated && "Simulated", level, worst.kitchen, worst.place, when(worst.event_time)];
   return [
     el("p.alarm-level", icon(plain(worst.severity)), el("span", facts.filter(Boolean).join(" · "))),
-    el("h1", { id: "alarm-title" }, alertName(worst)),
+    el("h1", { id: "alarm-title" }, kindName(worst.kind)),
     el(
       "div",
       { id: "alarm-reason" },
-      el("p.alarm-facts", worst.reason.slice(0, cut)),
-      el("p.alarm-advice", worst.reason.slice(cut)),
+      el("p.alarm-facts", reason.slice(0, cut)),
+      el("p.alarm-advice", reason.slice(cut)),
     ),
     worst.late && el("p", "The readings came late, so this may be over."),
     others.length && el("ul", others.map((each) => el("li", el("b", `${alertName(each)}: `), each.reason))),
@@ -101,5 +104,9 @@ async function answer(send) {
 
 function silenceHere() {
   silence(shown);
-  dialog.close();
+  putAside();
+}
+
+function putAside() {
+  update({ alarmHidden: true });
 }

@@ -1,7 +1,7 @@
 // Judges how things stand. "All is well" is said only when everything behind it is known.
 
 import { state } from "./state.js";
-import { alertName, count, listed, plain, sentence, when } from "./words.js";
+import { count, kindName, listed, plain, sentence, when } from "./words.js";
 
 const RANKS = { SEVERITY_NOTICE: 1, SEVERITY_WARNING: 2, SEVERITY_CRITICAL: 3 };
 /** Without its head, a camera or a microphone tells the guard nothing of that hazard. */
@@ -58,7 +58,7 @@ export function condition() {
   if (worst && isLoud(worst)) {
     const more = others.length ? `And ${count(others.length, "more alert")}.` : "";
     const answer = isAnswered(worst) ? "Someone has answered, but it is not over." : "Nobody has answered yet.";
-    return { tone: plain(worst.severity), title: alertName(worst), detail: `${answer} ${more}` };
+    return { tone: plain(worst.severity), title: kindName(worst.kind), detail: `${answer} ${more}` };
   }
   const failed = sensors().filter((each) => each.fault);
   if (failed.length) {
@@ -68,8 +68,11 @@ export function condition() {
   }
   const covered = protections().filter((each) => each.sensors.length).length;
   if (!covered) {
-    return { tone: "waiting", title: "Nothing is watched yet", detail: "No sensor protects this kitchen." };
+    return { tone: "waiting", title: "Not protected yet", detail: "No sensor is watching this kitchen." };
   }
   const detail = `Watching for ${covered} of ${protections().length} hazards, with ${count(sensors().length, "sensor")}.`;
-  return worst ? { tone: "notice", title: alertName(worst), detail } : { tone: "well", title: "All is well", detail };
+  if (worst) return { tone: "notice", title: kindName(worst.kind), detail };
+  // The guard gives a sensor that reports only changes a day before it calls that a fault.
+  if (!state.lively) return { tone: "waiting", title: "No recent readings", detail: "No alert is open, but no sensor has reported lately." };
+  return { tone: "well", title: "All is well", detail };
 }

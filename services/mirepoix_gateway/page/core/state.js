@@ -17,6 +17,8 @@ export const state = {
   statusTrouble: "",
   /** The names of the heads that are loaded, or null if that is not known. */
   heads: null,
+  /** Whether any sense has reported lately. Only the view Now keeps this up. */
+  lively: false,
   clockErrorMs: 0,
   soundAllowed: false,
   /** "on", "off" or "unsupported". */

@@ -9,25 +9,25 @@ const LEAST_SPANS = { "°C": 20, "°F": 36, W: 200, "1/m": 0.05, "%": 20, ppm: 3
 /** A longer gap is drawn as one, unless the sensor is always that slow. */
 const GAP_S = 120;
 
-export const reading = (value, unit) => (unit === "on/off" ? (value ? "On" : "Off") : number(value));
+const reading = (value, unit) => (unit === "on/off" ? (value ? "On" : "Off") : number(value));
 
-export function chartName(chart) {
+function chartName(chart) {
   const known = !/UNSPECIFIED|OTHER/.test(chart.quantity);
-  return capital(known ? plain(chart.quantity) : chart.sensor) + (chart.place ? ` (${chart.place})` : "");
+  return capital(known ? plain(chart.quantity) : chart.sensor);
 }
 
 /** `figure` is the value to show large, and `remark` stands beside the sensor's name. */
 export function chartTile(chart, { start, end, figure, remark }) {
   const { values, unit } = chart;
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const range = unit === "on/off" ? "" : `${number(low)} to ${number(high)}`;
+  const range = unit === "on/off" || low === high ? "" : `${number(low)} to ${number(high)}`;
   return el(
     "figure.card.chart",
     el("figcaption", chartName(chart)),
     el("p.figure", reading(figure, unit), unit !== "on/off" && el("small", ` ${unit.replace(/^1\//, "/")}`)),
     line(chart, start, end, low, Math.max(high - low, LEAST_SPANS[unit] ?? 1)),
     el("p.scale", el("span", duration(end - start)), el("span", range)),
-    el("p.scale", el("span", sensorName(chart)), remark),
+    el("p.scale", el("span.source", [chart.place, sensorName(chart)].filter(Boolean).join(" · ")), remark),
   );
 }
 
@@ -43,6 +43,7 @@ function line({ times_s: times, values, unit }, start, end, low, span) {
     stroke += first ? `M${x(at)} ${y(at)}h0` : step;
     area += (first ? `M${x(at)} ${HEIGHT}V${y(at)}` : step) + (last ? `V${HEIGHT}z` : "");
   });
+  const latest = { class: "line latest", d: `M${x(times.length - 1)} ${y(times.length - 1)}h0` };
   const frame = { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, preserveAspectRatio: "none", "aria-hidden": true };
-  return svg("svg", frame, svg("path", { class: "area", d: area }), svg("path", { class: "line", d: stroke }));
+  return svg("svg", frame, svg("path", { class: "area", d: area }), svg("path", { class: "line", d: stroke }), svg("path", latest));
 }

@@ -3,7 +3,7 @@
 import { el, fill } from "../core/dom.js";
 import { link } from "../core/route.js";
 import { state } from "../core/state.js";
-import { percent, sentence } from "../core/words.js";
+import { capital, percent, sentence } from "../core/words.js";
 import { icon } from "./icons.js";
 
 const TOAST_MS = 7000;
@@ -16,7 +16,7 @@ export function toast(text) {
 }
 
 export const note = (tone, ...content) => el("div.note", { "data-tone": tone }, icon(tone), el("div", content));
-export const badge = (tone, text) => el("span.badge", { "data-tone": tone }, icon(tone), text);
+export const badge = (tone, text) => el("span.badge", { "data-tone": tone }, icon(tone), capital(text));
 export const field = (name, control) => el("label.field", el("span", name), control);
 export const empty = (title, ...content) => el("section.card.empty", el("h2", title), content);
 export const heading = (title) => el("header.heading", el("h1", title), el("span.kitchen", state.kitchen));
@@ -61,20 +61,23 @@ export function form(name, submit, ...content) {
     event.preventDefault();
     fill(outcome);
     const work = async () => fill(outcome, await submit(new FormData(node), node));
-    busily(node, work, (error) => fill(outcome, problem(error)));
+    busily(node, work, (error) => fill(outcome, problem(error))).then(() => {
+      if (outcome.firstChild) outcome.scrollIntoView({ block: "nearest" });
+    });
   };
   return node;
 }
 
-/** Shows a row of tabs, and runs the one that the address names. */
+/** Runs the tab that the address names. Each is a name and a view; one with no name lights another. */
 export function tabs(view, title, all, box, place, signal) {
   const current = Object.hasOwn(all, place.tab) ? place.tab : Object.keys(all)[0];
+  const [, run, lit = current] = all[current];
   const links = Object.entries(all).map(
-    ([tab, [name]]) => name && el("a", { href: link(`${view}/${tab}`), "aria-current": tab === current && "page" }, name),
+    ([tab, [name]]) => name && el("a", { href: link(`${view}/${tab}`), "aria-current": tab === lit && "page" }, name),
   );
   const panel = el("div.stack");
   fill(box, heading(title), el("nav.tabs", { "aria-label": title }, links), panel);
-  all[current][1](panel, place, signal);
+  run(panel, place, signal);
 }
 
 /** Each row is a name and a value. Signed values go left or right of a middle line. */

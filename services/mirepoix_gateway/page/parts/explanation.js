@@ -15,13 +15,12 @@ export const factorBars = (factors) =>
   );
 
 export function explained(explanation) {
-  const { limit, picture, modalities, missing, provisional } = explanation;
+  const { picture, modalities, missing, provisional } = explanation;
   const shares = modalities.filter((each) => each.shapley_value !== undefined);
   const mapped = picture && modalities.some((each) => each.breakdown);
   const source = `data:image/png;base64,${picture}`;
   return [
     el("p.lead", explanation.sentence),
-    limit && el("p.quiet", "A fixed rule decided this, and no model."),
     shares.length &&
       bars(
         shares.map((each) => [SENSES[each.modality], each.shapley_value]),

@@ -3,7 +3,7 @@
 import { stream } from "../core/api.js";
 import { sensors } from "../core/condition.js";
 import { el, redraw } from "../core/dom.js";
-import { serverTime, state, watch } from "../core/state.js";
+import { serverTime, state, update, watch } from "../core/state.js";
 import { pause, repeat } from "../core/timing.js";
 import { ago, count, percent, plain, sensorName, spaced } from "../core/words.js";
 import { chartTile } from "../parts/chart.js";
@@ -25,14 +25,16 @@ export function liveSenses(signal) {
     const charts = [...live.charts.values()].sort((one, other) => rank(one) - rank(other));
     const impressions = [...live.impressions.values()];
     // The demo's clock runs fast, and then stops.
-    const newest = Math.max(...charts.map((each) => each.times_s.at(-1)));
+    const newest = Math.max(0, ...charts.map((each) => each.times_s.at(-1)));
     const time = state.status?.simulated ? newest : Math.floor(serverTime() / 5) * 5;
+    const lively = !live.trouble && (charts.some((each) => !isOld(each, time)) || impressions.some((each) => ageOf(each, time) <= OLD_S));
+    if (lively !== state.lively && !signal.aborted) update({ lively });
     const stalled = state.link === "live" && live.trouble;
     redraw(trouble, stalled, () => stalled && note("warning", `These readings are not live: ${stalled}.`));
     redraw(seen, [impressions, time], () => impressions.map((each) => impressionCard(each, time)));
     redraw(tiles, [charts.map((each) => each.times_s.at(-1)), time, sensors()], () => [
       charts.slice(0, MAX_CHARTS).map((each) => tile(each, Math.max(time, newest))),
-      charts.length > MAX_CHARTS && el("p.quiet", `And ${count(charts.length - MAX_CHARTS, "more sensor")}, in Set-up.`),
+      charts.length > MAX_CHARTS && el("p.quiet", `And ${count(charts.length - MAX_CHARTS, "more sensor")}, not shown.`),
     ]);
   };
   follow(state.kitchen, live, draw, signal);
@@ -52,7 +54,7 @@ async function follow(kitchen, live, draw, signal) {
       for await (const news of document.hidden ? [] : stream("Gateway.WatchKitchen", { kitchen }, connection.signal)) {
         clearTimeout(silence);
         silence = setTimeout(() => connection.abort(), SILENCE_MS);
-        news?.charts.forEach((chart) => extend(live.charts, chart));
+        news?.charts.filter(isTelling).forEach((chart) => extend(live.charts, chart));
         news?.impressions.forEach((each) => live.impressions.set(`${each.modality} ${each.source}`, each));
         live.trouble = "";
         draw();
@@ -65,6 +67,9 @@ async function follow(kitchen, live, draw, signal) {
     await pause(live.trouble ? RETRY_MS : RETRY_MS / 10);
   }
 }
+
+/** A voltage or a signal's strength says nothing of the cooking. */
+const isTelling = (chart) => !["QUANTITY_OTHER", "QUANTITY_BATTERY", "QUANTITY_BATTERY_LOW"].includes(chart.quantity);
 
 function extend(charts, added) {
   const key = JSON.stringify([added.source, added.sensor, added.place]);
@@ -82,23 +87,31 @@ function rank({ quantity }) {
   return at < 0 ? ORDER.length : at;
 }
 
+/** Past two minutes, and past three of its own last gaps. */
+function isOld({ times_s: times }, time) {
+  return time - times.at(-1) > Math.max(OLD_S, 3 * (times.at(-1) - (times.at(-2) ?? Infinity)));
+}
+
+const ageOf = (impression, time) => time - Date.parse(impression.event_time) / 1000;
+
 function tile(chart, end) {
   const age = end - chart.times_s.at(-1);
   const fault = sensors().find((each) => each.name === sensorName(chart) && each.place === chart.place)?.fault;
   const start = end - Math.min(MOST_SHOWN_S, Math.max(LEAST_SHOWN_S, end - chart.times_s[0]));
   const remark = fault ? badge("warning", fault) : el("span", ago(age));
   const node = chartTile(chart, { start, end, figure: chart.values.at(-1), remark });
-  node.classList.toggle("old", Boolean(fault) || age > OLD_S);
+  node.classList.toggle("old", Boolean(fault) || isOld(chart, end));
   return node;
 }
 
-function impressionCard({ modality, source, labels, recognition, person, hazard, event_time }, time) {
+function impressionCard(impression, time) {
+  const { modality, source, labels, recognition, person, hazard } = impression;
   const sight = modality === "MODALITY_VISION";
   const [best] = labels;
   const doubts = { RECOGNITION_UNKNOWN_DISH: "A dish it does not know", RECOGNITION_NOT_FOOD: "No food" };
   const named = best && !doubts[recognition];
   const flames = sight && { HAZARD_FIRE: "critical", HAZARD_CONTROLLED_FLAME: "notice" }[hazard];
-  const age = time - Date.parse(event_time) / 1000;
+  const age = ageOf(impression, time);
   const facts = [named && `${percent(best.score)} sure`, person >= 0.5 && "someone is there", ago(age)];
   return el(
     age > OLD_S ? "article.card.sense.old" : "article.card.sense",

@@ -16,7 +16,7 @@ const PAGE_SIZE = 100;
 const MAX_PAGES = 20;
 
 export function why(box, place, signal) {
-  const all = { history: ["Alerts", history], suggestions: ["Suggestions", whySuggested], alert: [null, incident] };
+  const all = { history: ["Alerts", history], suggestions: ["Suggestions", whySuggested], alert: [null, incident, "history"] };
   tabs("why", "Why", all, box, place, signal);
 }
 

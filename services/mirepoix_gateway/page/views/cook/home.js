@@ -21,7 +21,7 @@ export async function getRecipe(id, signal) {
 
 /**
  * Shows what `work` makes of the household, and again whenever an allergy may have changed, here
- * or elsewhere. Returns a way to ask for that.
+ * or elsewhere. `work` also gets a text that differs whenever that is so. Returns a way to ask for that.
  */
 export function withHome(box, signal, work) {
   let known;
@@ -33,8 +33,14 @@ export function withHome(box, signal, work) {
       const latest = JSON.stringify([version, Date.parse(end) < Date.now(), seen.map((each) => each.id)]);
       if (latest === known && !always) return;
       known = latest;
-      await load(box, () => (home ? work(home) : noHousehold(signal)), always ? null : undefined);
+      const failed = (error) => {
+        known = undefined;
+        throw error;
+      };
+      await load(box, () => (home ? work(home, `${state.kitchen} ${latest}`) : noHousehold(signal)).catch(failed), box.firstChild ? null : undefined);
     } catch (error) {
+      // A blip must not take the recipe from someone who is cooking it. The strip tells of it.
+      if (known && state.link === "lost") return;
       known = undefined;
       fill(box, problem(error));
     }

@@ -86,7 +86,7 @@ function editor(saved, after) {
     el("details.card", { open: shared }, el("summary", "For every meal, whoever is eating"), everyone.nodes),
     el("details.card", el("summary", "Ingredients that it does not know"), el("p.quiet", "Say what one is made of, and its recipes can be checked."), lessons.nodes),
     field("Longest cooking time, in minutes (optional)", el("input", { name: "minutes", type: "number", min: 1, step: "any", value: saved.minutes })),
-    el("button.primary", "Save the household"),
+    el("button.primary.saving", "Save the household"),
   );
   return node;
 }

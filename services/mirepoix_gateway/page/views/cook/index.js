@@ -15,7 +15,7 @@ export function cook(box, place, signal) {
     pantry: ["Pantry", pantry],
     recipes: ["Recipes", library],
     household: ["Household", household],
-    recipe: [null, recipe],
+    recipe: [null, recipe, "recipes"],
   };
   tabs("cook", "Cook", all, box, place, signal);
 }

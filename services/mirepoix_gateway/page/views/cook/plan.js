@@ -23,14 +23,12 @@ export function plan(box, place, signal) {
     const meals = [];
     for (const meal of saved.meals) meals.push(mealRow(meal, meal.recipe_id && (await getRecipe(meal.recipe_id, signal))));
     const eaters = saved.wishes?.eaters ?? [];
+    const list = el("section.card", el("h2", "Shopping list"), shopping(saved.shopping, kitchen));
     return [
+      button("Go to the shopping list", () => list.scrollIntoView(), { class: "jump" }),
       eaters.length && note("warning", `This plan is only for ${listed(eaters)}.`),
       saved.changes.map((each) => note("notice", sentence(each))),
-      el(
-        "div.week",
-        el("section.stack", el("ol.card.rows.plain", meals), button("Make a new plan", make)),
-        el("section.card", el("h2", "Shopping list"), shopping(saved.shopping, kitchen)),
-      ),
+      el("div.week", el("section.stack", el("ol.card.rows.plain", meals), button("Make a new plan", make)), list),
     ];
   });
 }

@@ -10,13 +10,13 @@ import { empty } from "../../parts/controls.js";
 import { explained } from "../../parts/explanation.js";
 import { recipeCard, recipeLink } from "../../parts/recipe.js";
 import { withHome } from "./home.js";
-import { reasonsFor, recommend } from "./suggestions.js";
+import { lastRecommendation, reasonsFor, recommend } from "./suggestions.js";
 
 export function whySuggested(box, place, signal) {
   const sightings = el("div.stack");
   let made;
-  withHome(box, signal, async () => {
-    made = await recommend(signal);
+  withHome(box, signal, async (home, needs) => {
+    made = lastRecommendation(needs) ?? (await recommend(needs, signal));
     const withheld = ({ recipe_id: id, name, reasons }) => el("li", recipeLink({ id, name }), el("p.quiet", reasons.map(sentence).join(" ")));
     return [
       made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),

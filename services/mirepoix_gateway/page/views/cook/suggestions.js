@@ -4,16 +4,26 @@ import { call } from "../../core/api.js";
 import { el } from "../../core/dom.js";
 import { link } from "../../core/route.js";
 import { state } from "../../core/state.js";
-import { count, listed, sentence, spaced } from "../../core/words.js";
+import { count, listed, sentence } from "../../core/words.js";
 import { button, empty, note, toast } from "../../parts/controls.js";
 import { factorBars } from "../../parts/explanation.js";
 import { recipeCard } from "../../parts/recipe.js";
 import { withHome } from "./home.js";
 
 const TOP = 4;
+const FRESH_MS = 600_000;
 
-export async function recommend(signal) {
-  return (await call("Policy.Recommend", { kitchen: state.kitchen, top: TOP }, signal)).recommendation;
+let last = {};
+
+export async function recommend(needs, signal) {
+  const { recommendation } = await call("Policy.Recommend", { kitchen: state.kitchen, top: TOP }, signal);
+  last = { needs, recommendation, time: Date.now() };
+  return recommendation;
+}
+
+/** The one that was just shown, if the household's needs are as they were: a new one may differ. */
+export function lastRecommendation(needs) {
+  return last.needs === needs && Date.now() - last.time < FRESH_MS ? last.recommendation : null;
 }
 
 export function giveFeedback(recipe, outcome, rating) {
@@ -21,7 +31,7 @@ export function giveFeedback(recipe, outcome, rating) {
 }
 
 export function suggestions(box, place, signal) {
-  const refresh = withHome(box, signal, async () => {
+  const refresh = withHome(box, signal, async (home, needs) => {
     const skip = async (recipe) => {
       await giveFeedback(recipe, "OUTCOME_SKIPPED");
       toast(`Skipped ${recipe.name}.`);
@@ -29,7 +39,7 @@ export function suggestions(box, place, signal) {
     };
     const actions = ({ recipe }) =>
       el("div.row", el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"), button("Not today", () => skip(recipe)));
-    return recommended(await recommend(signal), actions);
+    return recommended(await recommend(needs, signal), actions);
   });
 }
 
@@ -50,7 +60,7 @@ export function recommended(made, actions) {
   return [
     el("p.table", table.map((each) => each && el("span", each))),
     made.withheld.filter((each) => each.sighting).slice(0, 1).map(({ sighting }) => note("warning", `A camera saw ${sighting.label}, so some recipes are withheld.`)),
-    made.advice.map((each) => note("notice", el("b", `${spaced(each.action)}. `), sentence(each.why))),
+    made.advice.map((each) => note("notice", sentence(each.why))),
     made.notes.map((each) => note("notice", sentence(each))),
     made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
     el("div.grid.wide", made.suggestions.map(card)),

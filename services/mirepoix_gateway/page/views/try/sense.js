@@ -26,6 +26,7 @@ export function sense(box, place, signal) {
       queue = load(answer, () => before.then(() => read(file, signal)), "Working…");
     }
     [...results.children].slice(Math.max(MAX_RESULTS, files.length)).forEach((each) => each.remove());
+    results.firstChild.scrollIntoView({ block: "nearest" });
   };
   fill(
     box,
