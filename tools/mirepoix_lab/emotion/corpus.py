@@ -81,8 +81,8 @@ class Corpus:
     def _part(self, stop: bool) -> Triples:
         if missing := [HEAD_FILES[each] for each in SENSES if each not in self.taught]:
             raise InvalidInputError(
-                f"fusion learns from what the heads held out, so first train {' and '.join(missing)} "
-                "on this data, into the same folder"
+                "fusion learns from what the heads held out, so first train "
+                f"{' and '.join(missing)} on this data, into the same folder"
             )
         sources = {}
         for modality, source in self.taught.items():
