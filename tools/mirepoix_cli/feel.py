@@ -21,6 +21,7 @@ from mirepoix_cli.common import (
     emit,
     models_for,
     settings_for_command,
+    warn,
 )
 from mirepoix_lab.media_files import read
 from mirepoix_lab.progress import track
@@ -125,6 +126,8 @@ def _inputs(files: list[str], texts: list[str], lines: str | None, together: boo
             text = _decoded(sys.stdin.buffer.read() if lines == "-" else read(Path(lines)))
         except InvalidInputError as error:
             raise InvalidInputError(f"{lines}: {error}") from error
+        if not text.strip():
+            warn(f"{lines} holds no text.")
         rows = (each.rstrip("\n") for each in io.StringIO(text.rstrip(), newline=None))
         inputs += (
             _Input(f"{lines}, line {number}", {"line": number, "text": each}, each)
