@@ -4,6 +4,7 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import onnx
 import pytest
 from google.protobuf import text_format
@@ -13,11 +14,14 @@ from typer.testing import CliRunner
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.inference import catalogue
 from mirepoix.inference.served_names import file_name, network_name
+from mirepoix.linear_head import Card, LinearHead
 from mirepoix.options import Options
 from mirepoix.plugins import PluginGroup
 from mirepoix.runner.service import Service
 from mirepoix.settings import Settings
 from mirepoix.weights import SHIPPED, version_of
+from mirepoix_classification.emotion.head import EmotionHead
+from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_cli.triton import app
 from mirepoix_lab.triton.configs import Target
 from mirepoix_lab.triton.models import models_of
@@ -106,6 +110,19 @@ def test_the_settings_choose_the_networks(tmp_path):
         tmp_path / "trained",
         version_of(tmp_path / "trained", "rgbnet"),
     )
+
+
+def test_the_network_of_an_emotion_head_is_found_though_it_loads_late(tmp_path):
+    vectors = np.random.default_rng(0).normal(size=(200, 512)).astype(np.float32)
+    version = version_of(SHIPPED, "cnn-bilstm")
+    card = Card(
+        encoder="cnn-bilstm", encoder_version=version, labels=["joy", "fear"], kinds=["emotion"] * 2
+    )
+    linear = LinearHead("emotion-voice", card, vectors[:2], np.zeros(2, np.float32))
+    EmotionHead(linear, 0.8, Strangeness.fit(vectors[:100], vectors[100:])).save(tmp_path)
+    settings = Settings.from_sections({"models": {"trained": tmp_path}})
+    found = needed(settings, print, ["classification"])
+    assert f"cnn-bilstm-{version}" in map(network_name, found)
 
 
 def test_a_plugin_declares_what_it_loads_late(cache, monkeypatch):
