@@ -19,7 +19,7 @@ from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.recommendation_pb2 import Recommendation
 from mirepoix.v1.runner_pb2 import Checkpoint, DeadLetter
-from mirepoix.v1.status_pb2 import Heartbeat, KitchenStatus
+from mirepoix.v1.status_pb2 import Heartbeat, KitchenStatus, UnmappedField
 from mirepoix.v1.token_pb2 import Token
 from mirepoix.wire import check_parts
 
@@ -78,6 +78,7 @@ NOTIFY_STATE = Topic("notify-state", Checkpoint, None)
 KITCHENS = Topic("kitchens", Kitchen, None, vital=True)
 KITCHEN_STATUS = Topic("kitchen-status", KitchenStatus, None)
 HEARTBEATS = Topic("heartbeats", Heartbeat, None)
+UNMAPPED_FIELDS = Topic("unmapped-fields", UnmappedField, TEN_MINUTES)
 TOKENS = Topic("tokens", Token, None, vital=True)
 ERASURES = Topic("erasures", Erasure, None, vital=True)
 DEAD_LETTERS = Topic("dead-letters", DeadLetter, WEEK)
