@@ -89,16 +89,25 @@ def fill_model_volume(node):
     (volume / "cache").symlink_to(paths.cache())
     node.start("models", "--backend=python")  # The Triton at hand has no other.
     node.wait("models")
+    # As a read-only mount would, keep out bytecode, which makes Triton load each model again.
+    for version in volume.glob("triton-cpu/*/1"):
+        (version / "__pycache__").touch()
 
 
 def test_a_pan_is_guarded_before_any_job_has_run_and_a_fire_passes_through_after(
     installed, postgres, tmp_path
 ):
     contact = {"notify.contacts.warden.webhook.url": {"name": "contacts", "key": "warden"}}
+    # The default networks are slower to load.
+    light = {
+        "vision": {"encoders": {"siglip2": False, "rgbnet": True}},
+        "audio": {"transcribe": False},
+    }
     with (
         Receiver() as warden,
         installed(
-            {"secretSettings": contact}, {"contacts": {"warden": warden.url("warden")}}
+            {"secretSettings": contact, "settings": light},
+            {"contacts": {"warden": warden.url("warden")}},
         ) as node,
         Client(node.address("gateway", 50051), token=ADMIN) as gateway,
         httpx.Client(trust_env=False) as web,
@@ -108,11 +117,12 @@ def test_a_pan_is_guarded_before_any_job_has_run_and_a_fire_passes_through_after
 
         # There is no Triton yet, and PostgreSQL has no such user or database.
         node.ports["postgres", 5432] = postgres.port
+        # One by one, or each would compile the same modules.
         for name in (*VITAL, "text"):
             node.start(name)
+            node.until_passing(name, "startup")
         for name in VITAL:
             node.until_passing(name, "readiness")
-        node.until_passing("text", "startup")
         gateway.ingest(*HOT_PAN)
         assert told(warden, "pan-overheating")["severity"] == "critical"
         assert all(node.passes(name, "liveness") for name in (*VITAL, "text"))
@@ -131,6 +141,7 @@ def test_a_pan_is_guarded_before_any_job_has_run_and_a_fire_passes_through_after
         fill_model_volume(node)
         for name in ("triton", *services - {*VITAL, "text"}):
             node.start(name)
+            node.until_passing(name, "startup")
         for name in ("triton", *services):
             node.until_passing(name, "readiness")
             assert node.passes(name, "liveness")

@@ -176,8 +176,7 @@ class Node:
         if command[0] == "tritonserver":
             program, env = triton_command()
             memory = f"--backend-config=python,shm-region-prefix-name={self._memory}"
-            # In a repository that is not read-only, bytecode would look like a new model.
-            return [*program, *command[1:], memory], env | {"PYTHONDONTWRITEBYTECODE": "1"}
+            return [*program, *command[1:], memory], env
         if not image.startswith("mirepoix:"):
             # Quick to start, rather than quick to run.
             quick = {"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}

@@ -1,7 +1,11 @@
+import json
 import threading
+
+from typer.testing import CliRunner
 
 from mirepoix.runner.server import Server
 from mirepoix.settings import Settings
+from mirepoix_cli.main import app
 from mirepoix_guard.service import GuardService
 from tests.support.broker import free_port
 from tests.support.commands import Served, mirepoix
@@ -9,7 +13,9 @@ from tests.support.servers import ROOT
 
 
 def states(*arguments, expect=0):
-    return [each["state"] for each in mirepoix("health", *arguments, "--json", expect=expect).lines]
+    result = CliRunner().invoke(app, ["health", *arguments, "--json"])
+    assert result.exit_code == expect
+    return [json.loads(line)["state"] for line in result.stdout.splitlines()]
 
 
 def test_a_loading_service_is_live_but_not_ready_and_no_token_is_needed(monkeypatch):
