@@ -101,7 +101,7 @@ def feel(
     )
     failed = False
     with models_for(settings_for_command(settings_file, model, server), server) as models:
-        for given, answer in track(_answers(models, request, inputs), "judged", len(inputs)):
+        for given, answer in _answers(models, request, track(inputs, "judged")):
             if isinstance(answer, InvalidInputError):
                 failed = True
                 complain(f"{given.name}: {answer}")
@@ -145,7 +145,7 @@ def _decoded(data: bytes) -> str:
 
 
 def _answers(
-    models: "Models", request: "FeelRequest", inputs: Sequence[_Input]
+    models: "Models", request: "FeelRequest", inputs: Iterable[_Input]
 ) -> Iterator[tuple[_Input, "Feeling | InvalidInputError"]]:
     """A bad input is reported, and the rest are still answered."""
     for batch in _batches(inputs, EXPLAINED_AT_ONCE if request.explain_words else LINES_AT_ONCE):
