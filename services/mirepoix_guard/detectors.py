@@ -89,7 +89,8 @@ def observe(
         name = device or sensor_name(observation.source, reading.sensor)
         name = f"'{name}'{where(reading.place)}"
         severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
-        witness = f"{key}\n{episode}" if kind != LOW_BATTERY else observation.source
+        # A checkpoint gives 0 back as 0.0, which must not pass for a second detector.
+        witness = f"{key}\n{episode or 0}" if kind != LOW_BATTERY else observation.source
         reason = statement.format(name=name)
         rule = _RULES[reading.quantity].format(low=settings.low_battery)
         concerns.append(Concern(subject, severity, reason, time, witness, reading, limit=rule))

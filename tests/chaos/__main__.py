@@ -2,6 +2,7 @@
 
 import argparse
 import functools
+import logging
 import os
 import shutil
 import signal
@@ -23,6 +24,7 @@ data = Path(os.environ.get("MIREPOIX_DATA", ROOT.parent / "shared" / "data"))
 if not data.is_dir():
     parser.error(f"real data is not in {data}; set MIREPOIX_DATA")
 configure_logging(LogSettings(level="error"))
+logging.disable()  # Our own Kafka clients would tell of each outage.
 signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the servers are stopped too.
 folder = Path(tempfile.mkdtemp(prefix="mirepoix-chaos-"))
 plan = plans.SHORT if options.short else plans.FULL

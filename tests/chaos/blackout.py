@@ -3,9 +3,11 @@
 import csv
 import threading
 import time
+from contextlib import suppress
 from datetime import datetime
 
 from mirepoix import client
+from mirepoix.errors import DeadlineError, UnavailableError
 from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL
 from tests.chaos.cluster import ENCODERS, wait_for
@@ -81,7 +83,12 @@ def _burn(cluster, data, name):
 
 def _send(gateway, observation):
     observation.id = f"reading-{seconds(observation.source_time)}"
-    gateway.ingest(observation)
+
+    def sent():
+        with suppress(UnavailableError, DeadlineError):
+            return gateway.ingest(observation)
+
+    wait_for(sent, "the gateway to take a reading")
     time.sleep(0.03)
 
 

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -37,7 +38,6 @@ class Replica:
         self.name = folder.name
         self.log = folder.with_suffix(".log")
         self.ended = False
-        self.cpu_s = 0.0
         self._addresses = self._client = None
         command = [sys.executable, "-m", "mirepoix_cli", "serve", service]
         with self.log.open("w") as log:
@@ -46,6 +46,8 @@ class Replica:
                 env=environment | {"MIREPOIX_HOME": str(folder)},
                 stdout=log,
                 stderr=log,
+                # Like a pod, it then has a share of the CPU of its own, and misses Ctrl+C.
+                start_new_session=True,
             )
 
     def client(self):
@@ -79,9 +81,8 @@ class Replica:
 
     def end(self, number=signal.SIGKILL):
         self.ended = True
-        with suppress(psutil.NoSuchProcess):
-            self.cpu_s = sum(psutil.Process(self.process.pid).cpu_times()[:2])
-        self.process.send_signal(number)
+        with suppress(ProcessLookupError):
+            (os.killpg if number == signal.SIGKILL else os.kill)(self.process.pid, number)
         return self.process.wait(PATIENCE_S)
 
     def _listening(self):
@@ -109,7 +110,7 @@ class Cluster:
             (self.folder / "kafka").mkdir()
             self.broker = Broker(self.folder / "kafka")
             cleanup.callback(lambda: self.broker.process and self.broker.kill())
-            self.broker.start()
+            self.broker.start(apart=True)
             self.postgres = cleanup.enter_context(Postgres())
             self.database = self.postgres.database()
             self.mosquitto = cleanup.enter_context(Mosquitto(self.folder))
@@ -154,7 +155,7 @@ class Cluster:
 
     def _all_sections(self):
         return self._sections | {
-            "server": {"port": 0, "metrics_port": 0},
+            "server": {"port": 0, "metrics_port": 0, "http_port": 0},
             "kafka": self._sections["kafka"] | {"servers": self.broker.address},
             "database": section_of(self.database),
             "triton": {"address": self.triton.address},

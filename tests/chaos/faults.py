@@ -78,7 +78,7 @@ def restart_broker(*, gracefully=False):
         time.sleep(generator.uniform(0, 6))
         _aim(traffic, generator)
         (cluster.broker.stop if gracefully else cluster.broker.kill)()
-        cluster.broker.start()
+        cluster.broker.start(apart=True)
 
     return Fault("restart" if gracefully else "kill -9", "Kafka", strike)
 

@@ -1,8 +1,8 @@
 """Ten times the frames that vision can encode, with each process's memory watched."""
 
-import itertools
 import time
 from contextlib import suppress
+from itertools import cycle
 from statistics import median
 
 import psutil
@@ -11,26 +11,30 @@ from mirepoix import client
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import UnavailableError
 from mirepoix.messages import MIB
-from tests.chaos.cluster import wait_for
+from tests.chaos.cluster import PATIENCE_S, wait_for
 from tests.chaos.report import Check
 
 TIMES = 10
 CAMERAS = 7
 """It shares no factor with the number of photos, so each frame differs from its camera's last."""
 LEAST_PER_S = 20
+WARM_AFTER = 16
+"""Frames: two full batches, for which the networks' buffers grow once."""
 GROWTH_SHARE = 0.1
 """Of the bytes sent while memory is watched. A process that kept its backlog would grow by 0.9."""
 
 
-def flood(cluster, traffic, data, length_s):
-    """Half comes over gRPC and half over Kafka. Memory is watched once the first 40% has passed."""
-    photos = itertools.cycle(
-        [each.read_bytes() for each in sorted(data.glob("photos-full-size/*"))]
-    )
+def flood(cluster, traffic, data, watched_s):
+    """Half comes over gRPC and half over Kafka, until frames are shed and memory is watched."""
+    photos = cycle([each.read_bytes() for each in sorted(data.glob("photos-full-size/*"))])
     (vision,) = cluster.replicas("vision")
-    before = _counts(vision)
-    start_time, sent, handled, sent_bytes, samples = time.monotonic(), 0, 0, 0, []
-    while (elapsed_s := time.monotonic() - start_time) < length_s or sent < TIMES * handled:
+    before, start_time = _counts(vision), time.monotonic()
+    sent = sent_bytes = handled = shed = 0
+    samples, end_s = [], PATIENCE_S
+    while (
+        (elapsed_s := time.monotonic() - start_time) < end_s or not shed or sent < TIMES * handled
+    ):
+        assert elapsed_s < PATIENCE_S, f"of {sent} frames, {handled} were encoded and {shed} shed"
         # Ahead of what it has handled, as that is counted only when a batch ends.
         due = max(round(LEAST_PER_S * (elapsed_s + 1)), (TIMES + 1) * handled)
         for number in range(sent, due, 4):
@@ -42,16 +46,17 @@ def flood(cluster, traffic, data, length_s):
                 sent += len(frames)
                 sent_bytes += sum(each.ByteSize() for each in frames)
         time.sleep(1)
-        handled = _counts(vision)[0] - before[0]
-        samples.append((sent_bytes, _memory(cluster)))
-    wait_for(lambda: _counts(vision)[1] > before[1], "vision to shed")
+        handled, shed = (now - then for now, then in zip(_counts(vision), before, strict=True))
+        if handled >= WARM_AFTER:
+            end_s = min(end_s, elapsed_s + watched_s)
+            samples.append((sent_bytes, _memory(cluster)))
     yield Check(
         "Ten times the camera load that it can handle",
         0 < TIMES * handled <= sent,
         f"{sent / elapsed_s:.1f} frames a second sent for {elapsed_s:.0f} s, and "
-        f"{handled / elapsed_s:.1f} encoded; the stale ones were shed",
+        f"{handled / elapsed_s:.1f} encoded; {shed:,} were shed by then",
     )
-    yield _flatness(samples[len(samples) * 2 // 5 :])
+    yield _flatness(samples)
 
 
 def _sent(cluster, traffic, frames, over_grpc):

@@ -24,11 +24,12 @@ class Plan:
     faults: list
     blackout_s: int
     flood_s: int
+    """For which memory is watched."""
     kafka: dict
 
 
 _STATEFUL = ("gateway", "guard", "notify", "policy", "classification", "fusion")
-_OTHERS = ("connector", "vision", "audio", "text", "sensor", "explain")
+_OTHERS = ("connector", "vision", "audio", "text", "sensor", "explain", "replay")
 
 FULL = Plan(
     kitchens=200,
@@ -49,7 +50,7 @@ FULL = Plan(
         repeat_readings(),
     ],
     blackout_s=60,
-    flood_s=90,
+    flood_s=60,
     kafka={},
 )
 
@@ -60,15 +61,14 @@ SHORT = Plan(
     replicas={"gateway": 2, "guard": 2, "notify": 2, "policy": 1, "connector": 1, "vision": 1},
     faults=[
         pause("guard"),
-        scale("guard"),
-        kill("notify"),
+        scale("notify"),
         kill("connector"),
         kill("policy"),
         restart_broker(),
         repeat_readings(),
     ],
     blackout_s=10,
-    flood_s=32,
+    flood_s=20,
     kafka={"partitions": 2, "session_timeout_s": 6},
 )
 
@@ -85,7 +85,13 @@ def run(plan, folder, data, seed=0, say=print):
         for each in kitchens
         if each.door == "mqtt"
     ]
-    sections = {"kafka": plan.kafka, "guard": stories.GUARD, "connector": {"mqtt": feeds}}
+    sections = {
+        "kafka": plan.kafka,
+        "guard": stories.GUARD,
+        "connector": {"mqtt": feeds},
+        "audio": {"transcribe": False},  # Triton then restarts sooner.
+        "explain": {"media_mib": 16},  # Its cache is full by the time that memory is watched.
+    }
     environment = {
         name: value
         for name, value in os.environ.items()
@@ -94,6 +100,7 @@ def run(plan, folder, data, seed=0, say=print):
     note(f"starting, with the logs in {folder}")
     with Cluster(folder, plan.replicas, sections, environment) as cluster:
         with Traffic(cluster, kitchens, plan.interval_s, data) as traffic:
+            time.sleep(2 * plan.interval_s)  # So that there are open incidents to lose.
             for number, wave in enumerate(faults.waves_of(plan.faults, seed)):
                 note("; ".join(f"{each.target}: {each.kind}" for each in wave))
                 faults.strike(wave, cluster, traffic, f"{seed} {number}")

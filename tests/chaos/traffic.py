@@ -94,9 +94,7 @@ class Traffic:
         """Send again the readings of a while ago, as a device does that missed the reply."""
         doors = {each.name: each.door for each in self.kitchens if each.door != "mqtt"}
         now = time.time()
-        old = [
-            each for each in self.readings if age_s / 3 < now - seconds(each.source_time) < age_s
-        ]
+        old = [each for each in self.readings if 5 < now - seconds(each.source_time) < age_s]
         for door in ("grpc", "kafka"):
             if own := [each for each in old if doors.get(each.kitchen) == door]:
                 self._doors[door].put(own)

@@ -40,7 +40,7 @@ def wait_for_work(cluster):
     def handled(replica):
         return sum(replica.metric("mirepoix_messages_total").values())
 
-    for service in cluster.wanted.keys() - {"connector", "notify", "policy"}:
+    for service in cluster.wanted.keys() - {"connector", "notify", "policy", "replay"}:
         replicas = cluster.replicas(service)
         before = sum(map(handled, replicas))
         wait_for(lambda r=replicas, n=before: sum(map(handled, r)) > n, f"{service} to go on")
@@ -154,9 +154,11 @@ def _sound_processes(cluster):
         if each.process.poll() is not None
     ]
     problems += [
-        f"{each.log} has a traceback"
+        f"{each.log} has a traceback: {line[:100]}"
         for each in cluster.started
-        if "Traceback" in each.log.read_text()
+        for line in each.log.read_text().splitlines()
+        # That is how kafka-python tells of a broker that was killed.
+        if "Traceback" in line and "<KafkaTCPTransport" not in line
     ]
     letters = read(cluster, topics.DEAD_LETTERS)
     problems += [f"a dead letter of {each.service}: {each.cause}" for _, each in letters]

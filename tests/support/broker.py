@@ -81,12 +81,17 @@ class Broker:
         self.address = f"127.0.0.1:{self._port}"
         self.process = None
         self._config = folder / "server.properties"
+        self._log = folder / "broker.log"
         self._java = ["java", "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", f"{_jars()}/*"]
         if not self._config.exists():
             _format(self._java, self._config, self._port, secured)
 
-    def start(self):
-        self.process = subprocess.Popen([*self._java, "kafka.Kafka", self._config])
+    def start(self, apart=False):
+        command = [*self._java, "kafka.Kafka", self._config]
+        with self._log.open("a") as log:
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, start_new_session=apart
+            )
         eventually(self._is_listening, 240)
 
     def stop(self):
@@ -101,7 +106,7 @@ class Broker:
         self.process.wait()
 
     def _is_listening(self):
-        assert self.process.poll() is None, "the broker exited"
+        assert self.process.poll() is None, f"the broker exited: {self._log.read_text()}"
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
 

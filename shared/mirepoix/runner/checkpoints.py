@@ -1,7 +1,7 @@
 """Keeps a stateful handler's memory, and its place in its inputs, in a compacted topic."""
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from hashlib import blake2b
 from typing import Any
 
@@ -30,7 +30,6 @@ class Checkpoints:
         self._epoch = 0
         self._positions: dict[str, dict[str, Position]] = {}
         self._fingerprints: dict[str, bytes] = {}
-        self._fingerprinted: Record | None = None
 
     def restore(self) -> list[Outgoing]:
         """Take over the consumer's keys, from the last checkpoint of each one's latest owner."""
@@ -72,16 +71,15 @@ class Checkpoints:
         )
         return True
 
-    def is_repeat(self, record: Record, message: Message) -> bool:
-        """Whether a sender or the gateway has sent this observation again, as a new record."""
-        if not isinstance(message, Observation) or not message.id or record is self._fingerprinted:
-            return False
-        self._fingerprinted = record  # After an outage, the handler is given it once more.
-        known, new = self._fingerprints.get(record.key, b""), fingerprint(message)
-        if new in known:
-            return True
+    def handle_once(self, message: Message, record: Record) -> Iterator[Outgoing]:
+        """Skip an observation that a sender or the gateway has sent again, as a new record."""
+        known = self._fingerprints.get(record.key, b"")
+        new = fingerprint(message) if isinstance(message, Observation) and message.id else b""
+        if new and new in known:
+            return
+        yield from self._handler.handle(message, record)
+        # Only now, as one that failed may be tried again.
         self._fingerprints[record.key] = (known + new)[-REMEMBERED * _FINGERPRINT_BYTES :]
-        return False
 
     def ahead_of(self, outputs: Sequence[Outgoing]) -> list[Outgoing]:
         """The checkpoints to write before the outputs' alerts are published."""

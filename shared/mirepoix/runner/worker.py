@@ -160,10 +160,9 @@ class Worker:
 
     def _handle_one(self, record: Record) -> Iterable[Outgoing]:
         message = record.topic.decode(record.value)
-        if self._checkpoints and self._checkpoints.is_repeat(record, message):
-            return ()
         self._spans.take(record, message)
-        return self._spans.joined(self._handler.handle(message, record), record)
+        handle = self._checkpoints.handle_once if self._checkpoints else self._handler.handle
+        return self._spans.joined(handle(message, record), record)
 
     def _is_wanted(self, record: Record) -> bool:
         if not is_for(self.group, record):
