@@ -8,6 +8,7 @@ import pytest
 from mirepoix import client as sending
 from mirepoix.errors import UnavailableError
 from mirepoix.runner.call import Call
+from mirepoix.v1.classification_service_pb2 import FeelRequest
 from mirepoix.v1.fusion_service_pb2 import FuseRequest
 from mirepoix.vectors import unpack
 from mirepoix_lab.census import MODEL_SERVICES
@@ -77,6 +78,14 @@ def test_labels_are_read_by_the_text_tower_on_triton(slim, data):
     findings = slim.classify(slim.fuse(encoding.embeddings), labels=labels).findings
     [named] = (each for each in findings if each.head.name == "dishes")
     assert named.labels[0].name == "something to eat"
+
+
+def test_emotion_loads_late_from_triton_and_matches(slim, models):
+    request = FeelRequest(utterances=[{"text": "Thank you, this soup is wonderful!"}])
+    [there] = slim.feel(request)
+    [here] = models.service("classification").feel(request, Call()).feelings
+    assert there.emotion == here.emotion == "joy"
+    assert there.beliefs[0].score == pytest.approx(here.beliefs[0].score, abs=0.02)
 
 
 def test_a_service_waits_for_triton_and_outlives_it(tmp_path, home):
