@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 
 import sqlalchemy as sql
@@ -68,6 +68,9 @@ class Eraser:
         self._erasing = threading.Lock()
         self._unscrubbed: set[str] = set()
         self._followed_time = 0.0
+        self._heard_of: Mapping[str, Erasure] = {}
+        self.memories: list[Callable[[str], None]] = []
+        """Each forgets a kitchen. They are called once any replica has erased it."""
 
     def erase(self, kitchen: str) -> EraseKitchenResponse:
         with self._erasing:
@@ -75,6 +78,7 @@ class Eraser:
             erasure = Erasure(erase_time=timestamp(now))
             self._bus.publish([Outgoing(topics.ERASURES, kitchen, erasure)])
             self._bus.table(topics.ERASURES).sync()
+            self._forget_erased()
             # First, as it waits for the alerts that are on their way to be stored.
             on_bus = self._bus.erase(kitchen, now)
             own = INCIDENTS.c.kitchen == kitchen
@@ -107,6 +111,7 @@ class Eraser:
             return
         self._followed_time = now
         try:
+            self._forget_erased()
             self._unscrubbed.update(self._drop_incidents(INCIDENTS.c.clear_time < now - GRACE_S))
             if self._unscrubbed:
                 self._database.scrub()
@@ -139,6 +144,13 @@ class Eraser:
             yield erased is None or not (
                 seconds(when) <= erased or _was_dropped(connection, explanation.alert_id)
             )
+
+    def _forget_erased(self) -> None:
+        before, self._heard_of = self._heard_of, self._bus.table(topics.ERASURES).rows()
+        if before is not self._heard_of:
+            for kitchen, erasure in self._heard_of.items():
+                for forget in self.memories if erasure != before.get(kitchen) else ():
+                    forget(kitchen)
 
     def _erase_time(self, connection: sql.Connection, kitchen: str) -> float | None:
         """The bus tells of another replica's erasure only after a while."""

@@ -212,7 +212,12 @@ class Storage:
 
 
 def _set_up_sqlite(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA journal_mode = WAL")  # Readers and the writer overlap.
+    overlapping = "PRAGMA journal_mode = WAL"  # Readers and the writer.
+    try:
+        connection.execute(overlapping)
+    except sqlite3.OperationalError:
+        # Of two that switch a new file at once, SQLite fails one and does not make it wait.
+        connection.executescript(f"BEGIN IMMEDIATE; COMMIT; {overlapping}")
     connection.execute("PRAGMA secure_delete = ON")
 
 

@@ -93,7 +93,7 @@ def test_a_household_moves_to_a_cluster_and_back(home, tmp_path, postgres, kafka
     for key in "servers", "prefix", "partitions":
         cluster[f"MIREPOIX_KAFKA__{key.upper()}"] = str(getattr(kafka_settings, key))
     with first.open("rb") as piped:
-        assert "households: 1" in mirepoix("restore", "-", env=cluster, stdin=piped).out
+        assert "households: 1;" in mirepoix("restore", "-", env=cluster, stdin=piped).out
     assert (tmp_path / "pod" / "mirepoix.yaml").read_text() == "log: {level: error}\n"
     second = tmp_path / "second.zip"
     second.write_bytes(subprocess.check_output([MIREPOIX, "backup", "-"], env=cluster))
@@ -237,15 +237,18 @@ def test_settings_that_name_another_database_are_set_aside(saved, home, tmp_path
     assert (aside.name != "mirepoix.yaml", aside.stat().st_mode & 0o777) == (True, 0o600)
 
 
-def test_migrate_says_what_it_did_and_outlasts_a_rollback(postgres, home):
-    env = os.environ | environment_of(database := postgres.database())
-    lines = mirepoix("migrate", "--json", env=env).lines
+def test_migrate_says_what_it_did_and_outlasts_a_rollback(postgres, home, monkeypatch, capsys):
+    for name, text in environment_of(database := postgres.database()).items():
+        monkeypatch.setenv(name, text)
+    lines = mirepoix("migrate", "--json").lines
     assert {each["service"]: each["before"] for each in lines} == dict.fromkeys(
         ["classification", "gateway", "policy"]
     )
     with postgres.connect(database) as connection:
         connection.execute("UPDATE policy_version SET version_num = version_num || '.99'")
-        assert "which this one can use" in mirepoix("migrate", env=env).out
+        commands.migrate()
+        assert "which this one can use" in capsys.readouterr().out
         connection.execute("UPDATE policy_version SET version_num = '9999'")
-        assert "later release" in mirepoix("migrate", "--wait-s", 99, env=env, expect=1).err
+        with pytest.raises(PreconditionError, match="later release"):
+            commands.migrate(wait_s=9999)
     assert not home.exists()

@@ -77,10 +77,10 @@ def backup(
     with _stored(settings) as (storage, bus), _written(file) as stream:
         counts = write_backup(stream, storage, bus, own_settings)
     if file == _PIPE:
-        note(f"Backed up {_summary(counts)}.")
+        note(f"Backed up. {_summary(counts)}.")
     else:
         fields = {"file": str(file), "size_bytes": file.stat().st_size, "rows": counts}
-        emit(as_json, fields, f"Backed up {_summary(counts)} to {file}.")
+        emit(as_json, fields, f"Backed up to {file}. {_summary(counts)}.")
     if settings.models.trained:
         warn(f"Your models, in {settings.models.trained}, are not in it. Copy that folder too.")
 
@@ -106,7 +106,7 @@ def restore(
         with _stored(settings) as (storage, bus):
             counts = found.restore(storage, bus, replace=replace)
         placed = found.restore_settings(paths.home(), as_own=not settings_file)
-    said = f"Restored {_summary(counts)}, as of {found.time:%Y-%m-%d %H:%M} UTC."
+    said = f"Restored as of {found.time:%Y-%m-%d %H:%M} UTC. {_summary(counts)}."
     if placed:
         unused = "" if placed.name == "mirepoix.yaml" else ". Copy what you need from there"
         said += f"\nIts settings are in {placed}{unused}."
@@ -171,4 +171,4 @@ def _summary(counts: Mapping[str, int]) -> str:
         "taught_photos": "taught photos",
     }
     parts = [f"{said}: {counts[name]:,}" for name, said in names.items() if counts.get(name)]
-    return f"{sum(counts.values()):,} rows" + (f" ({'; '.join(parts)})" if parts else "")
+    return "; ".join([*parts, f"rows in all: {sum(counts.values()):,}"]).capitalize()
