@@ -56,6 +56,10 @@ def lay_out(folder, data):
     for name in ("soup.md", "dinner.md", "my-recipes/noodles.md"):
         (folder / name).write_text(sample("recipes", "markdown"), encoding="utf-8")
     _saved_recipes(folder)
+    (folder / "my-lines").mkdir()
+    for name, count in {"train.csv": 600, "val.csv": 100}.items():
+        lines = (data / "meld" / name).read_bytes().splitlines(keepends=True)
+        (folder / "my-lines" / name).write_bytes(b"".join(lines[:count]))
     averaging(folder / "resnet50.onnx", ["batch", 3, 224, 224], [2, 3])
     (folder / "examples").symlink_to(ROOT / "examples")
     (folder / "ratings").symlink_to(data / "ratings")

@@ -30,6 +30,7 @@ NOT_RUN = {
         "mirepoix train fusion",
         "mirepoix train policy",
         "mirepoix train rgbnet",
+        "mirepoix evaluate emotion ",
         "mirepoix evaluate fusion",
         "mirepoix evaluate policy",
         "mirepoix evaluate rgbnet",
@@ -66,7 +67,11 @@ def check_only(reader, command):
         assert (ROOT / words[1]).is_file()
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if samples(page, "sh", "python")])
+# That page needs Docker or a cluster with nodes. tests/deploy installs the chart with its values.
+FOLLOWED = [page for page in PAGES if samples(page, "sh", "python") and page != "kubernetes"]
+
+
+@pytest.mark.parametrize("page", FOLLOWED)
 def test_a_reader_can_follow(page, reader, request):
     outcome = PREPARATIONS.get(page, nothing)(reader, request)
     next(outcome)
@@ -149,6 +154,30 @@ def _(reader, request):
     assert "330 °C" in hot_pan(reader).reason
     reader.type("mirepoix replay log.csv")
     assert reader.printed.count("' as ") == 3
+
+
+@before("operations")
+def _(reader, request):
+    on_kafka(reader, request)
+    reader.type(reader.personal("export MIREPOIX_KAFKA__SERVERS=127.0.0.1:9092"))
+    yield
+
+
+@before("storage")
+def _(reader, _request):
+    yield
+    reader.type("MIREPOIX_HOME=new-home mirepoix household show > restored.txt")
+    assert "peanut" in Path("restored.txt").read_text()
+
+
+@before("triton")
+def _(reader, _request):
+    # Without the large networks, as they would take 2 GB.
+    reader.configure(
+        "vision: {encoders: {siglip2: false, rgbnet: true}}\naudio: {transcribe: false}"
+    )
+    yield
+    assert list(Path("models").glob("*/config.pbtxt"))
 
 
 @before("gateways")

@@ -61,7 +61,7 @@ def test_sample_files_are_accepted(page, tmp_path, monkeypatch):
         file.write_text(text, encoding="utf-8")
         if language == "json":
             assert json.JSONDecoder().raw_decode(text)[0]
-        elif title or text.startswith("triggers:"):  # Another program's.
+        elif title or page == "kubernetes" or text.startswith("triggers:"):  # Another program's.
             assert yaml.safe_load(text)
         elif text.startswith("members:"):
             assert read_household(file).members

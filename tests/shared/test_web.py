@@ -3,6 +3,7 @@
 import json
 import socket
 import ssl
+import time
 from contextlib import closing
 from itertools import islice
 
@@ -16,8 +17,14 @@ from openapi_spec_validator import validate
 
 from mirepoix.client import readings
 from mirepoix.errors import InvalidInputError, PreconditionError
+from mirepoix.runner import rpc
 from mirepoix.runner.server import Server
 from mirepoix.settings import Settings
+from mirepoix.v1.policy_service_pb2 import (
+    ApplyHouseholdRequest,
+    RecommendRequest,
+    WatchRecommendationsRequest,
+)
 from mirepoix.web import calls, json_form
 from mirepoix.web.contracts import built_in_contracts
 from tests.support import eventually
@@ -184,3 +191,14 @@ def test_a_chosen_port_that_is_in_use_is_an_error():
         server = {"port": 0, "metrics_port": 0, "http_port": taken.getsockname()[1]}
         with pytest.raises(PreconditionError, match="--http-port"):
             Server(["gateway"], Settings.from_sections({"server": server})).__enter__()
+
+
+def test_a_stream_outlasts_the_renewal_of_its_connection(monkeypatch):
+    monkeypatch.setattr(rpc, "MAX_AGE_MS", 200)
+    with serving("policy") as (_, client):
+        client.policy.ApplyHousehold(ApplyHouseholdRequest(household={"kitchen": "home"}))
+        stream = client.policy.WatchRecommendations(WatchRecommendationsRequest(kitchen="home"))
+        next(stream)  # Marks the start.
+        time.sleep(1)  # Several ages.
+        client.policy.Recommend(RecommendRequest(kitchen="home"))
+        assert next(stream).recommendation.kitchen == "home"

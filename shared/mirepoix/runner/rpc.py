@@ -36,6 +36,7 @@ log = structlog.get_logger()
 UNARY_THREADS = 32
 HEALTH_THREADS = 2
 REVOKED_CHECK_S = 1
+MAX_AGE_MS = 120_000
 _NO_DEADLINE_S = 1e9  # gRPC reports "no deadline" as one far in the future.
 _HANDLER_KINDS: dict[tuple[bool, bool], Callable[..., Any]] = {
     (False, False): grpc.unary_unary_rpc_method_handler,
@@ -71,6 +72,9 @@ class RpcServer:
         self._ready: set[str] = set()
         self._readiness = threading.Lock()
         self._stopping = threading.Event()
+        # A client looks for new replicas only when a connection ends. Calls in hand carry on.
+        # The gateway's connections stay, as alerts are watched over them.
+        ageing = [] if "gateway" in services else [("grpc.max_connection_age_ms", MAX_AGE_MS)]
         # Each stream holds a thread, so streams are capped to leave threads for unary calls.
         self._streams = threading.Semaphore(settings.max_streams)
         self._server = grpc.server(
@@ -85,6 +89,7 @@ class RpcServer:
                 ("grpc.keepalive_time_ms", 3 * KEEPALIVE_MS),
                 ("grpc.http2.max_pings_without_data", 0),
                 ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 4),
+                *ageing,
             ],
         )
         self._health = _Health()
