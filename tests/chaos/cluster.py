@@ -17,6 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from mirepoix.bus.kafka import KafkaBus
 from mirepoix.client import Client
+from mirepoix.errors import UnavailableError
 from mirepoix.settings import KafkaSettings
 from tests.support import eventually
 from tests.support.broker import Broker
@@ -119,7 +120,7 @@ class Cluster:
             models = write_repository(self.folder / "models", self._sections, served)
             self.triton = cleanup.enter_context(running_triton(models))
             self.kafka = KafkaSettings(servers=self.broker.address, **self._sections["kafka"])
-            self.bus = cleanup.enter_context(closing(KafkaBus(self.kafka)))
+            self.bus = cleanup.enter_context(closing(wait_for(self._bus, "Kafka")))
             self._settings_file.write_text(json.dumps(self._all_sections()))
             cleanup.callback(lambda: [each.end() for each in self.replicas()])
             for service, count in self.wanted.items():
@@ -152,6 +153,10 @@ class Cluster:
         with suppress(KafkaError), closing(KafkaAdminClient(**self.bus.connection())) as admin:
             found = admin.describe_groups([group])[group]
             return len(found["members"]) if found["group_state"] == "Stable" else None
+
+    def _bus(self):
+        with suppress(UnavailableError):
+            return KafkaBus(self.kafka)
 
     def _all_sections(self):
         return self._sections | {

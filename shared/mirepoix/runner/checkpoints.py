@@ -98,7 +98,7 @@ class Checkpoints:
             positions=self._positions.get(key),
             state=self._handler.snapshot(key),
             unsent_alerts=unsent,
-            fingerprints=self._fingerprints.get(key),
+            fingerprints=self._fingerprints.get(key, b""),
         )
         return Outgoing(self._handler.state_topic, key, checkpoint)
 
