@@ -10,6 +10,8 @@ import sqlalchemy as sql
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
+from mirepoix import client
+from mirepoix.bus import Outgoing, topics
 from mirepoix.database_settings import DatabaseSettings
 from mirepoix.errors import (
     InvalidInputError,
@@ -24,6 +26,7 @@ from mirepoix.storage import Storage
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1 import policy_service_pb2 as policy_rpc
 from mirepoix.v1.alert_pb2 import TRANSITION_ACKNOWLEDGED, TRANSITION_CLEARED
+from mirepoix.v1.audit_pb2 import Erasure
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.household_pb2 import Household, PantryItem, Wishes
@@ -190,6 +193,17 @@ def test_an_erasure_binds_a_replica_that_has_not_heard_of_it_and_old_history_goe
     assert left() == ([over[1]], [made[2]])
     other.handlers["gateway.alerts"].tick(NOW + 400 * 86_400)
     assert left() == ([], [])
+
+
+def test_a_replica_drops_from_memory_a_kitchen_that_another_erased(start):
+    gateway = start("gateway")
+    observations = [client.readings(each, {"mystery": (3, "°C")}) for each in ("home", "flat")]
+    gateway.ingest(rpc.IngestRequest(observations=observations), Call())
+    erasure = Erasure(erase_time=timestamp(NOW))
+    gateway._host.bus.publish([Outgoing(topics.ERASURES, "home", erasure)])
+    gateway.handlers["gateway.recipes"].tick(NOW)
+    fields = gateway.get_status(rpc.GetStatusRequest(), Call()).unmapped_fields
+    assert [each.kitchen for each in fields] == ["flat"]
 
 
 def test_households_page_in_one_order(start):
