@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 
 from mirepoix.errors import PreconditionError
 
@@ -33,6 +33,8 @@ class About(BaseModel):
     """Some of the data is not licensed for commercial use, or states no licence."""
     scores: dict[str, Any] = {}
     limits: str = ""
+    tuning: dict[str, Any] = Field(default={}, exclude_if=lambda record: not record)
+    """The settings that `mirepoix tune` chose, and each of its trials."""
 
 
 CardT = TypeVar("CardT", bound=About)
