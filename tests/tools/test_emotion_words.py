@@ -58,7 +58,7 @@ def test_any_utterance_survives_a_sheet(tmp_path_factory, text):
     ("text", "cause"),
     [
         ("a,b\n1,2\n", "columns Utterance and Emotion"),
-        (HEADER, "from 1 to"),
+        (HEADER, "no line with both"),
         (SHEET.replace("joy", "glee"), "line 2: 'glee' is not one of"),
         (SHEET.replace("0,1", "0,x"), "line 2: its Utterance_ID"),
     ],

@@ -8,7 +8,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -25,6 +25,9 @@ from mirepoix_cli.common import (
     settings_for_command,
 )
 from mirepoix_lab.progress import note
+
+if TYPE_CHECKING:
+    from mirepoix_lab.tuning.tuner import Tuner
 
 TRAINERS = {
     "sounds": "sounds:train",
@@ -80,6 +83,35 @@ Epochs = Annotated[
         min=1, max=10_000, help="For rgbnet and tuned emotion encoders: passes through the data."
     ),
 ]
+Out = Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write into.")]
+Ordinary = Annotated[
+    list[Path] | None,
+    typer.Option(
+        exists=True,
+        help="For fire and fire-words: more material with no fire. For emotion and "
+        "emotion-voice: background sounds to mix under the voices.",
+    ),
+]
+SimulateAlarms = Annotated[
+    bool,
+    typer.Option("--simulate-alarms", help="For sounds: add simulated smoke alarms and tones."),
+]
+Encoder = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For a head: the encoder that it reads.")
+]
+MoreLines = Annotated[
+    list[Path] | None,
+    typer.Option(
+        exists=True, metavar="CSV", help="For emotion and emotion-words: more labelled lines."
+    ),
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")]
+DataNote = Annotated[str, typer.Option(help="For the card: what the data is.")]
+Licence = Annotated[str, typer.Option(help="For the card: the data's licence.")]
+NonCommercial = Annotated[
+    bool, typer.Option("--non-commercial", help="For the card: no commercial use is allowed.")
+]
+Limits = Annotated[str, typer.Option(help="For the card: where not to trust it.")]
 Side = Annotated[
     int | None, typer.Option(min=64, max=320, help="For rgbnet: pictures' side, in pixels.")
 ]
@@ -88,22 +120,10 @@ Side = Annotated[
 def train(
     task: Annotated[str, typer.Argument(help=", ".join(TRAINERS))],
     data: Data,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The model folder to write into.")],
-    ordinary: Annotated[
-        list[Path] | None,
-        typer.Option(
-            exists=True,
-            help="For fire and fire-words: more material with no fire. For emotion and "
-            "emotion-voice: background sounds to mix under the voices.",
-        ),
-    ] = None,
-    simulate_alarms: Annotated[
-        bool,
-        typer.Option("--simulate-alarms", help="For sounds: add simulated smoke alarms and tones."),
-    ] = False,
-    encoder: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For a head: the encoder that it reads.")
-    ] = None,
+    out: Out,
+    ordinary: Ordinary = None,
+    simulate_alarms: SimulateAlarms = False,
+    encoder: Encoder = None,
     method: Annotated[
         str | None,
         typer.Option(
@@ -119,27 +139,91 @@ def train(
         list[str] | None,
         typer.Option(metavar="PART", help="For rgbnet: dilated-stem, asymmetric or dfc."),
     ] = None,
-    more_lines: Annotated[
-        list[Path] | None,
-        typer.Option(
-            exists=True, metavar="CSV", help="For emotion and emotion-words: more labelled lines."
-        ),
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="For folds and variations.")] = 0,
-    data_note: Annotated[str, typer.Option(help="For the card: what the data is.")] = "",
-    licence: Annotated[str, typer.Option(help="For the card: the data's licence.")] = "",
-    non_commercial: Annotated[
-        bool, typer.Option("--non-commercial", help="For the card: no commercial use is allowed.")
-    ] = False,
-    limits: Annotated[str, typer.Option(help="For the card: where not to trust it.")] = "",
+    more_lines: MoreLines = None,
+    seed: Seed = 0,
+    data_note: DataNote = "",
+    licence: Licence = "",
+    non_commercial: NonCommercial = False,
+    limits: Limits = "",
     as_json: Json = False,
     settings_file: SettingsFile = None,
 ) -> None:
     """Train a head, an encoder or a fusion, and write it with its card."""
+    options = {
+        "ordinary": tuple(ordinary or ()),
+        "simulate_alarms": simulate_alarms,
+        "encoder": encoder,
+        "method": method,
+        "epochs": epochs,
+        "side": side,
+        "without": tuple(without or ()),
+        "more_lines": tuple(more_lines or ()),
+    }
+    about = {
+        "data": data_note,
+        "licence": licence,
+        "non_commercial": non_commercial,
+        "limits": limits,
+    }
+    run_training(task, data, out, seed, options, about, as_json, settings_file)
+
+
+def run_training(
+    task: str,
+    data: Path,
+    out: Path,
+    seed: int,
+    options: Mapping[str, Any],
+    about: Mapping[str, Any],
+    as_json: bool,
+    settings_file: Path | None,
+    tuner: "Tuner | None" = None,
+) -> None:
+    """`options` are fields of the job, and `about` of the card."""
     trainer = _task(TRAINERS, task)
     from mirepoix_lab.job import Training
     from mirepoix_lab.local import LocalModels
 
+    _check_options(task, **options)
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InvalidInputError(f"cannot write into {out}: {error.strerror}") from error
+    command = ["mirepoix", "tune" if tuner else "train", task, str(data), "--out", str(out)]
+    command += ["--seed", str(seed), *_flags(options), *_flags(tuner.options if tuner else {})]
+    given = {"command": shlex.join(command)} | {key: each for key, each in about.items() if each}
+    # What is trained into a folder builds on the encoders already there.
+    settings = settings_for_command(settings_file, out if any(out.glob("*.json")) else None)
+    models = LocalModels(settings, inference_for(settings))
+    checkpoints = out / ".checkpoints"
+    job = Training(data, models, seed, checkpoints=checkpoints, out=out, **options)
+    result = trainer(dataclasses.replace(job, choose=tuner.choose) if tuner else job)
+    # A task of several steps yields its results, so that each is saved before the next starts.
+    for trained in result if isinstance(result, list | Iterator) else [result]:
+        card = trained.card.model_copy(update=given)
+        dataclasses.replace(trained, card=tuner.recorded(card) if tuner else card).save(out)
+        _print_scores(task, trained.card.scores, as_json)
+        note(f"Wrote {trained.name} into {out}")
+    shutil.rmtree(checkpoints, ignore_errors=True)
+
+
+def _flags(options: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        for each in filter(None, value if isinstance(value, tuple) else [value]):
+            yield f"--{name.replace('_', '-')}" + ("" if each is True else f"={each}")
+
+
+def _check_options(
+    task: str,
+    ordinary: object,
+    simulate_alarms: object,
+    encoder: object,
+    more_lines: object,
+    method: object = None,
+    epochs: object = None,
+    side: object = None,
+    without: object = None,
+) -> None:
     takes_ordinary = ("fire", "fire-words", "emotion", "emotion-voice")
     if (ordinary and task not in takes_ordinary) or (simulate_alarms and task != "sounds"):
         raise InvalidInputError(f"--ordinary or --simulate-alarms does not go with '{task}'")
@@ -149,47 +233,10 @@ def train(
         encoder and task in ("fusion", "sensors", "policy", "rgbnet", "emotion", "emotion-capsule")
     ):
         raise InvalidInputError(f"--method or --encoder does not go with '{task}'")
-    if (side or without or (epochs and task not in EMOTION_HEADS)) and task != "rgbnet":
+    if (
+        side or without or (epochs and task not in ("emotion", *EMOTION_HEADS))
+    ) and task != "rgbnet":
         raise InvalidInputError(f"--epochs, --side or --without does not go with '{task}'")
-    try:
-        out.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InvalidInputError(f"cannot write into {out}: {error.strerror}") from error
-    command = ["mirepoix", "train", task, str(data), "--out", str(out), "--seed", str(seed)]
-    command += [f"--ordinary={each}" for each in ordinary or ()]
-    command += ["--simulate-alarms"] * simulate_alarms
-    options = {"encoder": encoder, "method": method, "epochs": epochs, "side": side}
-    command += [f"--{name}={value}" for name, value in options.items() if value]
-    command += [f"--without={each}" for each in without or ()]
-    command += [f"--more-lines={each}" for each in more_lines or ()]
-    about = {
-        "command": shlex.join(command),
-        "data": data_note,
-        "licence": licence,
-        "non_commercial": non_commercial,
-        "limits": limits,
-    }
-    given = {key: value for key, value in about.items() if value}
-    # What is trained into a folder builds on the encoders already there.
-    settings = settings_for_command(settings_file, out if any(out.glob("*.json")) else None)
-    models = LocalModels(settings, inference_for(settings))
-    checkpoints = out / ".checkpoints"
-    more = tuple(ordinary or ())
-    job = dataclasses.replace(
-        Training(data, models, seed, more, simulate_alarms, encoder, method, checkpoints),
-        epochs=epochs,
-        side=side,
-        without=tuple(without or ()),
-        more_lines=tuple(more_lines or ()),
-        out=out,
-    )
-    result = trainer(job)
-    # A task of several steps yields its results, so that each is saved before the next starts.
-    for trained in result if isinstance(result, list | Iterator) else [result]:
-        dataclasses.replace(trained, card=trained.card.model_copy(update=given)).save(out)
-        _print_scores(task, trained.card.scores, as_json)
-        note(f"Wrote {trained.name} into {out}")
-    shutil.rmtree(checkpoints, ignore_errors=True)
 
 
 def evaluate(

@@ -14,6 +14,7 @@ from mirepoix_lab.fitting import Fit, Table
 from mirepoix_lab.local import LocalModels, Models
 from mirepoix_lab.progress import note
 from mirepoix_lab.scores import Scores, share
+from mirepoix_lab.tuning.problem import Chooser, untuned
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,8 @@ class Training:
     """More labelled text, which only teaches."""
     out: Path | None = None
     """Where the result will be written. A task of several steps reads its earlier ones there."""
+    choose: Chooser = untuned
+    """Gives a head its settings. Under `mirepoix tune`, it searches for them."""
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,10 @@ def lines(data: Path, split: str) -> list[Line]:
     file = _required_sheet(data, split)
     try:
         found = list(islice(_lines_in(read(file).decode("utf-8-sig")), MAX_LINES + 1))
-        if not 0 < len(found) <= MAX_LINES:
-            raise InvalidInputError(f"it must have from 1 to {MAX_LINES:,} lines")
+        if not found:
+            raise InvalidInputError("it has no line with both words and an emotion")
+        if len(found) > MAX_LINES:
+            raise InvalidInputError(f"it is over the limit of {MAX_LINES:,} lines")
     except UnicodeDecodeError as error:
         raise InvalidInputError(f"{file} is not UTF-8 text; save it as 'CSV UTF-8'") from error
     except InvalidInputError as error:

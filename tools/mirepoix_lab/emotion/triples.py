@@ -50,7 +50,7 @@ class Triples:
         return len(self.labels)
 
     def has(self, modality: str) -> NDArray[np.bool_]:
-        return self.rows[modality] != ABSENT
+        return np.not_equal(self.rows[modality], ABSENT)
 
     def taken(self, modality: str, values: Floats) -> Floats:
         """From one for each row of its source, to one for each case: zeros where it is absent."""

@@ -3,6 +3,7 @@
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import numpy as np
 from scipy.optimize import minimize
@@ -10,6 +11,7 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from mirepoix.errors import InvalidInputError
@@ -31,6 +33,7 @@ from mirepoix_lab.emotion.text_tuning import Tuning
 from mirepoix_lab.emotion.triples import Indices, numbered
 from mirepoix_lab.job import Trained, Training
 from mirepoix_lab.progress import note, track
+from mirepoix_lab.tuning.problem import Point, Problem, Range, Space
 from mirepoix_text import ana
 
 DEFAULT_ENCODER = "roberta-emotion"
@@ -41,6 +44,7 @@ LEAST_HELD = 5
 PROBE_LINES = 3000
 STRENGTHS = (0.3, 1, 3, 10, 30)
 """The inverse penalties to try, for vectors whose total variance is 1."""
+SPACE: Space = {"strength": Range(0.1, 300, log=True)}
 PRIOR_RELIEF = 0.2
 """The share of each emotion's log frequency that is taken back, so that rare ones are said."""
 RELIABILITY = 0.9
@@ -125,6 +129,7 @@ def _tuned(name: str, split: _Split, job: Training) -> _Fitted:
     layer = tuning.tune(
         split.taught, split.labels, start, RATES[name], job.epochs or EPOCHS, job.checkpoints
     )
+    layer = _last_layer(tuning.encode, split, job, layer)
     return _Fitted(layer, tuning.encode, own_weights=tuning.adapters())
 
 
@@ -143,7 +148,7 @@ def _ana(name: str, split: _Split, job: Training) -> _Fitted:
     def encode(texts: Sequence[str]) -> Floats:
         return np.array([vocabulary.vector(text) for text in texts], np.float32)
 
-    return _Fitted(_best_logistic(encode, split), encode, own_weights=vocabulary.tensors())
+    return _Fitted(_last_layer(encode, split, job), encode, own_weights=vocabulary.tensors())
 
 
 def _frozen(name: str, split: _Split, job: Training) -> _Fitted:
@@ -153,14 +158,31 @@ def _frozen(name: str, split: _Split, job: Training) -> _Fitted:
         starts = track(range(0, len(texts), 32), "Encoding batches")
         return np.concatenate([encoder.encode(texts[at : at + 32]) for at in starts])
 
-    return _Fitted(_best_logistic(encode, split), encode, encoder.model.version)
+    return _Fitted(_last_layer(encode, split, job), encode, encoder.model.version)
 
 
-def _best_logistic(encode: Callable[[Sequence[str]], Floats], split: _Split) -> Layer:
-    taught, held = encode(_texts(split.taught)), encode(_texts(split.held))
-    layers = [_logistic(taught, split.numbers(split.taught), each) for each in STRENGTHS]
-    truth = split.numbers(split.held)
-    return min(layers, key=lambda layer: _loss(held @ layer[0].T + layer[1], truth))
+def _last_layer(
+    encode: Callable[[Sequence[str]], Floats],
+    split: _Split,
+    job: Training,
+    own: Layer | None = None,
+) -> Layer:
+    """A logistic one, unless the encoder was trained with its `own` and no search beats that."""
+    taught, held = (cache(partial(encode, _texts(each))) for each in (split.taught, split.held))
+    numbers, truth = split.numbers(split.taught), split.numbers(split.held)
+
+    def logits(layer: Layer) -> Floats:
+        return held() @ layer[0].T + layer[1]
+
+    def layer_at(point: Point) -> Layer:
+        strengths = [point["strength"]] if point else STRENGTHS
+        layers = (_logistic(taught(), numbers, each) for each in strengths)
+        return own if own and not point else min(layers, key=lambda x: _loss(logits(x), truth))
+
+    def fitness(point: Point) -> float:
+        return 100 * float(f1_score(truth, logits(layer_at(point)).argmax(1), average="weighted"))
+
+    return layer_at(job.choose(Problem(SPACE, fitness, WEIGHTED_F1)))
 
 
 def _logistic(vectors: Floats, numbers: Indices, strength: float) -> Layer:

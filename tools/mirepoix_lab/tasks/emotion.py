@@ -8,7 +8,7 @@ from mirepoix.errors import InvalidInputError
 from mirepoix_classification.emotion.capsule import CapsuleCard, CapsuleHead, Reduction
 from mirepoix_classification.emotion.classes import CAPSULE, FACE, PRESETS, VOICE, WORDS
 from mirepoix_lab.emotion import report, words
-from mirepoix_lab.emotion.capsules import CapsuleSettings, TrainedCapsules, train_capsules
+from mirepoix_lab.emotion.capsules import SPACE, CapsuleSettings, TrainedCapsules, train_capsules
 from mirepoix_lab.emotion.classifying import Cases, reductions_of
 from mirepoix_lab.emotion.corpus import Corpus, corpus_of, folders_of
 from mirepoix_lab.emotion.metrics import Judge
@@ -20,6 +20,7 @@ from mirepoix_lab.local import LocalModels
 from mirepoix_lab.progress import note
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.tasks import emotion_face, emotion_voice
+from mirepoix_lab.tuning.problem import Point, Problem
 
 PUBLISHED_ENCODERS = {WORDS: "ana", VOICE: "mfcc", FACE: "squeezenet"}
 
@@ -33,9 +34,11 @@ def train(job: Training) -> Iterator[Trained]:
         modality: replace(job, data=folder, encoder=encoders.get(modality), method=None)
         for modality, folder in folders_of(job.data).items()
     }
-    yield emotion_voice.train(jobs[VOICE])
-    yield from emotion_face.train(replace(jobs[FACE], ordinary=()))
-    yield from words.train(jobs[WORDS])
+    # Each pipeline has one network that is trained in epochs.
+    face_epochs, words_epochs = (job.epochs, None) if encoders else (None, job.epochs)
+    yield emotion_voice.train(replace(jobs[VOICE], epochs=None))
+    yield from emotion_face.train(replace(jobs[FACE], epochs=face_epochs, ordinary=()))
+    yield from words.train(replace(jobs[WORDS], epochs=words_epochs))
     if encoders:
         yield train_capsule(replace(job, models=_with_folder(job.models, job.out)))
 
@@ -44,8 +47,13 @@ def train_capsule(job: Training) -> Trained:
     """On the heads in the model folder, and the default ones where it has none."""
     corpus = corpus_of(job.data, job.models, "default", job.seed)
     reductions = reductions_of(corpus.train)
-    trained = train_capsules(*corpus.cases(reductions, job.seed), CapsuleSettings(), job.seed)
-    return capsule_weights(trained, corpus, reductions)
+    cases = corpus.cases(reductions, job.seed)
+
+    def trained(point: Point) -> TrainedCapsules:
+        return train_capsules(*cases, CapsuleSettings(**point), job.seed)
+
+    point = job.choose(Problem(SPACE, lambda each: 100 * trained(each).accuracy, "accuracy"))
+    return capsule_weights(trained(point), corpus, reductions)
 
 
 def capsule_weights(
