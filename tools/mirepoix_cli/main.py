@@ -36,6 +36,7 @@ from mirepoix_cli import (
     tokens,
     topics,
     triton,
+    tune,
 )
 from mirepoix_cli.common import complain
 
@@ -74,6 +75,7 @@ for command in (
     storage.migrate,
     storage.backup,
     storage.restore,
+    tune.tune,
 ):
     app.command()(command)
 app.add_typer(household.app, name="household")
