@@ -15,6 +15,7 @@ from mirepoix.runner.call import Call
 from mirepoix.runner.service import Service
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix_gateway.field_choices import choices_for
+from mirepoix_gateway.field_sharing import FieldSharing
 from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
 from mirepoix_gateway.live import watch_kitchen
@@ -30,6 +31,7 @@ class GatewayService(Service):
 
     def __init__(self, settings: GatewaySettings, host: Host) -> None:
         self._host = host
+        self._sharing: FieldSharing | None = None
         self._intake = Intake(settings, host)
         self.handlers = ingest_handlers(self._intake, settings, host)
         if not host.storage:
@@ -59,6 +61,7 @@ class GatewayService(Service):
         self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
         self._tokens = TokenManager(host, audit)
         self._eraser = eraser = Eraser(host, self._database)
+        eraser.memories += [self._status.forget_fields, self._intake.recent.forget]
         self.handlers["gateway.alerts"] = Storing(
             settings, host, history, explanations, audit, eraser
         )
@@ -70,8 +73,12 @@ class GatewayService(Service):
             self._kitchens.review()
             self._host.bus.table(topics.ERASURES)  # Or the first alert would wait for it.
             self._watching.start()
+        if self._host.database.url:  # Only then can there be several replicas.
+            self._sharing = FieldSharing(self._host, self._intake.unmapped)
 
     def close(self) -> None:
+        if self._sharing:
+            self._sharing.close()
         if self._host.storage:
             self._watching.close()
             self._database.close()
@@ -231,8 +238,6 @@ class GatewayService(Service):
 
         kitchen = _own_kitchen(request.kitchen, call)
         with self._audit.recording(call.caller.actor(request.actor), [Action("erase", kitchen)]):
-            self._status.forget_fields(kitchen)
-            self._intake.recent.forget(kitchen)
             return self._eraser.erase(kitchen)
 
     @needs(ADMINISTER)

@@ -18,6 +18,7 @@ from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1 import status_pb2
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION
 from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
@@ -26,6 +27,7 @@ from mirepoix_gateway import recent
 from mirepoix_gateway.field_choices import choices_for
 from mirepoix_gateway.live import impressions_in
 from tests.support import eventually
+from tests.support.postgres import section_of
 from tests.support.servers import ROOT, ROOT_SECRET, serving, token
 
 
@@ -80,13 +82,14 @@ def test_a_kitchens_stream_starts_with_its_past_and_holds_no_other_kitchen():
         again.cancel()
 
 
-def test_on_kafka_a_replica_streams_what_another_took_in_and_hears_a_distant_guard(
-    kafka_settings, monkeypatch, tmp_path
+def test_in_a_cluster_a_replica_shows_what_another_took_in_and_hears_a_distant_guard(
+    kafka_settings, postgres, monkeypatch, tmp_path
 ):
     kafka = {"servers": kafka_settings.servers, "prefix": kafka_settings.prefix, "partitions": 1}
-    with serving("gateway", "guard", kafka=kafka) as (_, first):
+    cluster = {"kafka": kafka, "database": section_of(postgres.database())}
+    with serving("gateway", "guard", **cluster) as (_, first):
         monkeypatch.setenv("MIREPOIX_HOME", str(tmp_path / "second"))
-        with serving("gateway", kafka=kafka) as (server, _):
+        with serving("gateway", **cluster) as (server, replica):
             second = stub(server)
             stream = second.WatchKitchen(rpc.WatchKitchenRequest(kitchen="home"), timeout=120)
             next(stream)
@@ -94,6 +97,13 @@ def test_on_kafka_a_replica_streams_what_another_took_in_and_hears_a_distant_gua
             assert list(next(stream).charts[0].values) == [120]
             stream.cancel()
             eventually(lambda: second.GetStatus(rpc.GetStatusRequest()).guard_alive)
+
+            first.ingest(client.readings("home", {"channel 2": (70, "°C")}, source="esp"))
+            [field] = eventually(lambda: replica.status("home").unmapped_fields)
+            assert field == first.status("home").unmapped_fields[0]
+            mapping = FieldMapping(device="esp", field="channel 2", ignore=True)
+            second.MapField(rpc.MapFieldRequest(kitchen="home", mapping=mapping))
+            eventually(lambda: not first.status("home").unmapped_fields)
 
 
 def test_impressions_hold_names_and_never_words_vectors_or_emotions():
@@ -199,6 +209,18 @@ def test_mapping_a_field_keeps_the_rest_of_the_kitchen_and_takes_effect_at_once(
         assert [each.device for each in kitchen.mappings] == [r"esp\*"]
         root.ingest(probe)
         assert next(root.watch("home", timeout_s=60)).alert.kind == "pan-overheating"
+
+
+def test_only_a_token_of_every_kitchen_sees_the_fields_that_are_in_none():
+    with serving("gateway", server={"tokens": ROOT}) as (server, root):
+        stray = DeviceReport(observation=client.readings("", {"pan": (20, "°C")}, source="new"))
+        bus = server._services["gateway"]._host.bus
+        bus.publish([Outgoing(topics.INGEST_DEVICES, "", stray)])
+        request = rpc.GetStatusRequest(kitchen="home", only_fields=True)
+        [field] = eventually(lambda: stub(server, ROOT_SECRET).GetStatus(request).unmapped_fields)
+        assert (field.kitchen, field.device) == ("", "new")
+        flat = stub(server, root.create_tokens([token("flat", "read", "home")])[0])
+        assert not flat.GetStatus(request).unmapped_fields
 
 
 def test_a_token_of_one_kitchen_cannot_map_another_kitchens_device_or_watch_it():
