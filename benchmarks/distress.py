@@ -1,6 +1,6 @@
 """How often a kitchen with emotion on raises a distress notice, rightly and wrongly.
 
-python -m benchmarks.distress
+python -m benchmarks.distress [requests] [sounds] [speech] [voices]
 
 Each clip and line goes through the services as it would in a kitchen. The rules for words were
 written with CLINC150's training lines in view, and the threshold for a voice was chosen on the
@@ -9,6 +9,7 @@ training actors; neither is scored here. The whispers and shouts are simulated f
 
 import gzip
 import json
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,7 +24,7 @@ from mirepoix.inference.local import LocalInference
 from mirepoix.kitchens import Kitchens
 from mirepoix.runner.call import Call
 from mirepoix.runner.lockstep import Lockstep
-from mirepoix.senses.waves import RATE, decode, windows
+from mirepoix.senses.waves import decode, windows
 from mirepoix.settings import SERVICES
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.vectors import Floats
@@ -31,6 +32,8 @@ from mirepoix_classification.emotion.calls_for_help import calls_for_help
 from mirepoix_classification.emotion.cues import CueFinder
 from mirepoix_lab.scores import share
 from mirepoix_lab.simulation.sounds import as_wav
+
+INFERENCE = LocalInference()
 
 
 def report(what: str, hits: Iterable[bool], groups: Iterable[object] = ()) -> None:
@@ -53,53 +56,62 @@ def shouted(wave: Floats) -> Floats:
     return np.asarray((8 * wave / np.abs(wave).max()).clip(-1, 1), np.float32)
 
 
-def main() -> None:
-    inference, kitchens = LocalInference(), Kitchens([Kitchen(name="home", emotion=True)])
+def started(*names: str) -> Lockstep:
+    lockstep = Lockstep(
+        INFERENCE, [topics.COMMANDS], Kitchens([Kitchen(name="home", emotion=True)])
+    )
+    for name in names:
+        service = SERVICES.create(name, None, name, lockstep.host)
+        service.load()
+        lockstep.add(service)
+    return lockstep
 
-    def started(*names: str) -> Lockstep:
-        lockstep = Lockstep(inference, [topics.COMMANDS], kitchens)
-        for name in names:
-            service = SERVICES.create(name, None, name, lockstep.host)
-            service.load()
-            lockstep.add(service)
-        return lockstep
 
-    def notices(lockstep: Lockstep, clips: Iterable[bytes]) -> Iterable[bool]:
-        for data in clips:
-            sound = Outgoing(topics.OBSERVATIONS_AUDIO, "home", client.sound("home", data))
-            yield bool(lockstep.publish([sound]))
+def notices(lockstep: Lockstep, clips: Iterable[bytes]) -> Iterable[bool]:
+    for data in clips:
+        sound = Outgoing(topics.OBSERVATIONS_AUDIO, "home", client.sound("home", data))
+        yield bool(lockstep.publish([sound]))
 
-    def read(files: Iterable[Path]) -> Iterable[bytes]:
-        return (each.read_bytes() for each in files)
 
+def read(files: Iterable[Path]) -> Iterable[bytes]:
+    return (each.read_bytes() for each in files)
+
+
+def requests() -> None:
     intents = json.loads(gzip.decompress((DATA / "intents/clinc150.json.gz").read_bytes()))
-    requests = [text for text, _ in (*intents["val"], *intents["oos_val"])]
-    report("Notices on typed requests", map(calls_for_help, requests))
+    typed = [text for text, _ in (*intents["val"], *intents["oos_val"])]
+    report("Notices on typed requests", map(calls_for_help, typed))
+    orders = read(sorted(DATA.glob("spoken-orders/[0-9]*")))
+    report("Notices on spoken orders", notices(started("audio", "classification"), orders))
 
+
+def sounds() -> None:
     whole = started("audio", "classification")
     noise = decode((DATA / "spoken-orders/kitchen-noise.ogg").read_bytes())
-    sounds = sorted(DATA.glob("kitchen-sounds/val/*/*"))
-    report(
-        "Notices on spoken orders", notices(whole, read(sorted(DATA.glob("spoken-orders/[0-9]*"))))
-    )
     report("Notices on kitchen noise", notices(whole, (as_wav(each) for _, each in windows(noise))))
-    recordings = (each.name.partition("__")[0] for each in sounds)
-    report("Notices on kitchen sounds", notices(whole, read(sounds)), recordings)
+    files = sorted(DATA.glob("kitchen-sounds/val/*/*"))
+    recordings = (each.name.partition("__")[0] for each in files)
+    report("Notices on kitchen sounds", notices(whole, read(files)), recordings)
 
-    # The actors' two sentences call for no help, so they need no transcript.
-    by_voice, voices = started("classification"), sorted(DATA.glob("voices/val/*/*"))
-    for what, wanted in (("frightened", True), ("other", False)):
-        files = [each for each in voices if (each.parent.name == "fear") == wanted]
-        actors = (each.stem[-2:] for each in files)
-        report(f"Notices on {what} voices", notices(by_voice, read(files)), actors)
 
-    finder = CueFinder(by_voice.host)
+def speech() -> None:
+    finder, files = CueFinder(started().host), sorted(DATA.glob("voices/val/*/*"))
     for what, change in (("acted", np.copy), ("whispered", whispered), ("shouted", shouted)):
-        clips = (as_wav(change(decode(each))) for each in read(voices))
+        clips = (as_wav(change(decode(each))) for each in read(files))
         found = (bool(finder.speech(each, Call())) for each in clips)
-        report(f"Speech found in {what} voices", found, (each.stem[-2:] for each in voices))
-    print(f"The kitchen noise is {len(noise) / RATE / 60:.1f} minutes long.")
+        report(f"Speech found in {what} voices", found, (each.stem[-2:] for each in files))
+
+
+def voices() -> None:
+    """The actors' two sentences call for no help, so they need no transcript."""
+    lockstep, every = started("classification"), sorted(DATA.glob("voices/val/*/*"))
+    for what, wanted in (("frightened", True), ("other", False)):
+        files = [each for each in every if (each.parent.name == "fear") == wanted]
+        actors = (each.stem[-2:] for each in files)
+        report(f"Notices on {what} voices", notices(lockstep, read(files)), actors)
 
 
 if __name__ == "__main__":
-    main()
+    parts = {each.__name__: each for each in (requests, sounds, speech, voices)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

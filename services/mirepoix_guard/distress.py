@@ -20,7 +20,7 @@ def concern_of(distress: pb.Distress, time: float, now: float) -> Concern:
     """A fresh call for help tells people again, even if they have answered. A voice does not."""
     is_voice = distress.sign == pb.DISTRESS_SIGN_FRIGHTENED_VOICE
     sign = _SIGNS.get(distress.sign, "there was a sign of distress")
-    belief = f" (belief {distress.fear:.0%})" if is_voice else ""
-    reason = f"Someone may need help: {sign}{belief}. Go and look, or call them."
+    score = f" (score {distress.fear:.0%})" if is_voice else ""
+    reason = f"Someone may need help: {sign}{score}. Go and look, or call them."
     witness = None if is_voice else f"call:{time // CALL_AGAIN_S:.0f}"
     return Concern(DISTRESS, SEVERITY_NOTICE, reason, now, witness, judgement=JUDGEMENT_DISTRESS)

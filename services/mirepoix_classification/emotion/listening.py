@@ -32,6 +32,7 @@ log = structlog.get_logger()
 
 MIN_VALENCE = 0.2
 """Plainer remarks are not published."""
+MIN_TRUST = 0.1
 TRANSCRIPT_WITHIN_S = 60
 MAX_VOICES = 1000
 RETRY_S = 60
@@ -87,7 +88,10 @@ class HearingFeelings(Handler[Observation]):
             return
         # Window by window, so that a calm minute does not hide a frightened moment.
         voice = feeler.preset.read(VOICE, [[each] for each in speech], Call())
-        fear = float(feeler.preset.beliefs({VOICE: voice})[:, _FEAR].max())
+        # Not the belief: most real speech is too unlike the actors' to be trusted that far.
+        familiar = voice.masses[:, :-1].sum(1) >= MIN_TRUST
+        scores = feeler.preset.head(VOICE).probabilities(voice.vectors)[familiar, _FEAR]
+        fear = float(scores.max(initial=0))
         if fear > self._fear:
             yield _command(sound, pb.Distress(sign=pb.DISTRESS_SIGN_FRIGHTENED_VOICE, fear=fear))
         self._voices[sound.kitchen, sound.id] = Evidence(

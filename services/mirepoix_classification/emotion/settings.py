@@ -15,8 +15,8 @@ class EmotionSettings(Options):
         True, description="Whether Feel answers a call that names no kitchen."
     )
     fear: float = Field(
-        0.7,
+        0.8,
         ge=0.3,
         le=1,
-        description="The belief in fear at which a voice raises a distress notice. 1 is never.",
+        description="A voice whose score for fear passes this raises a notice. 1 is never.",
     )

@@ -310,7 +310,7 @@ class Distress(_message.Message):
     FEAR_FIELD_NUMBER: _builtins.int
     sign: Global___DistressSign.ValueType
     fear: _builtins.float
-    """For a frightened voice, the belief in fear, from 0 to 1."""
+    """For a frightened voice, its score for fear, from 0 to 1."""
     def __init__(
         self,
         *,
