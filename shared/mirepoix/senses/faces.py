@@ -1,15 +1,16 @@
 """Finds faces, and crops them like the training faces. It never tells one person from another.
 
-scikit-image's cascade proposes squares, and a linear check on their gradients rejects the many
-that are food.
+scikit-image's cascade proposes squares, and a linear check on their gradients and their number
+rejects the many that are food.
 """
 
 import functools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
 from mirepoix.errors import needs_extra
@@ -22,7 +23,10 @@ FACE_SIDE = 48
 KEY_FRAME_DIFFERENCE = 10
 SMALLEST_SIDE, SMALLEST_SHARE = 32, 1 / 12
 """Of a face: in pixels, and of the frame's shorter side."""
+SAME_FACE = 0.5
+"""The least overlap of two squares about one face."""
 _LONGEST_SIDE = 4 * FRAME_SIDE
+_CLOSE_UP_SIDES = 0.72 * FACE_SIDE, 1.3 * FACE_SIDE
 _SCALE_STEP = 1.12
 _GREY, _BLANK = 3, 2
 """Of 255: the most mean colour in a grey picture, and the most spread in a blank one."""
@@ -59,62 +63,66 @@ def key_frames(frames: Iterable[tuple[float, Image.Image]]) -> Iterator[tuple[fl
             yield offset_s, frame
 
 
-def cropped(picture: Image.Image, box: Box | None = None) -> Image.Image:
-    return picture.convert("L").resize((FACE_SIDE, FACE_SIDE), Image.Resampling.BILINEAR, box)
+def cropped(grey: Image.Image, box: Box) -> Image.Image:
+    within = _box(np.clip(box, 0, grey.size * 2))
+    return grey.resize((FACE_SIDE, FACE_SIDE), Image.Resampling.BILINEAR, within)
 
 
 def proposals(grey: Image.Image) -> list[Box]:
-    """Every square that the cascade passes, and the middle one, which a close-up fills."""
+    """Every square that the cascade passes. They may reach past the edges, as a close-up does."""
     shrink = max(1, min(grey.size) / FRAME_SIDE, max(grey.size) / _LONGEST_SIDE)
-    small = grey.resize([max(1, int(each / shrink)) for each in grey.size])
-    least, most = max(SMALLEST_SIDE, round(min(small.size) * SMALLEST_SHARE)), min(small.size)
-    if most < least:
+    side = min(grey.size) / shrink
+    if side < SMALLEST_SIDE:
         return []
-    # No overlap reaches 2, so the windows are not merged: a false one would drag a true one away.
-    windows = _cascade().detect_multi_scale(
-        np.asarray(small), _SCALE_STEP, 1, (least, least), (most, most), 1, 2
-    )
-    squares = [(each["c"], each["r"], each["width"]) for each in windows]
-    squares.append(((small.width - most) // 2, (small.height - most) // 2, most))
-    corners = np.array([(x, y, x + side, y + side) for x, y, side in squares]) * shrink
-    return [_box(each) for each in np.minimum(corners, grey.size * 2)]
+    inside = _windows(grey, shrink, 0, max(SMALLEST_SIDE, side * SMALLEST_SHARE), 0.7 * side)
+    close = _windows(grey, min(grey.size) / FACE_SIDE, FACE_SIDE // 4, *_CLOSE_UP_SIDES)
+    return inside + close
 
 
-def gradients(crop: Image.Image) -> Floats:
-    """Histograms of oriented gradients, averaged with those of its mirror image."""
+def evidence(grey: Image.Image, box: Box, boxes: Sequence[Box]) -> Floats:
+    """Histograms of oriented gradients, averaged with the mirror image's, and the box's votes."""
     from skimage.feature import hog
 
-    views = [hog(np.asarray(each), 9, (6, 6), (2, 2)) for each in (crop, ImageOps.mirror(crop))]
-    mean: Floats = np.mean(views, 0, np.float32)
-    return mean
+    crop = cropped(grey, box)
+    views = [hog(np.asarray(each), 9, (8, 8), (2, 2)) for each in (crop, ImageOps.mirror(crop))]
+    votes = np.sum(overlap(box, boxes) > SAME_FACE)
+    return np.append(np.mean(views, 0), np.log(votes)).astype(np.float32)
 
 
 def checked_boxes(grey: Image.Image, check: Tensors) -> list[Box]:
-    """One for each face: the mean of the overlapping squares that pass the check."""
-    boxes = proposals(grey)
-    margins = np.array([gradients(cropped(grey, box)) @ check["weight"] for box in boxes])
-    margins += check["bias"]
-    left = [boxes[at] for at in np.argsort(-margins) if margins[at] > 0]
-    found = []
-    while left:
-        found.append(_box(np.mean([box for box in left if overlap(box, left[0]) > 0.5], 0)))
-        left = [box for box in left if overlap(box, left[0]) < 0.1]
-    return sorted(found, key=_area, reverse=True)
+    """One for each face: the mean of the squares about one that passes the check."""
+    boxes, found = proposals(grey), list[Box]()
+    margins = [evidence(grey, box, boxes) @ check["weight"] + check["bias"][0] for box in boxes]
+    passed = [box for margin, box in sorted(zip(margins, boxes, strict=True))[::-1] if margin > 0]
+    for box in passed:
+        if not found or overlap(box, found).max() < 0.1:
+            found.append(_box(np.array(boxes)[overlap(box, boxes) > SAME_FACE].mean(0)))
+    return sorted(found, key=lambda box: box[0] - box[2])
 
 
-def overlap(one: Box, other: Box) -> float:
-    """Intersection over union."""
-    shared = _area(_box([*np.maximum(one, other)[:2], *np.minimum(one, other)[2:]]))
-    return shared / (_area(one) + _area(other) - shared)
+def overlap(box: Box, others: ArrayLike) -> Floats:
+    """Intersection over union, with one box or with each of several."""
+    one, other = np.asarray(box), np.asarray(others)
+    sides = np.minimum(one[2:], other[..., 2:]) - np.maximum(one[:2], other[..., :2])
+    shared = sides.clip(0).prod(-1)
+    both = (one[2:] - one[:2]).prod() + (other[..., 2:] - other[..., :2]).prod(-1)
+    shares: Floats = shared / (both - shared)
+    return shares
+
+
+def _windows(grey: Image.Image, shrink: float, border: int, least: float, most: float) -> list[Box]:
+    small = grey.resize([max(1, round(each / shrink)) for each in grey.size])
+    pixels = np.pad(np.asarray(small), border, "edge")
+    sizes = ((round(each),) * 2 for each in (least, max(least, most)))
+    # No overlap reaches 2, so the windows are not merged: a false one would drag a true one away.
+    windows = _cascade().detect_multi_scale(pixels, _SCALE_STEP, 1, *sizes, 1, 2)
+    squares = ((each["c"] - border, each["r"] - border, each["width"]) for each in windows)
+    return [_box(shrink * np.array([x, y, x + side, y + side])) for x, y, side in squares]
 
 
 def _box(corners: Any) -> Box:
     left, top, right, bottom = (round(each) for each in corners)
     return left, top, right, bottom
-
-
-def _area(box: Box) -> int:
-    return max(0, box[2] - box[0]) * max(0, box[3] - box[1])
 
 
 def _difference(one: Image.Image, other: Image.Image) -> float:

@@ -1,53 +1,60 @@
 """The check that tells the faces among the cascade's squares from everything else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
 from PIL import Image
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.model_selection import PredefinedSplit, cross_val_predict
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.senses import faces
 from mirepoix.senses.faces import FINDER
 from mirepoix.senses.frames import frames
 from mirepoix.weights import About, Weights, read_tensors
-from mirepoix_lab.datasets import class_folders, readable
+from mirepoix_lab.datasets import class_folders, readable, thinned
+from mirepoix_lab.fitting import FOLDS
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.media_files import PHOTOS
+from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores, share
 
 FACES = "face"
 FEWEST = 20
-MARGIN = 1.0
-"""Added to the log-odds of the most face-like square without a face, to set the threshold."""
+MOST_FACES, SQUARES_A_FACE = 1300, 3
+FALSE_SHARE, MARGIN = 0.003, 1.5
+"""The bar is MARGIN, in log-odds, over all but this share of the faceless photos."""
 
 
 def train(job: Training) -> Trained:
     """The subfolder `face` holds cropped faces. The others hold photos with no face."""
     crops, photos = _pictures(job.data, "train")
-    random = np.random.default_rng(job.seed)
-    rows = [(True, at, each) for at, crop in enumerate(crops) for each in _views(crop, random)]
-    rows += [
-        (False, at, faces.cropped(photo, box))
-        for at, photo in enumerate(photos)
-        for box in faces.proposals(photo)
-    ]
-    truth, groups, squares = zip(*rows, strict=True)
-    is_face, vectors = np.array(truth), np.array([faces.gradients(each) for each in squares])
-    check = LogisticRegression(max_iter=500)
-    margins = cross_val_predict(
-        check, vectors, is_face, groups=groups, cv=GroupKFold(), method="decision_function"
-    )
-    threshold = margins[~is_face].max() + MARGIN
+    random, rows = np.random.default_rng(job.seed), []
+    for at, crop in enumerate(track(thinned(crops, MOST_FACES), "Searching for faces")):
+        scene, face = pasted(crop, photos[at % len(photos)].resize((96, 96)), random, 0.45, 1)
+        boxes = faces.proposals(scene)
+        near = [box for box in boxes if faces.overlap(face, box) > faces.SAME_FACE]
+        rows += [(-1 - at, faces.evidence(scene, b, boxes)) for b in thinned(near, SQUARES_A_FACE)]
+    for at, photo in enumerate(track(photos, "Searching the other photos")):
+        boxes = faces.proposals(photo)
+        rows += [(at, faces.evidence(photo, box, boxes)) for box in boxes]
+    pictures, vectors = np.array([at for at, _ in rows]), np.array([each for _, each in rows])
+    names = np.unique(pictures)
+    if min((names < 0).sum(), (names >= 0).sum()) < FOLDS:
+        raise InvalidInputError("too few of the faces, or of the other photos, look like a face")
+    check, is_face = LogisticRegression(max_iter=500), pictures < 0
+    folds = PredefinedSplit(np.searchsorted(names, pictures) % FOLDS)
+    margins = cross_val_predict(check, vectors, is_face, cv=folds, method="decision_function")
+    best = np.array([margins[pictures == each].max() for each in names])
+    bar = np.quantile(best[names >= 0], 1 - FALSE_SHARE) + MARGIN
     check.fit(vectors, is_face)
-    passed = share(margins[is_face] > threshold, np.array(groups)[is_face])
-    tensors = {"weight": check.coef_[0], "bias": check.intercept_ - threshold}
+    passed = share(best[names < 0] > bar, names[names < 0])
+    tensors = {"weight": check.coef_[0], "bias": check.intercept_ - bar}
     return Trained(
         FINDER,
-        About(scores={"cross-validated faces that pass the check": passed}),
+        About(scores={"cross-validated share of the cascade's faces that pass": passed}),
         {key: each.astype(np.float32) for key, each in tensors.items()},
     )
 
@@ -58,8 +65,10 @@ def evaluate(job: Evaluation) -> Scores:
     crops, photos = _pictures(job.data, "val")
     random, found = np.random.default_rng(0), []
     for crop in crops:
-        scene, box = pasted(crop, photos[random.integers(len(photos))], random)
-        found.append(any(faces.overlap(box, b) > 0.5 for b in faces.checked_boxes(scene, check)))
+        scene, box = pasted(crop, photos[random.integers(len(photos))], random, 0.25, 0.7)
+        found.append(
+            any(faces.overlap(box, b) > faces.SAME_FACE for b in faces.checked_boxes(scene, check))
+        )
     false = [bool(faces.checked_boxes(photo, check)) for photo in photos]
     return {
         "pasted faces found": share(found, np.arange(len(found))),
@@ -68,21 +77,13 @@ def evaluate(job: Evaluation) -> Scores:
 
 
 def pasted(
-    crop: Image.Image, photo: Image.Image, random: Generator
+    crop: Image.Image, photo: Image.Image, random: Generator, least: float, most: float
 ) -> tuple[Image.Image, faces.Box]:
-    side = max(1, round(min(photo.size) * random.uniform(0.25, 0.7)))
+    side = max(1, round(min(photo.size) * random.uniform(least, most)))
     left, top = (int(random.integers(length - side + 1)) for length in photo.size)
     scene = photo.copy()
     scene.paste(crop.resize((side, side)), (left, top))
     return scene, (left, top, left + side, top + side)
-
-
-def _views(crop: Image.Image, random: Generator) -> Iterator[Image.Image]:
-    """As it is, and a little off, as the cascade's squares are."""
-    yield faces.cropped(crop)
-    inward = random.uniform(0, 0.12, 4) * (crop.size * 2) * (1, 1, -1, -1)
-    left, top, right, bottom = (round(each) for each in np.add((0, 0, *crop.size), inward))
-    yield faces.cropped(crop, (left, top, right, bottom))
 
 
 def _pictures(data: Path, split: str) -> tuple[Sequence[Image.Image], Sequence[Image.Image]]:
