@@ -1,10 +1,12 @@
 """Streams a kitchen's readings, and the names of what is seen and heard in it."""
 
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing
 
-from mirepoix.bus import Bus, Record, topics
+from mirepoix.bus import Bus, Record, Tap, topics
+from mirepoix.errors import OverloadedError
 from mirepoix.messages import seconds
 from mirepoix.runner.call import Call
 from mirepoix.v1.detection_pb2 import Detection
@@ -16,19 +18,33 @@ from mirepoix_gateway.recent import Key, Recent, Trace
 
 INTERVAL_S = 0.5
 MAX_LABELS = 3
+_TOPICS = (topics.OBSERVATIONS_SENSOR, topics.DETECTIONS)
 _SHOWN_KINDS = ("dish", "ingredient", "scene", "sound")
 """Another head's labels, such as an emotion, may be more than a household wants on a wall."""
 
 
-def watch_kitchen(
-    bus: Bus, recent: Recent, kitchen: str, call: Call
-) -> Iterator[WatchKitchenResponse]:
-    with closing(bus.tap([topics.OBSERVATIONS_SENSOR, topics.DETECTIONS], kitchen)) as tap:
-        yield WatchKitchenResponse(charts=recent.charts(kitchen))
+class Live:
+    def __init__(self, bus: Bus, recent: Recent, max_watchers: int) -> None:
+        """Watchers are limited, so that charts never take the streams that alerts need."""
+        self._bus = bus
+        self._recent = recent
+        self._free = threading.Semaphore(max_watchers)
+
+    def stream(self, kitchen: str, call: Call) -> Iterator[WatchKitchenResponse]:
+        if not self._free.acquire(blocking=False):
+            raise OverloadedError("too many pages show charts; see gateway.max_kitchen_watchers")
+        try:
+            with closing(self._bus.tap(_TOPICS, kitchen)) as tap:
+                yield WatchKitchenResponse(charts=self._recent.charts(kitchen))
+                yield from self._follow(tap, call)
+        finally:
+            self._free.release()
+
+    def _follow(self, tap: Tap, call: Call) -> Iterator[WatchKitchenResponse]:
         while True:
             time.sleep(INTERVAL_S)
             call.check()
-            news = _News(recent)
+            news = _News(self._recent)
             for record in tap.drain(INTERVAL_S / 10):
                 news.add(record)
             if news.traces or news.impressions:

@@ -18,7 +18,7 @@ from mirepoix_gateway.field_choices import choices_for
 from mirepoix_gateway.field_sharing import FieldSharing
 from mirepoix_gateway.ingesting import ingest_handlers
 from mirepoix_gateway.intake import Intake, summary
-from mirepoix_gateway.live import watch_kitchen
+from mirepoix_gateway.live import Live
 from mirepoix_gateway.settings import GatewaySettings
 
 MAX_OBSERVATIONS = 10_000
@@ -56,6 +56,7 @@ class GatewayService(Service):
         self._audit = audit = Audit(self._database, host.clock)
         self._explanations = explanations = Explanations(self._database)
         self._status = Status(host, history, self._intake.unmapped)
+        self._live = Live(host.bus, self._intake.recent, settings.max_kitchen_watchers)
         self._responses = Responses(host, history, audit, settings.max_snooze_s)
         self._recordings = Recordings(host, audit)
         self._kitchens = KitchenManager(host, audit, settings.max_kitchens)
@@ -112,8 +113,7 @@ class GatewayService(Service):
     def watch_kitchen(
         self, request: rpc.WatchKitchenRequest, call: Call
     ) -> Iterator[rpc.WatchKitchenResponse]:
-        kitchen = _own_kitchen(request.kitchen, call)
-        return watch_kitchen(self._host.bus, self._intake.recent, kitchen, call)
+        return self._live.stream(_own_kitchen(request.kitchen, call), call)
 
     # It taps a home's camera and microphone.
     @needs(ADMINISTER)

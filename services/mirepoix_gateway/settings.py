@@ -18,6 +18,9 @@ class GatewaySettings(Options):
     topics: tuple[IngestTopic, ...] = Field((), description="Kafka topics that others write.")
     max_kitchens: int = Field(20_000, ge=1, description="Heard from in a day, or set up.")
     max_sensors: int = Field(500, ge=1, le=2000, description="Of a kitchen, heard from in a day.")
+    max_kitchen_watchers: int = Field(
+        24, ge=1, description="Pages with live charts at once. Keep it under server.max_streams."
+    )
     max_snooze_s: float = Field(3600, ge=1, le=86_400, description="The longest snooze.")
     history_days: float | None = Field(
         365, gt=0, description="How long an incident is kept after it clears. null is for ever."

@@ -1,4 +1,4 @@
-"""The page, in Chromium. The tests share one browser and one server, and each has its own kitchen."""
+"""The page, in Chromium. The tests share a browser and a server, and each has its own kitchen."""
 
 import json
 import re
@@ -509,6 +509,9 @@ def test_an_operator_signs_in_and_finds_the_worst_of_a_thousand_kitchens_first(p
         expect(rows).to_have_count(200)
         page.get_by_role("searchbox").fill("077")
         expect(rows).to_have_count(11)
+        rows.last.click()
+        visit.headline("Not protected yet")
+        page.go_back()
         rows.first.click()
         visit.tap("I’m dealing with it")
         expect(visit.alarm).to_contain_text("which 'desk' lacks")
@@ -543,12 +546,12 @@ def test_another_site_in_the_same_browser_can_neither_read_nor_act(visit, browse
         other.goto(f"http://127.0.0.1:{site.port}")
         read = other.evaluate(
             """async ([url, kitchen]) => {
-              const read = [];
+              const [read, body] = [[], JSON.stringify({ kitchen })];
               for (const method of ["GetStatus", "Acknowledge"])
                 for (const mode of ["cors", "no-cors"])
                   for (const type of ["application/json", "text/plain"]) {
                     const headers = { "Content-Type": type };
-                    const request = { method: "POST", mode, headers, body: JSON.stringify({ kitchen }) };
+                    const request = { method: "POST", mode, headers, body };
                     const sent = fetch(`${url}/v1/GatewayService/${method}`, request);
                     read.push(await sent.then((response) => response.text(), () => ""));
                   }
@@ -573,8 +576,9 @@ def test_the_demo_shows_its_dinner_takes_an_answer_and_leaves_nothing(page, home
         command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as demo:
         try:
-            page.goto(next(line for line in demo.stderr if "The page is at" in line).split()[-1])
+            url = next(line for line in demo.stderr if "The page is at" in line).split()[-1]
             next(line for line in demo.stderr if "stays up" in line)
+            page.goto(url)
             alarm = page.get_by_role("alertdialog")
             expect(alarm.get_by_role("heading")).to_have_text("Fire")
             expect(alarm).to_contain_text("Simulated")

@@ -82,6 +82,18 @@ def test_a_kitchens_stream_starts_with_its_past_and_holds_no_other_kitchen():
         again.cancel()
 
 
+def test_charts_leave_streams_for_alerts():
+    with serving("gateway", "guard", gateway={"max_kitchen_watchers": 1}) as (server, gateway):
+        request = rpc.WatchKitchenRequest(kitchen="home")
+        first = stub(server).WatchKitchen(request, timeout=60)
+        next(first)
+        with pytest.raises(grpc.RpcError, match="max_kitchen_watchers"):
+            next(stub(server).WatchKitchen(request, timeout=60))
+        gateway.ingest(pan("home", 330))
+        assert next(gateway.watch("home", timeout_s=60)).alert.kind == "pan-overheating"
+        first.cancel()
+
+
 def test_in_a_cluster_a_replica_shows_what_another_took_in_and_hears_a_distant_guard(
     kafka_settings, postgres, monkeypatch, tmp_path
 ):

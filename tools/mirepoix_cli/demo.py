@@ -86,7 +86,8 @@ def demo(
             page.exchange(_LOOK_S)
         player.add(loading.result())
         stage.play(dinner.fire(stage.offset_s), max(1, speed / _FIRE_SLOWER) if stay else speed)
-        stage.show(player.finish())
+        if not stay:  # Or the page would end on sensors that fall silent as the story stops.
+            stage.show(player.finish())
         stage.say("\nThat was simulated. Next: `mirepoix see PHOTO`, `replay LOG.csv`, or `serve`.")
         if stay:
             stage.say("The page stays up for you to try. Ctrl+C ends it, and nothing is kept.")

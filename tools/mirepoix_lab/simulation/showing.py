@@ -1,20 +1,27 @@
 """Shows a player's kitchen on a page of its own, which can reach no real kitchen or history."""
 
 import tempfile
+import threading
 import time
+from collections import deque
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+import grpc
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from mirepoix.bus import Bus, Outgoing, topics
 from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.channels import open_channel
+from mirepoix.client import Client
 from mirepoix.heartbeat import Heart
 from mirepoix.host import Host
 from mirepoix.runner.server import Server
 from mirepoix.settings import ServerSettings, Settings
+from mirepoix.v1.gateway_service_pb2 import WatchKitchenRequest
+from mirepoix.v1.gateway_service_pb2_grpc import GatewayServiceStub
 from mirepoix_lab.replay.player import START, Player
 
 KITCHEN = "demo"
@@ -78,9 +85,25 @@ def showing(
             closing(bus),
             closing(Heart(bus, time.time, simulated=True)),
             Server(names, own, host=host) as server,
+            Client(server.address, token="", ca_file="") as client,
+            open_channel(server.address, "", "") as channel,
         ):
             assert server.url
+            client.wait_until_ready("gateway")
+            _keep_charted(channel)
             yield Showing(player, bus, server.url, now_offset_s)
+
+
+def _keep_charted(channel: grpc.Channel) -> None:
+    """A gateway remembers readings that others took in only while their kitchen is watched."""
+    stream = GatewayServiceStub(channel).WatchKitchen(WatchKitchenRequest(kitchen=KITCHEN))
+    next(stream)
+
+    def watch() -> None:
+        with suppress(grpc.RpcError):
+            deque(stream, maxlen=0)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _shift(message: Message, by_s: int) -> None:

@@ -12,4 +12,5 @@ function answer(method, alert, more) {
 
 export const acknowledge = (alert) => answer("Gateway.Acknowledge", alert);
 export const callFalse = (alert) => answer("Gateway.Acknowledge", alert, { false_alarm: true });
-export const snooze = (alert) => answer("Gateway.Snooze", alert, { duration_s: SNOOZE_MINUTES * 60 });
+export const snooze = (alert) =>
+  answer("Gateway.Snooze", alert, { duration_s: SNOOZE_MINUTES * 60 });

@@ -22,7 +22,10 @@ export const alarmKitchen = {
 export function ringing() {
   const only = alarmKitchen.get();
   return openAlerts().filter(
-    (alert) => isLoud(alert) && !isAnswered(alert) && (!only || [only, state.kitchen].includes(alert.kitchen)),
+    (alert) =>
+      isLoud(alert) &&
+      !isAnswered(alert) &&
+      (!only || [only, state.kitchen].includes(alert.kitchen)),
   );
 }
 

@@ -5,8 +5,22 @@ import { update } from "../core/state.js";
 // Each note is a start, a length and a pitch. Neither tune has a smoke alarm's pitch or rhythm,
 // as the kitchen's microphone listens for that.
 const TUNES = {
-  critical: { seconds: 1.2, notes: [[0, 0.3, 784], [0.3, 0.3, 523], [0.6, 0.3, 784], [0.9, 0.3, 523]] },
-  warning: { seconds: 3, notes: [[0, 0.35, 659], [0.35, 0.6, 523]] },
+  critical: {
+    seconds: 1.2,
+    notes: [
+      [0, 0.3, 784],
+      [0.3, 0.3, 523],
+      [0.6, 0.3, 784],
+      [0.9, 0.3, 523],
+    ],
+  },
+  warning: {
+    seconds: 3,
+    notes: [
+      [0, 0.35, 659],
+      [0.35, 0.6, 523],
+    ],
+  },
 };
 
 const context = new AudioContext();
@@ -45,7 +59,8 @@ function rendered({ seconds, notes }) {
       const phase = (2 * Math.PI * pitch * at) / rate;
       const swell = Math.min(1, at / (0.01 * rate)) * Math.sqrt(1 - at / (length * rate));
       // The overtone carries from a small speaker.
-      samples[Math.floor(start * rate) + at] = swell * (0.7 * Math.sin(phase) + 0.3 * Math.sin(2 * phase));
+      samples[Math.floor(start * rate) + at] =
+        swell * (0.7 * Math.sin(phase) + 0.3 * Math.sin(2 * phase));
     }
   }
   return buffer;

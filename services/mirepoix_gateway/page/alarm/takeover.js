@@ -25,7 +25,12 @@ let settling;
 export function startTakeover() {
   const buttons = el(
     "div.alarm-buttons",
-    el("button.alarm-answer", { onclick: () => answer(acknowledge) }, icon("well"), "I’m dealing with it"),
+    el(
+      "button.alarm-answer",
+      { onclick: () => answer(acknowledge) },
+      icon("well"),
+      "I’m dealing with it",
+    ),
     el("button", { onclick: () => answer(snooze) }, `Snooze ${SNOOZE_MINUTES} min`),
     el("button", { onclick: putAside }, "See the page"),
   );
@@ -59,9 +64,11 @@ function show() {
   redraw(warnings, [state.soundAllowed, unsure, unconfirmed], () => [
     !state.soundAllowed && el("p", icon("muted"), "No sound: the browser is waiting for a tap."),
     unsure && el("p", icon("unknown"), `${unsure}. This may have changed since.`),
-    unconfirmed && el("p", unconfirmed, el("button", { onclick: silenceHere }, "Silence this screen")),
+    unconfirmed &&
+      el("p", unconfirmed, el("button", { onclick: silenceHere }, "Silence this screen")),
   ]);
-  if (!dialog.open || before?.kitchen !== shown[0].kitchen || before.severity !== shown[0].severity) settle();
+  if (!dialog.open || before?.kitchen !== shown[0].kitchen || before.severity !== shown[0].severity)
+    settle();
   if (!dialog.open) dialog.showModal();
 }
 
@@ -70,7 +77,13 @@ function described([worst, ...others], elsewhere) {
   const reason = worst.reason.replaceAll(" °", "\u00a0°");
   const cut = reason.indexOf(". ", reason.search(/\d\D*$/)) + 1 || reason.length;
   const level = worst.severity === "SEVERITY_CRITICAL" ? "Act now" : "Go and look";
-  const facts = [state.status?.simulated && "Simulated", level, worst.kitchen, worst.place, when(worst.event_time)];
+  const facts = [
+    state.status?.simulated && "Simulated",
+    level,
+    worst.kitchen,
+    worst.place,
+    when(worst.event_time),
+  ];
   return [
     el("p.alarm-level", icon(plain(worst.severity)), el("span", facts.filter(Boolean).join(" · "))),
     el("h1", { id: "alarm-title" }, kindName(worst.kind)),
@@ -81,7 +94,11 @@ function described([worst, ...others], elsewhere) {
       el("p.alarm-advice", reason.slice(cut)),
     ),
     worst.late && el("p", "The readings came late, so this may be over."),
-    others.length && el("ul", others.map((each) => el("li", el("b", `${alertName(each)}: `), each.reason))),
+    others.length &&
+      el(
+        "ul",
+        others.map((each) => el("li", el("b", `${alertName(each)}: `), each.reason)),
+      ),
     elsewhere && el("p.alarm-level", `Also in ${count(elsewhere, "other kitchen")}.`),
   ];
 }
@@ -98,7 +115,9 @@ async function answer(send) {
   const failed = (await Promise.allSettled(alerts.map(send))).find((each) => each.reason);
   if (!failed) await pause(CONFIRM_MS);
   if (!alerts.some((alert) => known.has(transitionOf(alert)))) return;
-  unconfirmed = failed ? `Not answered. ${sentence(failed.reason.message)}` : "The guard has not confirmed this.";
+  unconfirmed = failed
+    ? `Not answered. ${sentence(failed.reason.message)}`
+    : "The guard has not confirmed this.";
   update();
 }
 

@@ -22,7 +22,12 @@ async function post(method, request, signal) {
   const body = JSON.stringify(request);
   let response;
   try {
-    response = await fetch(`v1/${service}Service/${name}`, { method: "POST", headers, body, signal });
+    response = await fetch(`v1/${service}Service/${name}`, {
+      method: "POST",
+      headers,
+      body,
+      signal,
+    });
   } catch {
     throw new Failure({ code: "UNAVAILABLE", message: "the server cannot be reached" });
   }
@@ -51,7 +56,7 @@ export async function* stream(method, request, signal) {
   const { body } = await post(method, request, signal);
   const reader = body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
-  for (let read; !(read = await reader.read()).done; ) {
+  for (let read; !(read = await reader.read()).done;) {
     const lines = (rest + read.value).split("\n");
     rest = lines.pop();
     for (const line of lines) {

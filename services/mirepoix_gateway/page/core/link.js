@@ -20,6 +20,8 @@ let asked = 0;
 let answered = 0;
 /** Whether the kitchen shown is only a stand-in, until a real one is heard from. */
 let guessing = true;
+/** Whether the address names it. */
+let named = false;
 
 export function startLink(kitchen) {
   chooseKitchen(kitchen);
@@ -31,7 +33,9 @@ export function startLink(kitchen) {
 }
 
 export function chooseKitchen(kitchen) {
-  if (!kitchen || kitchen === state.kitchen) return;
+  const backToAll = named && !kitchen && state.kitchenCount > 1;
+  named = Boolean(kitchen);
+  if (!backToAll && (!kitchen || kitchen === state.kitchen)) return;
   guessing = false;
   update({ kitchen, status: null });
   if (state.link === "live") refreshStatus();
@@ -42,7 +46,7 @@ export function useToken(secret) {
   token.set(secret);
   state.alerts.clear();
   surveyedAt = askedAt = 0;
-  if (!location.hash.includes("kitchen=")) {
+  if (!named) {
     guessing = true;
     update({ kitchen: null });
   }
@@ -110,7 +114,11 @@ export async function refreshStatus() {
     const { kitchen } = state;
     const status = await call("Gateway.GetStatus", { kitchen, page_size: 1 }, signal);
     if (kitchen !== state.kitchen) return;
-    outcome = { status, statusTrouble: "", clockErrorMs: Date.now() - Date.parse(status.read_time) };
+    outcome = {
+      status,
+      statusTrouble: "",
+      clockErrorMs: Date.now() - Date.parse(status.read_time),
+    };
   } catch (error) {
     outcome = { status: null, statusTrouble: error.message };
   }
@@ -122,7 +130,11 @@ export async function refreshStatus() {
 /** What seldom changes: which kitchens there are, and which models are loaded. */
 async function survey(signal) {
   const optional = (method) => call(method, {}, signal).catch(() => null);
-  const { summaries, counts } = await call("Gateway.ListKitchenSummaries", { page_size: 1 }, signal);
+  const { summaries, counts } = await call(
+    "Gateway.ListKitchenSummaries",
+    { page_size: 1 },
+    signal,
+  );
   const kitchenCount = counts.reduce((sum, each) => sum + each.count, 0);
   const households = guessing && !kitchenCount && (await optional("Policy.ListHouseholds"));
   if (guessing) {
@@ -134,6 +146,8 @@ async function survey(signal) {
   surveyedAt = Date.now();
   // Not waited for: a slow model must not hold up the status.
   optional("Classification.ListHeads").then((heads) => {
-    update({ heads: heads?.models.filter((each) => !each.left_out).map((each) => each.name) ?? null });
+    update({
+      heads: heads?.models.filter((each) => !each.left_out).map((each) => each.name) ?? null,
+    });
   });
 }

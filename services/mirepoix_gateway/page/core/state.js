@@ -17,8 +17,8 @@ export const state = {
   statusTrouble: "",
   /** The names of the heads that are loaded, or null if that is not known. */
   heads: null,
-  /** Whether any sense has reported lately. Only the view Now keeps this up. */
-  lively: false,
+  /** Whether any sense has reported lately, or null. Only the view Now keeps this up. */
+  lively: null,
   clockErrorMs: 0,
   soundAllowed: false,
   /** "on", "off" or "unsupported". */

@@ -19,7 +19,11 @@ export const alertName = ({ kind, place }) => kindName(kind) + (place ? ` (${pla
 export const percent = (share) => `${Math.round(share * 100)}%`;
 export const count = (many, one, more = `${one}s`) => `${number(many)} ${many === 1 ? one : more}`;
 export const listed = (names) => new Intl.ListFormat("en-GB").format(names);
-export const namesIn = (text) => text.split(/[,，、;]/).map((each) => each.trim()).filter(Boolean);
+export const namesIn = (text) =>
+  text
+    .split(/[,，、;]/)
+    .map((each) => each.trim())
+    .filter(Boolean);
 
 export function number(value) {
   const size = Math.abs(value);
@@ -29,7 +33,9 @@ export function number(value) {
 export function duration(seconds) {
   if (seconds < 90) return `${Math.max(0, Math.round(seconds))} s`;
   if (seconds < 5400) return `${Math.round(seconds / 60)} min`;
-  return seconds < 172_800 ? `${Math.round(seconds / 3600)} h` : `${Math.round(seconds / 86_400)} days`;
+  return seconds < 172_800
+    ? `${Math.round(seconds / 3600)} h`
+    : `${Math.round(seconds / 86_400)} days`;
 }
 
 export const ago = (seconds) => (seconds < 15 ? "just now" : `${duration(seconds)} ago`);
@@ -45,16 +51,22 @@ export function offset(seconds) {
 export function when(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
-  const day = today ? {} : { day: "numeric", month: "short" };
-  return date.toLocaleString([], { ...day, hour: "numeric", minute: "2-digit" });
+  const dated = today ? {} : { day: "numeric", month: "short" };
+  return date.toLocaleString([], { ...dated, hour: "numeric", minute: "2-digit" });
 }
 
 /** Of a date such as "2027-01-31". */
 export function day(date) {
-  return new Date(`${date}T12:00`).toLocaleDateString([], { weekday: "short", day: "numeric", month: "short" });
+  return new Date(`${date}T12:00`).toLocaleDateString([], {
+    weekday: "short",
+    day: "numeric",
+    month: "short",
+  });
 }
 
 /** As the guard's status names it. */
 export function sensorName({ source, sensor }) {
-  return [source, source && ["state", source].includes(sensor) ? "" : sensor].filter(Boolean).join(" ");
+  return [source, source && ["state", source].includes(sensor) ? "" : sensor]
+    .filter(Boolean)
+    .join(" ");
 }

@@ -14,7 +14,10 @@ const REFUSALS = {
 /** Null if they can be used. */
 export function captureMissing() {
   if (navigator.mediaDevices) return null;
-  return note("notice", "The browser offers the camera and microphone only over HTTPS, or on the server’s own machine. Files still work.");
+  return note(
+    "notice",
+    "The browser offers the camera and microphone only over HTTPS, or on the server’s own machine. Files still work.",
+  );
 }
 
 /** The stream, and a way to end it. It also ends with the view. */
@@ -32,20 +35,31 @@ export function camera(take, signal) {
   if (!navigator.mediaDevices) return null;
   const box = el("div.camera");
   const start = button([icon("camera"), "Use the camera"], async () => {
-    const { stream, stop } = await open("camera", { video: { facingMode: "environment", width: 1280 } }, signal);
-    const video = Object.assign(el("video", { playsinline: true }), { muted: true, srcObject: stream });
+    const { stream, stop } = await open(
+      "camera",
+      { video: { facingMode: "environment", width: 1280 } },
+      signal,
+    );
+    const video = Object.assign(el("video", { playsinline: true }), {
+      muted: true,
+      srcObject: stream,
+    });
     const close = () => {
       stop();
       fill(box, start);
       start.focus();
     };
-    const shutter = button("Take the photo", async () => {
-      const canvas = el("canvas", { width: video.videoWidth, height: video.videoHeight });
-      canvas.getContext("2d").drawImage(video, 0, 0);
-      close();
-      const photo = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.9));
-      take(new File([photo], "Camera photo", { type: photo.type }));
-    }, { class: "primary" });
+    const shutter = button(
+      "Take the photo",
+      async () => {
+        const canvas = el("canvas", { width: video.videoWidth, height: video.videoHeight });
+        canvas.getContext("2d").drawImage(video, 0, 0);
+        close();
+        const photo = await new Promise((resolve) => canvas.toBlob(resolve, "image/jpeg", 0.9));
+        take(new File([photo], "Camera photo", { type: photo.type }));
+      },
+      { class: "primary" },
+    );
     await video.play();
     fill(box, video, el("div.row", shutter, button("Cancel", close)));
     video.play();

@@ -15,11 +15,14 @@ export function toast(text) {
   toasting = setTimeout(() => fill(box), TOAST_MS);
 }
 
-export const note = (tone, ...content) => el("div.note", { "data-tone": tone }, icon(tone), el("div", content));
-export const badge = (tone, text) => el("span.badge", { "data-tone": tone }, icon(tone), capital(text));
+export const note = (tone, ...content) =>
+  el("div.note", { "data-tone": tone }, icon(tone), el("div", content));
+export const badge = (tone, text) =>
+  el("span.badge", { "data-tone": tone }, icon(tone), capital(text));
 export const field = (name, control) => el("label.field", el("span", name), control);
 export const empty = (title, ...content) => el("section.card.empty", el("h2", title), content);
-export const heading = (title) => el("header.heading", el("h1", title), el("span.kitchen", state.kitchen));
+export const heading = (title) =>
+  el("header.heading", el("h1", title), el("span.kitchen", state.kitchen));
 
 export function problem(error) {
   const box = note("warning", sentence(error.message));
@@ -73,7 +76,9 @@ export function tabs(view, title, all, box, place, signal) {
   const current = Object.hasOwn(all, place.tab) ? place.tab : Object.keys(all)[0];
   const [, run, lit = current] = all[current];
   const links = Object.entries(all).map(
-    ([tab, [name]]) => name && el("a", { href: link(`${view}/${tab}`), "aria-current": tab === lit && "page" }, name),
+    ([tab, [name]]) =>
+      name &&
+      el("a", { href: link(`${view}/${tab}`), "aria-current": tab === lit && "page" }, name),
   );
   const panel = el("div.stack");
   fill(box, heading(title), el("nav.tabs", { "aria-label": title }, links), panel);

@@ -4,7 +4,12 @@ import { el } from "../core/dom.js";
 import { capital, sentence } from "../core/words.js";
 import { bars, note } from "./controls.js";
 
-const SENSES = { MODALITY_VISION: "Camera", MODALITY_AUDIO: "Sound", MODALITY_TEXT: "Words", MODALITY_SENSOR: "Sensors" };
+const SENSES = {
+  MODALITY_VISION: "Camera",
+  MODALITY_AUDIO: "Sound",
+  MODALITY_TEXT: "Words",
+  MODALITY_SENSOR: "Sensors",
+};
 
 const signed = (text, value) => (value < 0 ? "−" : "+") + text;
 
@@ -27,7 +32,12 @@ export function explained(explanation) {
         { signed: true, text: (value) => signed(Math.abs(Math.round(value * 100)), value) },
       ),
     // The other pictures only repeat the sentence and the bars.
-    mapped && el("div.heat-map", { tabindex: 0 }, el("img", { src: source, alt: "Heat maps of the parts that counted most" })),
+    mapped &&
+      el(
+        "div.heat-map",
+        { tabindex: 0 },
+        el("img", { src: source, alt: "Heat maps of the parts that counted most" }),
+      ),
     provisional && el("p.waiting", "The heat maps are being worked out…"),
     missing.map((each) => note("notice", sentence(each))),
   ];

@@ -8,7 +8,10 @@ import { icon } from "./icons.js";
 const NAMES = { now: "Now", why: "Why", cook: "Cook", try: "Try it", setup: "Set-up" };
 
 export function showMenu(current) {
-  const names = { ...(state.kitchen !== "" && NAMES), ...(state.kitchenCount > 1 && { kitchens: "All" }) };
+  const names = {
+    ...(state.kitchen !== "" && NAMES),
+    ...(state.kitchenCount > 1 && { kitchens: "All" }),
+  };
   const entries = state.link === "signed-out" ? [] : Object.entries(names);
   redraw(document.getElementById("menu"), [entries, current, route().kitchen], () => [
     el("img.logo", { src: "icon.svg", alt: "Mirepoix" }),

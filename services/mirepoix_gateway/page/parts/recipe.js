@@ -13,16 +13,34 @@ export const NUTRIENTS = {
   sodium_mg: ["Sodium", "mg"],
 };
 
-export const recipeLink = ({ id, name }) => el("a.title", { href: link("cook/recipe", { id }) }, name);
+export const recipeLink = ({ id, name }) =>
+  el("a.title", { href: link("cook/recipe", { id }) }, name);
 
 /** Never folded away or cut short. */
-export function allergens({ allergens: found, unknown_ingredients: unknown, withheld_because: withheld }) {
+export function allergens({
+  allergens: found,
+  unknown_ingredients: unknown,
+  withheld_because: withheld,
+}) {
   return el(
     "div.allergens",
-    withheld.length && note("critical", el("b", "Not for this table. "), withheld.map(sentence).join(" ")),
-    found.length && el("p.chips", el("b", "Contains"), found.map((name) => el("span.chip.allergen", spaced(name)))),
-    unknown.length && note("warning", el("b", "Unknown ingredients, which may hold any allergen: "), unknown.join("; ")),
-    !found.length && !unknown.length && el("p.quiet", "No listed allergen was found in its ingredients."),
+    withheld.length &&
+      note("critical", el("b", "Not for this table. "), withheld.map(sentence).join(" ")),
+    found.length &&
+      el(
+        "p.chips",
+        el("b", "Contains"),
+        found.map((name) => el("span.chip.allergen", spaced(name))),
+      ),
+    unknown.length &&
+      note(
+        "warning",
+        el("b", "Unknown ingredients, which may hold any allergen: "),
+        unknown.join("; "),
+      ),
+    !found.length &&
+      !unknown.length &&
+      el("p.quiet", "No listed allergen was found in its ingredients."),
   );
 }
 

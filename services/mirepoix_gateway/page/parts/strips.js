@@ -19,12 +19,33 @@ export function startStrips() {
     document.title = [worst ? `⚠ ${alertName(worst)}` : unsure?.title, state.kitchen, "Mirepoix"]
       .filter(Boolean)
       .join(" · ");
-    redraw(alarm, [state.alarmHidden && worst, alerts.length], () => state.alarmHidden && worst && putAside(alerts));
-    redraw(trouble, unsure, () => unsure && strip("unknown", "unknown", el("span", el("b", `${unsure.title}. `), unsure.detail)));
+    redraw(
+      alarm,
+      [state.alarmHidden && worst, alerts.length],
+      () => state.alarmHidden && worst && putAside(alerts),
+    );
+    redraw(
+      trouble,
+      unsure,
+      () =>
+        unsure &&
+        strip("unknown", "unknown", el("span", el("b", `${unsure.title}. `), unsure.detail)),
+    );
     redraw(others, [mute, state.status?.simulated], () => [
       // Any tap allows sound; the button gives people something to aim for.
-      mute && strip("warning", "muted", el("span", "The alarm cannot sound until you tap."), el("button", "Allow sound")),
-      state.status?.simulated && strip("notice", "try", el("span", "Simulated: every reading, picture and sound is made up.")),
+      mute &&
+        strip(
+          "warning",
+          "muted",
+          el("span", "The alarm cannot sound until you tap."),
+          el("button", "Allow sound"),
+        ),
+      state.status?.simulated &&
+        strip(
+          "notice",
+          "try",
+          el("span", "Simulated: every reading, picture and sound is made up."),
+        ),
     ]);
   });
 }

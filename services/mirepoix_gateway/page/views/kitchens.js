@@ -22,9 +22,15 @@ const CONDITIONS = {
 
 export function kitchens(box, place, signal) {
   const [totals, list] = [el("div.totals"), el("div.stack")];
-  const search = el("input", { type: "search", "aria-label": "Find a kitchen or group", placeholder: "Find a kitchen or group", maxlength: 128 });
+  const search = el("input", {
+    type: "search",
+    "aria-label": "Find a kitchen or group",
+    placeholder: "Find a kitchen or group",
+    maxlength: 128,
+  });
   let [condition, depth, asked, known] = [undefined, 1, 0, null];
-  const named = (name) => (doubt() && name === "CONDITION_WELL" ? ["unknown", "Not known"] : CONDITIONS[name]);
+  const named = (name) =>
+    doubt() && name === "CONDITION_WELL" ? ["unknown", "Not known"] : CONDITIONS[name];
 
   async function refresh() {
     const turn = ++asked;
@@ -49,7 +55,11 @@ export function kitchens(box, place, signal) {
       [condition, depth] = [condition === name ? undefined : name, 1];
       return refresh();
     };
-    const attributes = { "data-tone": tone, "data-key": name, "aria-pressed": String(condition === name) };
+    const attributes = {
+      "data-tone": tone,
+      "data-key": name,
+      "aria-pressed": String(condition === name),
+    };
     return button([icon(tone), el("b", number(many)), title], choose, attributes);
   }
 
@@ -57,7 +67,10 @@ export function kitchens(box, place, signal) {
     if (!known) return;
     const { summaries, counts = [], error, next_page_token: more } = known;
     // A filter must keep its button, even when its last kitchen has got better.
-    const gone = condition && counts.every((each) => each.condition !== condition) ? [{ condition, count: 0 }] : [];
+    const gone =
+      condition && counts.every((each) => each.condition !== condition)
+        ? [{ condition, count: 0 }]
+        : [];
     redraw(totals, [counts, condition, !doubt()], () => [...counts, ...gone].map(total));
     redraw(list, [known, !doubt()], () => {
       if (error) return problem(error);
@@ -66,7 +79,13 @@ export function kitchens(box, place, signal) {
         depth++;
         return refresh();
       };
-      return [el("ul.card.rows", summaries.map((each) => row(each, named(each.condition)))), more && button("Show more", deeper)];
+      return [
+        el(
+          "ul.card.rows",
+          summaries.map((each) => row(each, named(each.condition))),
+        ),
+        more && button("Show more", deeper),
+      ];
     });
   }
 
@@ -77,11 +96,19 @@ export function kitchens(box, place, signal) {
 }
 
 function row(summary, [tone, title]) {
-  const { kitchen, worst_alert: alert, open_alert_count: alerts, failed_sensor_count: failed } = summary;
+  const {
+    kitchen,
+    worst_alert: alert,
+    open_alert_count: alerts,
+    failed_sensor_count: failed,
+  } = summary;
   const facts = [
-    alert && `${alertName(alert)} since ${when(alert.open_time)}, ${isAnswered(alert) ? "answered" : "not answered"}`,
+    alert &&
+      `${alertName(alert)} since ${when(alert.open_time)}, ${isAnswered(alert) ? "answered" : "not answered"}`,
     alerts > 1 && count(alerts, "alert"),
-    failed ? `${failed} of ${count(summary.sensor_count, "sensor")} failed` : count(summary.sensor_count, "sensor"),
+    failed
+      ? `${failed} of ${count(summary.sensor_count, "sensor")} failed`
+      : count(summary.sensor_count, "sensor"),
     `${count(summary.protection_count, "hazard")} watched`,
   ];
   const words = el("div", el("b", kitchen), el("p.quiet", facts.filter(Boolean).join(" · ")));

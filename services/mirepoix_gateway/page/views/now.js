@@ -11,7 +11,12 @@ import { icon } from "../parts/icons.js";
 import { liveSenses } from "./now-senses.js";
 
 export function now(box, place, signal) {
-  const [hero, alerts, cover, screen] = [el("section.hero", { role: "status" }), el("div.stack"), el("section.stack"), el("p.quiet")];
+  const [hero, alerts, cover, screen] = [
+    el("section.hero", { role: "status" }),
+    el("div.stack"),
+    el("section.stack"),
+    el("p.quiet"),
+  ];
   fill(box, hero, alerts, state.kitchen && liveSenses(signal), cover, screen);
   watch(() => {
     const { tone, title, detail } = condition();
@@ -26,14 +31,20 @@ export function now(box, place, signal) {
     redraw(cover, known, () => known && (known.length ? protectedAgainst(known) : firstSteps()));
     redraw(screen, state.wakeLock, () => [
       "Mirepoix is not a certified alarm, and replaces none. ",
-      state.wakeLock !== "on" && ["This screen may go to sleep: see ", el("a", { href: link("setup/screen") }, "Set-up"), "."],
+      state.wakeLock !== "on" && [
+        "This screen may go to sleep: see ",
+        el("a", { href: link("setup/screen") }, "Set-up"),
+        ".",
+      ],
     ]);
   }, signal);
 }
 
 function alertCard(alert) {
   const tone = plain(alert.severity);
-  const answer = alert.snooze_end_time ? `Snoozed until ${when(alert.snooze_end_time)}` : alert.acknowledged && "Acknowledged";
+  const answer = alert.snooze_end_time
+    ? `Snoozed until ${when(alert.snooze_end_time)}`
+    : alert.acknowledged && "Acknowledged";
   return el(
     "article.card.alert",
     { "data-tone": tone },
@@ -45,7 +56,8 @@ function alertCard(alert) {
     ),
     el(
       "div.row",
-      !isAnswered(alert) && button("Acknowledge", () => acknowledge(alert), { "data-key": alert.id }),
+      !isAnswered(alert) &&
+        button("Acknowledge", () => acknowledge(alert), { "data-key": alert.id }),
       el("a.button", { href: link("why/alert", { id: alert.id }) }, "Why?"),
     ),
   );
@@ -57,21 +69,38 @@ function protectedAgainst(all) {
       "li",
       { "data-tone": sensors.length ? "well" : "waiting" },
       icon(sensors.length ? "well" : "open"),
-      el("div", el("b", kindName(hazard)), el("p.quiet", sensors.length ? `Watched by ${listed(sensors)}.` : `Not watched. ${advice}`)),
+      el(
+        "div",
+        el("b", kindName(hazard)),
+        el("p.quiet", sensors.length ? `Watched by ${listed(sensors)}.` : `Not watched. ${advice}`),
+      ),
     );
   const ordered = [...all].sort((one, other) => !one.sensors.length - !other.sensors.length);
   return [el("h2", "Protection"), el("ul.card.cover", ordered.map(item))];
 }
 
 function firstSteps() {
-  const step = (path, name, text) => el("li", el("p", text), el("a.button", { href: link(path) }, name));
+  const step = (path, name, text) =>
+    el("li", el("p", text), el("a.button", { href: link(path) }, name));
   return empty(
     "Three ways to begin",
     el(
       "ol.steps",
-      step("setup", "Connect a sensor", "A pan thermometer warns minutes before oil ignites. A smoke detector or a hob’s plug helps too."),
-      step("cook/household", "Add your household", "Say who eats here and what they are allergic to, and get meals that suit them."),
-      step("try", "Try it", "Show it a photo, a sound or a sensor log. No sensor is needed, and nothing raises an alert."),
+      step(
+        "setup",
+        "Connect a sensor",
+        "A pan thermometer warns minutes before oil ignites. A smoke detector or a hob’s plug helps too.",
+      ),
+      step(
+        "cook/household",
+        "Add your household",
+        "Say who eats here and what they are allergic to, and get meals that suit them.",
+      ),
+      step(
+        "try",
+        "Try it",
+        "Show it a photo, a sound or a sensor log. No sensor is needed, and nothing raises an alert.",
+      ),
     ),
   );
 }

@@ -25,7 +25,15 @@ export function signIn(box) {
       submit,
       el("h1", "Sign in"),
       token.get() && note("warning", sentence(state.trouble)),
-      field("Token", el("input", { name: "token", type: "password", required: true, autocomplete: "current-password" })),
+      field(
+        "Token",
+        el("input", {
+          name: "token",
+          type: "password",
+          required: true,
+          autocomplete: "current-password",
+        }),
+      ),
       el("button.primary", "Sign in"),
       el("p.quiet", "To make one for this screen, run this on the server:"),
       el("code", "mirepoix tokens create tablet --right read --right send"),

@@ -9,11 +9,16 @@ import { empty, load, problem } from "../../parts/controls.js";
 
 const CHECK_EVERY_MS = 10_000;
 
-export const getHome = (signal) => call("Policy.GetHousehold", { kitchen: state.kitchen }, signal).catch(unless("NOT_FOUND"));
+export const getHome = (signal) =>
+  call("Policy.GetHousehold", { kitchen: state.kitchen }, signal).catch(unless("NOT_FOUND"));
 
 /** With today's allergens and reasons to withhold it. */
 export async function getRecipe(id, signal) {
-  const { recipes } = await call("Policy.ListRecipes", { kitchen: state.kitchen, matching: id }, signal);
+  const { recipes } = await call(
+    "Policy.ListRecipes",
+    { kitchen: state.kitchen, matching: id },
+    signal,
+  );
   const found = recipes.find((each) => each.id === id);
   if (!found) throw new Error("that recipe is no longer in this household’s collection");
   return found;
@@ -28,16 +33,26 @@ export function withHome(box, signal, work) {
   const check = async (always) => {
     try {
       const home = await getHome(signal);
-      const seen = [...state.alerts.values()].filter((each) => each.allergen && each.kitchen === state.kitchen);
+      const seen = [...state.alerts.values()].filter(
+        (each) => each.allergen && each.kitchen === state.kitchen,
+      );
       const { version, eaters_end_time: end } = home?.household ?? {};
-      const latest = JSON.stringify([version, Date.parse(end) < Date.now(), seen.map((each) => each.id)]);
+      const latest = JSON.stringify([
+        version,
+        Date.parse(end) < Date.now(),
+        seen.map((each) => each.id),
+      ]);
       if (latest === known && !always) return;
       known = latest;
       const failed = (error) => {
         known = undefined;
         throw error;
       };
-      await load(box, () => (home ? work(home, `${state.kitchen} ${latest}`) : noHousehold(signal)).catch(failed), box.firstChild ? null : undefined);
+      await load(
+        box,
+        () => (home ? work(home, `${state.kitchen} ${latest}`) : noHousehold(signal)).catch(failed),
+        box.firstChild ? null : undefined,
+      );
     } catch (error) {
       // A blip must not take the recipe from someone who is cooking it. The strip tells of it.
       if (known && state.link === "lost") return;
@@ -53,11 +68,16 @@ async function noHousehold(signal) {
   const { kitchens } = await call("Policy.ListHouseholds", { page_size: 3 }, signal);
   return empty(
     "Who eats here?",
-    el("p", "Meals are chosen within your household’s allergies and diets, so those come first. It takes a minute."),
+    el(
+      "p",
+      "Meals are chosen within your household’s allergies and diets, so those come first. It takes a minute.",
+    ),
     el(
       "div.row",
       el("a.button.primary", { href: link("cook/household") }, "Add your household"),
-      kitchens.map((kitchen) => el("a.button", { href: link("cook", { kitchen }) }, `Go to the household of ${kitchen}`)),
+      kitchens.map((kitchen) =>
+        el("a.button", { href: link("cook", { kitchen }) }, `Go to the household of ${kitchen}`),
+      ),
     ),
   );
 }

@@ -14,15 +14,35 @@ const MAX_FAULTS_SHOWN = 10;
 export function library(box, place, signal) {
   const { kitchen } = state;
   const [report, found] = [el("div.stack"), el("div.stack")];
-  const search = el("input", { type: "search", "aria-label": "Find a recipe", placeholder: "Find a recipe", maxlength: 128 });
+  const search = el("input", {
+    type: "search",
+    "aria-label": "Find a recipe",
+    placeholder: "Find a recipe",
+    maxlength: 128,
+  });
 
   async function page(token) {
-    const request = { kitchen, matching: search.value.trim(), page_size: PAGE_SIZE, page_token: token };
+    const request = {
+      kitchen,
+      matching: search.value.trim(),
+      page_size: PAGE_SIZE,
+      page_token: token,
+    };
     const { recipes, next_page_token: next } = await call("Policy.ListRecipes", request, signal);
     if (!recipes.length) return empty("No recipe matches");
     const rest = el("div.stack");
-    if (next) fill(rest, button("Show more", () => load(rest, () => page(next), null)));
-    return [el("div.grid.wide", recipes.map((each) => recipeCard(each))), rest];
+    if (next)
+      fill(
+        rest,
+        button("Show more", () => load(rest, () => page(next), null)),
+      );
+    return [
+      el(
+        "div.grid.wide",
+        recipes.map((each) => recipeCard(each)),
+      ),
+      rest,
+    ];
   }
 
   /** A file a call, so that only one of them need be within the limit on size. */
@@ -42,16 +62,29 @@ export function library(box, place, signal) {
     }
     list();
     return [
-      note(added ? "well" : "notice", `Added ${count(added, "recipe")}.`, duplicates && ` ${duplicates} you had already.`),
-      unknown && note("warning", `Unknown ingredients are in ${unknown} of them. Those are withheld from anyone with an allergy.`),
+      note(
+        added ? "well" : "notice",
+        `Added ${count(added, "recipe")}.`,
+        duplicates && ` ${duplicates} you had already.`,
+      ),
+      unknown &&
+        note(
+          "warning",
+          `Unknown ingredients are in ${unknown} of them. Those are withheld from anyone with an allergy.`,
+        ),
       faults.slice(0, MAX_FAULTS_SHOWN).map((each) => note("warning", sentence(each))),
-      faults.length > MAX_FAULTS_SHOWN && note("warning", `And ${faults.length - MAX_FAULTS_SHOWN} more could not be read.`),
+      faults.length > MAX_FAULTS_SHOWN &&
+        note("warning", `And ${faults.length - MAX_FAULTS_SHOWN} more could not be read.`),
     ];
   }
 
   const list = () => load(found, page, null);
   const take = (files) => load(report, () => importFiles(files), "Reading the recipes…");
-  const zone = dropZone("Import recipes", "A saved web page, Markdown, schema.org JSON or a Mealie export", take);
+  const zone = dropZone(
+    "Import recipes",
+    "A saved web page, Markdown, schema.org JSON or a Mealie export",
+    take,
+  );
   search.oninput = list;
   withHome(box, signal, async () => {
     await list();

@@ -4,14 +4,26 @@ import { el } from "../../core/dom.js";
 import { namesIn, spaced } from "../../core/words.js";
 import { field } from "../../parts/controls.js";
 
-const ALLERGENS = "gluten wheat crustacean egg fish peanut soy milk tree-nut celery mustard sesame sulphite lupin mollusc".split(" ");
+const ALLERGENS =
+  "gluten wheat crustacean egg fish peanut soy milk tree-nut celery mustard sesame sulphite lupin mollusc".split(
+    " ",
+  );
 const DIETS = "vegetarian vegan pescatarian no-pork no-alcohol".split(" ");
 const GOALS = "low-sodium low-calorie high-protein low-fat low-carbohydrate".split(" ");
 
 /** What was saved under a name that is not offered gets a box too, so that it is never dropped. */
 function choices(title, offered, chosen = []) {
-  const boxes = [...new Set([...offered, ...chosen])].map((value) => el("input", { type: "checkbox", value, checked: chosen.includes(value) }));
-  const node = el("fieldset", el("legend", title), el("div.chips", boxes.map((box) => el("label.choice", box, spaced(box.value)))));
+  const boxes = [...new Set([...offered, ...chosen])].map((value) =>
+    el("input", { type: "checkbox", value, checked: chosen.includes(value) }),
+  );
+  const node = el(
+    "fieldset",
+    el("legend", title),
+    el(
+      "div.chips",
+      boxes.map((box) => el("label.choice", box, spaced(box.value))),
+    ),
+  );
   return { node, read: () => boxes.filter((box) => box.checked).map((box) => box.value) };
 }
 
@@ -19,7 +31,10 @@ function typed(title, placeholder, names = []) {
   const shown = names.join(", ");
   const input = el("input", { value: shown, placeholder, autocomplete: "off" });
   // A saved name may itself hold a comma.
-  return { node: field(title, input), read: () => (input.value === shown ? names : namesIn(input.value)) };
+  return {
+    node: field(title, input),
+    read: () => (input.value === shown ? names : namesIn(input.value)),
+  };
 }
 
 export function needsEditor(needs = {}) {
@@ -34,7 +49,15 @@ export function needsEditor(needs = {}) {
     nodes: [
       allergies.node,
       others.node,
-      el("details", { open: extras }, el("summary", "Diets, dislikes and goals"), diets.node, avoid.node, dislikes.node, goals.node),
+      el(
+        "details",
+        { open: extras },
+        el("summary", "Diets, dislikes and goals"),
+        diets.node,
+        avoid.node,
+        dislikes.node,
+        goals.node,
+      ),
     ],
     read: () => ({
       allergies: [...allergies.read(), ...others.read()],

@@ -15,9 +15,14 @@ export function pantry(box, place, signal) {
     return answer.unknown;
   };
   const add = async (given, node) => {
-    const unknown = await change({ add: namesIn(given.get("foods")).map((name) => ({ name, expiry_date: given.get("expiry") })) });
+    const unknown = await change({
+      add: namesIn(given.get("foods")).map((name) => ({ name, expiry_date: given.get("expiry") })),
+    });
     node.reset();
-    return unknown.length && note("warning", `Kept, but not known as food, so no recipe will use it: ${listed(unknown)}.`);
+    return (
+      unknown.length &&
+      note("warning", `Kept, but not known as food, so no recipe will use it: ${listed(unknown)}.`)
+    );
   };
   const row = ({ name, expiry_date: expiry, stock }) => {
     const remarks = { STOCK_PROPOSED: "A camera saw it", STOCK_OUT: "Run out" };
@@ -29,18 +34,38 @@ export function pantry(box, place, signal) {
       el(
         "div.row",
         remarks[stock]
-          ? button("We have it", () => change({ add: [{ name }] }), { "aria-label": `We have ${name}` })
-          : button("Run out", () => change({ out: [name] }), { "aria-label": `Run out of ${name}` }),
+          ? button("We have it", () => change({ add: [{ name }] }), {
+              "aria-label": `We have ${name}`,
+            })
+          : button("Run out", () => change({ out: [name] }), {
+              "aria-label": `Run out of ${name}`,
+            }),
         button("Remove", () => change({ remove: [name] }), { "aria-label": `Remove ${name}` }),
       ),
     );
   };
   const show = ({ items = [] } = {}) =>
-    fill(shelves, items.length ? el("ul.card.rows.plain", items.map(row)) : empty("The pantry is empty", el("p", "Add what you have. Meals that use it, and what expires soon, come first.")));
+    fill(
+      shelves,
+      items.length
+        ? el("ul.card.rows.plain", items.map(row))
+        : empty(
+            "The pantry is empty",
+            el("p", "Add what you have. Meals that use it, and what expires soon, come first."),
+          ),
+    );
   const adding = form(
     "card.inline",
     add,
-    field("Foods", el("input", { name: "foods", required: true, placeholder: "eggs, spinach, rice", autocomplete: "off" })),
+    field(
+      "Foods",
+      el("input", {
+        name: "foods",
+        required: true,
+        placeholder: "eggs, spinach, rice",
+        autocomplete: "off",
+      }),
+    ),
     field("Use by (optional)", el("input", { name: "expiry", type: "date" })),
     el("button.primary", "Add"),
   );

@@ -21,20 +21,27 @@ export function plan(box, place, signal) {
       return empty("No plan yet", text, button("Plan the week", make, { class: "primary" }));
     }
     const meals = [];
-    for (const meal of saved.meals) meals.push(mealRow(meal, meal.recipe_id && (await getRecipe(meal.recipe_id, signal))));
+    for (const meal of saved.meals)
+      meals.push(mealRow(meal, meal.recipe_id && (await getRecipe(meal.recipe_id, signal))));
     const eaters = saved.wishes?.eaters ?? [];
     const list = el("section.card", el("h2", "Shopping list"), shopping(saved.shopping, kitchen));
     return [
       button("Go to the shopping list", () => list.scrollIntoView(), { class: "jump" }),
       eaters.length && note("warning", `This plan is only for ${listed(eaters)}.`),
       saved.changes.map((each) => note("notice", sentence(each))),
-      el("div.week", el("section.stack", el("ol.card.rows.plain", meals), button("Make a new plan", make)), list),
+      el(
+        "div.week",
+        el("section.stack", el("ol.card.rows.plain", meals), button("Make a new plan", make)),
+        list,
+      ),
     ];
   });
 }
 
 function mealRow(meal, recipe) {
-  const words = recipe ? [recipeLink(recipe), el("p.quiet", meal.why), allergens(recipe)] : el("p", sentence(meal.why));
+  const words = recipe
+    ? [recipeLink(recipe), el("p.quiet", meal.why), allergens(recipe)]
+    : el("p", sentence(meal.why));
   return el("li", el("p.day", day(meal.date)), words);
 }
 
@@ -48,7 +55,14 @@ function shopping(items, kitchen) {
         toast(sentence(error.message));
       });
     };
-    return el("li", el("label", el("input", { type: "checkbox", onchange }), el("span", capital(name), el("small", lines.join("; ")))));
+    return el(
+      "li",
+      el(
+        "label",
+        el("input", { type: "checkbox", onchange }),
+        el("span", capital(name), el("small", lines.join("; "))),
+      ),
+    );
   };
   return [el("p.quiet", "What you tick goes into the pantry."), el("ul.ticks", items.map(row))];
 }

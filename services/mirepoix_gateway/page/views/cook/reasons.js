@@ -17,15 +17,20 @@ export function whySuggested(box, place, signal) {
   let made;
   withHome(box, signal, async (home, needs) => {
     made = lastRecommendation(needs) ?? (await recommend(needs, signal));
-    const withheld = ({ recipe_id: id, name, reasons }) => el("li", recipeLink({ id, name }), el("p.quiet", reasons.map(sentence).join(" ")));
+    const withheld = ({ recipe_id: id, name, reasons }) =>
+      el("li", recipeLink({ id, name }), el("p.quiet", reasons.map(sentence).join(" ")));
     return [
       made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
       sightings,
-      el("div.grid.wide", made.suggestions.map((each) => recipeCard(each.recipe, reasonsFor(each, made)))),
+      el(
+        "div.grid.wide",
+        made.suggestions.map((each) => recipeCard(each.recipe, reasonsFor(each, made))),
+      ),
       made.withheld_count && [
         el("h2", `${count(made.withheld_count, "recipe")} withheld`),
         el("ul.card.rows.plain", made.withheld.map(withheld)),
-        made.withheld_count > made.withheld.length && el("a.button", { href: link("cook/recipes") }, "See every recipe"),
+        made.withheld_count > made.withheld.length &&
+          el("a.button", { href: link("cook/recipes") }, "See every recipe"),
       ],
     ];
   });
@@ -33,8 +38,17 @@ export function whySuggested(box, place, signal) {
   repeat(3000, signal, async () => {
     const request = { kitchen: state.kitchen, recommendation_id: made?.id };
     const seen = made?.withheld.some((each) => each.sighting);
-    const stored = seen && (await call("Gateway.ListExplanations", request, signal).catch(() => null));
-    const byFood = new Map(stored?.explanations?.filter((each) => each.recipe?.seen).map((each) => [each.recipe.seen, each]));
-    redraw(sightings, [...byFood], () => [...byFood].map(([food, each]) => el("section.card", el("h2", `A camera saw ${food}`), explained(each))));
+    const stored =
+      seen && (await call("Gateway.ListExplanations", request, signal).catch(() => null));
+    const byFood = new Map(
+      stored?.explanations
+        ?.filter((each) => each.recipe?.seen)
+        .map((each) => [each.recipe.seen, each]),
+    );
+    redraw(sightings, [...byFood], () =>
+      [...byFood].map(([food, each]) =>
+        el("section.card", el("h2", `A camera saw ${food}`), explained(each)),
+      ),
+    );
   });
 }

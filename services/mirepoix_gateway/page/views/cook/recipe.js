@@ -12,7 +12,11 @@ export function recipe(box, { id }, signal) {
   withHome(box, signal, async () => {
     const found = await getRecipe(id, signal);
     const { ingredients, steps, notes, minutes, cuisine } = found.written;
-    const facts = [minutes && `${number(minutes)} min`, `${found.servings_stated ? "" : "About "}${count(found.servings, "serving")}`, cuisine];
+    const facts = [
+      minutes && `${number(minutes)} min`,
+      `${found.servings_stated ? "" : "About "}${count(found.servings, "serving")}`,
+      cuisine,
+    ];
     const source = (each) => el("li", el("b", `${spaced(each.allergen)}: `), each.text);
     return [
       el(
@@ -20,15 +24,38 @@ export function recipe(box, { id }, signal) {
         el("h2.large", found.name),
         el("p.quiet", facts.filter(Boolean).join(" · ")),
         allergens(found),
-        found.sources.length && el("details", el("summary", "Where the allergens are"), el("ul", found.sources.map(source))),
+        found.sources.length &&
+          el(
+            "details",
+            el("summary", "Where the allergens are"),
+            el("ul", found.sources.map(source)),
+          ),
         nutrition(found),
       ),
       el(
         "div.method",
-        el("section.card", el("h2", "Ingredients"), el("ul.ticks", ingredients.map((line) => el("li", el("label", el("input", { type: "checkbox" }), el("span", line)))))),
-        el("section.card", el("h2", "Steps"), el("ol.numbered", steps.map((step) => el("li", step))), notes.map((each) => el("p.quiet", each))),
+        el(
+          "section.card",
+          el("h2", "Ingredients"),
+          el(
+            "ul.ticks",
+            ingredients.map((line) =>
+              el("li", el("label", el("input", { type: "checkbox" }), el("span", line))),
+            ),
+          ),
+        ),
+        el(
+          "section.card",
+          el("h2", "Steps"),
+          el(
+            "ol.numbered",
+            steps.map((step) => el("li", step)),
+          ),
+          notes.map((each) => el("p.quiet", each)),
+        ),
       ),
-      found.starter && note("notice", "This starter recipe is model-written, and not kitchen-tested."),
+      found.starter &&
+        note("notice", "This starter recipe is model-written, and not kitchen-tested."),
       feedback(found),
     ];
   });
@@ -36,9 +63,24 @@ export function recipe(box, { id }, signal) {
 
 function nutrition({ nutrients = {}, stated, matched }) {
   const figure = ([key, [name, unit]]) =>
-    el("div", el("dt", name), el("dd", nutrients[key] === undefined ? "Not known" : `${number(Math.round(nutrients[key]))} ${unit}`));
-  const basis = stated.length === Object.keys(NUTRIENTS).length ? "as the recipe states" : `estimated from ${percent(matched)} of the ingredients`;
-  return [el("dl.nutrients", Object.entries(NUTRIENTS).map(figure)), el("p.quiet", `For one serving, ${basis}.`)];
+    el(
+      "div",
+      el("dt", name),
+      el(
+        "dd",
+        nutrients[key] === undefined
+          ? "Not known"
+          : `${number(Math.round(nutrients[key]))} ${unit}`,
+      ),
+    );
+  const basis =
+    stated.length === Object.keys(NUTRIENTS).length
+      ? "as the recipe states"
+      : `estimated from ${percent(matched)} of the ingredients`;
+  return [
+    el("dl.nutrients", Object.entries(NUTRIENTS).map(figure)),
+    el("p.quiet", `For one serving, ${basis}.`),
+  ];
 }
 
 function feedback(found) {
@@ -54,5 +96,9 @@ function feedback(found) {
     await giveFeedback(found, "OUTCOME_COOKED");
     toast(`Noted: you cooked ${found.name}.`);
   };
-  return el("section.card", el("h2", "How did it go?"), el("div.row", button("We cooked it", cooked, { class: "primary" }), el("div.stars", stars)));
+  return el(
+    "section.card",
+    el("h2", "How did it go?"),
+    el("div.row", button("We cooked it", cooked, { class: "primary" }), el("div.stars", stars)),
+  );
 }

@@ -16,7 +16,11 @@ const FRESH_MS = 600_000;
 let last = {};
 
 export async function recommend(needs, signal) {
-  const { recommendation } = await call("Policy.Recommend", { kitchen: state.kitchen, top: TOP }, signal);
+  const { recommendation } = await call(
+    "Policy.Recommend",
+    { kitchen: state.kitchen, top: TOP },
+    signal,
+  );
   last = { needs, recommendation, time: Date.now() };
   return recommendation;
 }
@@ -38,7 +42,11 @@ export function suggestions(box, place, signal) {
       await refresh();
     };
     const actions = ({ recipe }) =>
-      el("div.row", el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"), button("Not today", () => skip(recipe)));
+      el(
+        "div.row",
+        el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"),
+        button("Not today", () => skip(recipe)),
+      );
     return recommended(await recommend(needs, signal), actions);
   });
 }
@@ -48,7 +56,8 @@ export function recommended(made, actions) {
   const table = [
     eaters.length && `For ${listed(eaters)}.`,
     allergies.length && `Without ${listed(allergies)}.`,
-    withheld && el("a", { href: link("why/suggestions") }, `${count(withheld, "recipe")} withheld.`),
+    withheld &&
+      el("a", { href: link("why/suggestions") }, `${count(withheld, "recipe")} withheld.`),
   ];
   const card = (each) =>
     recipeCard(
@@ -58,8 +67,16 @@ export function recommended(made, actions) {
       actions?.(each),
     );
   return [
-    el("p.table", table.map((each) => each && el("span", each))),
-    made.withheld.filter((each) => each.sighting).slice(0, 1).map(({ sighting }) => note("warning", `A camera saw ${sighting.label}, so some recipes are withheld.`)),
+    el(
+      "p.table",
+      table.map((each) => each && el("span", each)),
+    ),
+    made.withheld
+      .filter((each) => each.sighting)
+      .slice(0, 1)
+      .map(({ sighting }) =>
+        note("warning", `A camera saw ${sighting.label}, so some recipes are withheld.`),
+      ),
     made.advice.map((each) => note("notice", sentence(each.why))),
     made.notes.map((each) => note("notice", sentence(each))),
     made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
@@ -69,8 +86,11 @@ export function recommended(made, actions) {
 
 export function reasonsFor(suggestion, made) {
   return [
-    made.explored && suggestion === made.suggestions[0] && el("p", "It was drawn at random from what is allowed, to learn your tastes."),
+    made.explored &&
+      suggestion === made.suggestions[0] &&
+      el("p", "It was drawn at random from what is allowed, to learn your tastes."),
     factorBars(suggestion.factors),
-    suggestion.missing.length && el("p.quiet", `Not in the pantry: ${suggestion.missing.join("; ")}.`),
+    suggestion.missing.length &&
+      el("p.quiet", `Not in the pantry: ${suggestion.missing.join("; ")}.`),
   ];
 }

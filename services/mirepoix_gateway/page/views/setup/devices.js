@@ -13,9 +13,19 @@ const MAX_SHOWN = 50;
 const MAX_PAGES = 10;
 
 export function devices(box, place, signal) {
-  const [privacy, unmapped, guarding, first] = [el("div"), el("div.stack"), el("div.stack"), el("div")];
+  const [privacy, unmapped, guarding, first] = [
+    el("div"),
+    el("div.stack"),
+    el("div.stack"),
+    el("div"),
+  ];
   const minor = el("div.stack");
-  const others = el("details", { hidden: true }, el("summary", "Fields of no use to the guard"), minor);
+  const others = el(
+    "details",
+    { hidden: true },
+    el("summary", "Fields of no use to the guard"),
+    minor,
+  );
   let heard = null;
   fill(box, privacy, first, unmapped, guarding, others);
 
@@ -25,8 +35,14 @@ export function devices(box, place, signal) {
     try {
       const fields = await unmappedFields(signal);
       if (box.querySelector("form")) return;
-      const [major, rest] = [false, true].map((wanted) => fields.filter((each) => each.minor === wanted));
-      redraw(unmapped, major.map(nameOf), () => major.length && [el("h2", "Heard from, but guarding nothing"), rows(major)]);
+      const [major, rest] = [false, true].map((wanted) =>
+        fields.filter((each) => each.minor === wanted),
+      );
+      redraw(
+        unmapped,
+        major.map(nameOf),
+        () => major.length && [el("h2", "Heard from, but guarding nothing"), rows(major)],
+      );
       redraw(minor, rest.map(nameOf), () => rows(rest));
       others.hidden = !rest.length;
       heard = fields.length;
@@ -37,13 +53,24 @@ export function devices(box, place, signal) {
   }
 
   const rows = (fields) => [
-    el("ul.card.rows.plain", fields.slice(0, MAX_SHOWN).map((each) => unmappedRow(each, refresh))),
-    fields.length > MAX_SHOWN && el("p.quiet", `And ${count(fields.length - MAX_SHOWN, "more field")}, which \`mirepoix status\` lists.`),
+    el(
+      "ul.card.rows.plain",
+      fields.slice(0, MAX_SHOWN).map((each) => unmappedRow(each, refresh)),
+    ),
+    fields.length > MAX_SHOWN &&
+      el(
+        "p.quiet",
+        `And ${count(fields.length - MAX_SHOWN, "more field")}, which \`mirepoix status\` lists.`,
+      ),
   ];
 
   function draw() {
     const known = sensors();
-    redraw(guarding, [known, !doubt()], () => known.length && [el("h2", "Guarding"), el("ul.card.rows.plain", known.map(sensorRow))]);
+    redraw(
+      guarding,
+      [known, !doubt()],
+      () => known.length && [el("h2", "Guarding"), el("ul.card.rows.plain", known.map(sensorRow))],
+    );
     const none = heard === 0 && state.status && !known.length;
     redraw(first, none, () => none && noDevices());
   }
@@ -51,7 +78,12 @@ export function devices(box, place, signal) {
   repeat(5000, signal, refresh);
   watch(draw, signal);
   call("Gateway.ListKitchens", { kitchen: state.kitchen }, signal).then(
-    ({ kitchens }) => fill(privacy, kitchens[0]?.emotion && note("notice", "Emotion is on in this kitchen: it listens for distress and mood.")),
+    ({ kitchens }) =>
+      fill(
+        privacy,
+        kitchens[0]?.emotion &&
+          note("notice", "Emotion is on in this kitchen: it listens for distress and mood."),
+      ),
     () => {}, // The list below says what is wrong.
   );
 }
@@ -75,7 +107,11 @@ function sensorRow({ name, place, kind, fault }) {
     await call("Gateway.ForgetSensors", { kitchen: state.kitchen, sensors: [name], actor: "page" });
     toast(`“${name}” will be forgotten in a few seconds.`);
   };
-  const health = fault ? badge("warning", fault) : doubt() ? badge("unknown", "Not known") : badge("well", "Working");
+  const health = fault
+    ? badge("warning", fault)
+    : doubt()
+      ? badge("unknown", "Not known")
+      : badge("well", "Working");
   return el(
     "li.split",
     el("div", el("b", name), el("p.quiet", [spaced(kind), place].filter(Boolean).join(" · "))),
@@ -84,10 +120,14 @@ function sensorRow({ name, place, kind, fault }) {
 }
 
 function noDevices() {
-  const settings = "home_assistant:\n  address: http://homeassistant.local:8123\n  token: YOUR-TOKEN\nconnector:\n  home_assistant: {kitchen: home}";
+  const settings =
+    "home_assistant:\n  address: http://homeassistant.local:8123\n  token: YOUR-TOKEN\nconnector:\n  home_assistant: {kitchen: home}";
   return empty(
     "No device has been heard from",
-    el("p", "Mirepoix listens to Home Assistant, MQTT, cameras and its own API. For Home Assistant, put this in mirepoix.yaml and restart:"),
+    el(
+      "p",
+      "Mirepoix listens to Home Assistant, MQTT, cameras and its own API. For Home Assistant, put this in mirepoix.yaml and restart:",
+    ),
     el("code", settings),
     el("p", "Each device then appears here, and you say what its readings measure."),
   );

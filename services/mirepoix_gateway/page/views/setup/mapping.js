@@ -11,7 +11,12 @@ const WHOLE_DEVICE = "device";
 
 export function unmappedRow(unmapped, done) {
   const { device, reading, cause } = unmapped;
-  const value = reading.state === undefined ? `${number(reading.value ?? NaN)} ${reading.unit}` : reading.state ? "on" : "off";
+  const value =
+    reading.state === undefined
+      ? `${number(reading.value ?? NaN)} ${reading.unit}`
+      : reading.state
+        ? "on"
+        : "off";
   const editor = el("div");
   const close = () => fill(editor);
   const open = async () => {
@@ -20,7 +25,9 @@ export function unmappedRow(unmapped, done) {
       close();
       return done();
     };
-    fill(editor, mappingForm(unmapped, choices, saved, close)).querySelector("select").focus();
+    fill(editor, mappingForm(unmapped, choices, saved, close))
+      .querySelector("select")
+      .focus();
   };
   const name = [device, reading.sensor].filter(Boolean).join(" · ");
   return el(
@@ -29,7 +36,8 @@ export function unmappedRow(unmapped, done) {
       "div.split",
       el("div", el("b", name), el("p", `It read ${value.trim()}.`), el("p.quiet", sentence(cause))),
       // A reading that names no device cannot be mapped.
-      device && button("Say what it is", open, { class: "primary", "aria-label": `Say what ${name} is` }),
+      device &&
+        button("Say what it is", open, { class: "primary", "aria-label": `Say what ${name} is` }),
     ),
     editor,
   );
@@ -49,16 +57,31 @@ function mappingForm({ kitchen: placed, device, reading }, choices, saved, close
   quantity.onchange = () => {
     const units = choices.find((each) => each.quantity === quantity.value)?.units ?? [];
     // No default, as a pan's °C read as °F would never alarm.
-    const select = el("select", { name: "unit", required: true }, option("", "Choose…"), units.map((each) => option(each, each)));
+    const select = el(
+      "select",
+      { name: "unit", required: true },
+      option("", "Choose…"),
+      units.map((each) => option(each, each)),
+    );
     fill(unit, units.length && field("Its unit", select));
   };
   const submit = async (given) => {
     const chosen = given.get("quantity");
-    const meaning = { [IGNORE]: { ignore: true }, [WHOLE_DEVICE]: { field: "" } }[chosen] ?? { quantity: chosen, unit: given.get("unit") };
+    const meaning = { [IGNORE]: { ignore: true }, [WHOLE_DEVICE]: { field: "" } }[chosen] ?? {
+      quantity: chosen,
+      unit: given.get("unit"),
+    };
     const mapping = { device, field: reading.sensor, place: given.get("place").trim(), ...meaning };
-    const answer = await call("Gateway.MapField", { kitchen: state.kitchen, mapping, actor: "page" });
-    const copied = " This kitchen’s part of the settings file was copied, and edits there no longer count.";
-    toast(`Saved. It counts from the device’s next reading.${answer.replaces_settings_file ? copied : ""}`);
+    const answer = await call("Gateway.MapField", {
+      kitchen: state.kitchen,
+      mapping,
+      actor: "page",
+    });
+    const copied =
+      " This kitchen’s part of the settings file was copied, and edits there no longer count.";
+    toast(
+      `Saved. It counts from the device’s next reading.${answer.replaces_settings_file ? copied : ""}`,
+    );
     await saved();
   };
   return form(
@@ -67,7 +90,10 @@ function mappingForm({ kitchen: placed, device, reading }, choices, saved, close
     !placed && note("notice", `This puts it in the kitchen “${state.kitchen}”.`),
     field("It measures", quantity),
     unit,
-    field("Where (optional)", el("input", { name: "place", placeholder: "such as left hob", maxlength: 128 })),
+    field(
+      "Where (optional)",
+      el("input", { name: "place", placeholder: "such as left hob", maxlength: 128 }),
+    ),
     el("div.row", el("button.primary", "Save"), button("Cancel", close)),
   );
 }

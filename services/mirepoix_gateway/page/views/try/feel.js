@@ -11,7 +11,10 @@ export function feel(box, place, signal) {
     box,
     empty(
       "Emotion is off until you ask",
-      el("p", "It guesses the emotion in words, a voice or a face, and is often wrong. Nothing is kept, and nobody is identified."),
+      el(
+        "p",
+        "It guesses the emotion in words, a voice or a face, and is often wrong. Nothing is kept, and nobody is identified.",
+      ),
       el("p", "Try it only on people who agree. Some laws restrict it at work and school."),
       button("Try it this once", () => offer(box, signal)),
     ),
@@ -21,15 +24,31 @@ export function feel(box, place, signal) {
 function offer(box, signal) {
   const result = el("div.stack", { "aria-live": "polite" });
   const judge = (utterance) =>
-    load(result, async () => shown((await call("Classification.Feel", { utterances: [await utterance()] }, signal)).feelings[0]), "Working…");
+    load(
+      result,
+      async () =>
+        shown(
+          (await call("Classification.Feel", { utterances: [await utterance()] }, signal))
+            .feelings[0],
+        ),
+      "Working…",
+    );
   const take = (file) => judge(async () => ({ media: [{ data: await base64(file) }] }));
   const input = el("input", { name: "text", required: true, autocomplete: "off" });
   fill(
     box,
-    form("card.inline", (given) => judge(() => ({ text: given.get("text") })), field("Some words, in English", input), el("button.primary", "Feel")),
+    form(
+      "card.inline",
+      (given) => judge(() => ({ text: given.get("text") })),
+      field("Some words, in English", input),
+      el("button.primary", "Feel"),
+    ),
     result,
-    dropZone("Drop a photo, a voice or a clip", "or tap to choose", ([file]) => take(file), { multiple: false }),
-    captureMissing() ?? el("div.row", camera(take, signal), microphone("Use the microphone", take, signal)),
+    dropZone("Drop a photo, a voice or a clip", "or tap to choose", ([file]) => take(file), {
+      multiple: false,
+    }),
+    captureMissing() ??
+      el("div.row", camera(take, signal), microphone("Use the microphone", take, signal)),
   );
   input.focus();
 }

@@ -7,6 +7,11 @@ import { sense } from "./sense.js";
 import { teach } from "./teach.js";
 
 export function tryIt(box, place, signal) {
-  const all = { sense: ["Show it", sense], ask: ["Ask", ask], teach: ["Teach", teach], feel: ["Feel", feel] };
+  const all = {
+    sense: ["Show it", sense],
+    ask: ["Ask", ask],
+    teach: ["Teach", teach],
+    feel: ["Feel", feel],
+  };
   tabs("try", "Try it", all, box, place, signal);
 }

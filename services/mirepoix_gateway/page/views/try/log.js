@@ -14,7 +14,8 @@ export async function replayed(file, signal, hints = {}) {
   } catch (error) {
     if (error.code !== "INVALID_ARGUMENT") throw error;
     const box = el("div.stack", problem(error));
-    const again = (more) => load(box, () => replayed(file, signal, { ...hints, ...more }), "Working…");
+    const again = (more) =>
+      load(box, () => replayed(file, signal, { ...hints, ...more }), "Working…");
     // Where the command would take an option, the page asks.
     if (error.message.includes("--column")) box.append(columnForm(hints.columns, again));
     if (error.message.includes("--dates")) box.append(datesForm(again));
@@ -33,18 +34,51 @@ function columnForm(columns, again) {
 }
 
 function datesForm(again) {
-  const order = el("select", { name: "dates" }, el("option", { value: "day-first" }, "1 February"), el("option", { value: "month-first" }, "2 January"));
-  return form("inline", (given) => again({ dates: given.get("dates") }), field("01/02 means", order), el("button", "Try again"));
+  const order = el(
+    "select",
+    { name: "dates" },
+    el("option", { value: "day-first" }, "1 February"),
+    el("option", { value: "month-first" }, "2 January"),
+  );
+  return form(
+    "inline",
+    (given) => again({ dates: given.get("dates") }),
+    field("01/02 means", order),
+    el("button", "Try again"),
+  );
 }
 
-function shown({ summary, length_s: length, alerts, alert_count: total, faults, fault_count: skipped, charts }) {
-  const tile = (chart) => chartTile(chart, { start: 0, end: length, figure: Math.max(...chart.values), remark: el("span", "at its highest") });
+function shown({
+  summary,
+  length_s: length,
+  alerts,
+  alert_count: total,
+  faults,
+  fault_count: skipped,
+  charts,
+}) {
+  const tile = (chart) =>
+    chartTile(chart, {
+      start: 0,
+      end: length,
+      figure: Math.max(...chart.values),
+      remark: el("span", "at its highest"),
+    });
   const row = (alert) =>
-    el("li", el("p.chips", badge(plain(alert.severity), plain(alert.severity)), el("b", `${offset(alert.offset_s)} ${alertName(alert)}`)), el("p", alert.reason));
+    el(
+      "li",
+      el(
+        "p.chips",
+        badge(plain(alert.severity), plain(alert.severity)),
+        el("b", `${offset(alert.offset_s)} ${alertName(alert)}`),
+      ),
+      el("p", alert.reason),
+    );
   return [
     el("p.verdict", `${total ? count(total, "alert") : "No alerts"} in ${duration(length)}`),
     el("p.quiet", summary),
-    skipped && note("warning", `Skipped, as unreadable: ${skipped}. `, faults.map(sentence).join(" ")),
+    skipped &&
+      note("warning", `Skipped, as unreadable: ${skipped}. `, faults.map(sentence).join(" ")),
     el("div.grid.charts", charts.filter((each) => each.values.length).map(tile)),
     el("ol.rows.plain", alerts.map(row)),
     total > alerts.length && el("p.quiet", `The first ${alerts.length} are shown.`),

@@ -19,7 +19,10 @@ const HAZARDS = {
 
 /** With no kitchen or source, it stands apart from the kitchen's own cameras and microphones. */
 export async function encoded(service, file, signal) {
-  const observation = { id: "tried", [service === "Vision" ? "picture" : "sound"]: { data: await base64(file) } };
+  const observation = {
+    id: "tried",
+    [service === "Vision" ? "picture" : "sound"]: { data: await base64(file) },
+  };
   const { encodings } = await call(`${service}.Encode`, { observations: [observation] }, signal);
   return { observation, ...encodings[0] };
 }
@@ -30,7 +33,8 @@ async function detected(embeddings, signal) {
   for (const embedding of embeddings.filter((each) => each.novelty !== "NOVELTY_QUIET")) {
     parts.set(embedding.offset_s, [...(parts.get(embedding.offset_s) ?? []), { embedding }]);
   }
-  if (parts.size > MAX_PARTS) throw new Error("that is too long for the page; use `mirepoix see` or `mirepoix hear`");
+  if (parts.size > MAX_PARTS)
+    throw new Error("that is too long for the page; use `mirepoix see` or `mirepoix hear`");
   const detections = [];
   for (const inputs of parts.values()) {
     const request = { context: { kitchen: state.kitchen, inputs }, max_labels: 4 * TOP };
@@ -42,27 +46,40 @@ async function detected(embeddings, signal) {
 /** The best names and their mean scores, from a list of labels for each part. */
 function averaged(parts) {
   const scores = new Map();
-  for (const { name, score } of parts.flat()) scores.set(name, (scores.get(name) ?? 0) + score / parts.length);
+  for (const { name, score } of parts.flat())
+    scores.set(name, (scores.get(name) ?? 0) + score / parts.length);
   return [...scores].sort((one, other) => other[1] - one[1]).slice(0, TOP);
 }
 
-const highest = (detections, score) => detections.reduce((best, each) => (score(each) > score(best) ? each : best));
+const highest = (detections, score) =>
+  detections.reduce((best, each) => (score(each) > score(best) ? each : best));
 const named = (labels) => bars(labels.map(([name, score]) => [spaced(name), score]));
 
 function whyButton(detection, observation, output, signal) {
   const box = el("div.stack");
   const explain = async () => {
-    const { explanation } = await call("Explain.Explain", { detection, observations: [observation], output }, signal);
+    const { explanation } = await call(
+      "Explain.Explain",
+      { detection, observations: [observation], output },
+      signal,
+    );
     return explained(explanation);
   };
-  box.append(el("div.row", button("Why?", () => load(box, explain, "Working out the heat map. This can take a minute…"))));
+  box.append(
+    el(
+      "div.row",
+      button("Why?", () => load(box, explain, "Working out the heat map. This can take a minute…")),
+    ),
+  );
   return box;
 }
 
 function preview(file, signal) {
   const source = URL.createObjectURL(file);
   signal.addEventListener("abort", () => URL.revokeObjectURL(source));
-  const [tag, more] = file.type.startsWith("video/") ? ["video", { controls: true }] : ["img", { alt: "" }];
+  const [tag, more] = file.type.startsWith("video/")
+    ? ["video", { controls: true }]
+    : ["img", { alt: "" }];
   // The server reads formats that the browser cannot show.
   return el(`${tag}.preview`, { src: source, ...more, onerror: ({ target }) => target.remove() });
 }
@@ -70,12 +87,22 @@ function preview(file, signal) {
 export async function seen(file, signal) {
   const { observation, embeddings } = await encoded("Vision", file, signal);
   const detections = await detected(embeddings, signal);
-  const labels = averaged(detections.map((each) => (each.namings.length ? each.namings : each.findings).flatMap((one) => one.labels)));
+  const labels = averaged(
+    detections.map((each) =>
+      (each.namings.length ? each.namings : each.findings).flatMap((one) => one.labels),
+    ),
+  );
   const [[name] = []] = labels;
-  const clearest = highest(detections, (each) => each.namings[0]?.labels.find((one) => one.name === name)?.score ?? 0);
+  const clearest = highest(
+    detections,
+    (each) => each.namings[0]?.labels.find((one) => one.name === name)?.score ?? 0,
+  );
   const worst = highest(detections, (each) => each.hazard?.fire_belief ?? 0);
   const [tone, hazard] = HAZARDS[worst.hazard?.hazard] ?? ["waiting", "Not checked for fire"];
-  const doubts = { RECOGNITION_UNKNOWN_DISH: "A dish it does not know", RECOGNITION_NOT_FOOD: "Not food" };
+  const doubts = {
+    RECOGNITION_UNKNOWN_DISH: "A dish it does not know",
+    RECOGNITION_NOT_FOOD: "Not food",
+  };
   const doubt = doubts[clearest.namings[0]?.recognition] ?? (!name && "Not named");
   const kcal = clearest.findings.find((each) => each.kcal !== undefined)?.kcal;
   const burning = tone === "critical";
@@ -83,10 +110,15 @@ export async function seen(file, signal) {
   const verdict = el(
     "div.stack",
     el("p.verdict", burning ? "This looks like a fire" : doubt || spaced(name)),
-    el("p.chips", badge(tone, hazard), kcal !== undefined && el("span.chip", `Roughly ${number(Math.round(kcal / 10) * 10)} kcal`)),
+    el(
+      "p.chips",
+      badge(tone, hazard),
+      kcal !== undefined && el("span.chip", `Roughly ${number(Math.round(kcal / 10) * 10)} kcal`),
+    ),
     doubt && labels.length && el("p.quiet", "The nearest names:"),
     named(labels),
-    doubt === doubts.RECOGNITION_UNKNOWN_DISH && el("a", { href: link("try/teach") }, "Teach it this dish"),
+    doubt === doubts.RECOGNITION_UNKNOWN_DISH &&
+      el("a", { href: link("try/teach") }, "Teach it this dish"),
   );
   return [
     el("div.beside", preview(file, signal), verdict),
@@ -98,7 +130,12 @@ export async function seen(file, signal) {
 
 /** A bonus, so its absence is no error. */
 async function recipeFor(name, signal) {
-  const list = (kitchen) => call("Policy.ListRecipes", { kitchen, matching: name.replaceAll(/[-_]/g, " "), page_size: 1 }, signal);
+  const list = (kitchen) =>
+    call(
+      "Policy.ListRecipes",
+      { kitchen, matching: name.replaceAll(/[-_]/g, " "), page_size: 1 },
+      signal,
+    );
   const found = await list(state.kitchen).catch(() => null);
   return found?.recipes.map((each) => [el("p.quiet", "A recipe like it:"), recipeCard(each)]);
 }

@@ -25,13 +25,20 @@ export function sense(box, place, signal) {
       const before = queue;
       queue = load(answer, () => before.then(() => read(file, signal)), "Working…");
     }
-    [...results.children].slice(Math.max(MAX_RESULTS, files.length)).forEach((each) => each.remove());
+    [...results.children]
+      .slice(Math.max(MAX_RESULTS, files.length))
+      .forEach((each) => each.remove());
     results.firstChild.scrollIntoView({ block: "nearest" });
   };
   fill(
     box,
-    dropZone("Drop a photo, clip, sound or sensor log", "or tap to choose. Nothing is kept, and no alert is raised.", (files) => take(...files)),
-    captureMissing() ?? el("div.row", camera(take, signal), microphone("Use the microphone", take, signal)),
+    dropZone(
+      "Drop a photo, clip, sound or sensor log",
+      "or tap to choose. Nothing is kept, and no alert is raised.",
+      (files) => take(...files),
+    ),
+    captureMissing() ??
+      el("div.row", camera(take, signal), microphone("Use the microphone", take, signal)),
     results,
   );
 }

@@ -13,7 +13,13 @@ export function teach(box, place, signal) {
   let photos = [];
   const choose = (files) => {
     photos = files;
-    fill(chosen, photos.length && [el("b", `${count(photos.length, "photo")} chosen`), button("Clear", () => choose([]))]);
+    fill(
+      chosen,
+      photos.length && [
+        el("b", `${count(photos.length, "photo")} chosen`),
+        button("Clear", () => choose([])),
+      ],
+    );
   };
 
   /** A photo a call, as a phone's photos would soon pass the limit on one. */
@@ -22,10 +28,20 @@ export function teach(box, place, signal) {
     const faults = [];
     for (const photo of photos.length ? photos : [null]) {
       const data = photo && (await base64(photo));
-      const { skipped } = await call("Classification.Teach", { kitchen, lessons: [{ name, photos: data ? [data] : [] }] });
-      faults.push(...skipped.map((each) => note("warning", `${photo.name} was skipped. ${sentence(each.cause)}`)));
+      const { skipped } = await call("Classification.Teach", {
+        kitchen,
+        lessons: [{ name, photos: data ? [data] : [] }],
+      });
+      faults.push(
+        ...skipped.map((each) =>
+          note("warning", `${photo.name} was skipped. ${sentence(each.cause)}`),
+        ),
+      );
     }
-    const learnt = note("well", `Learnt “${name}” from ${photos.length > faults.length ? count(photos.length - faults.length, "photo") : "its name alone"}.`);
+    const learnt = note(
+      "well",
+      `Learnt “${name}” from ${photos.length > faults.length ? count(photos.length - faults.length, "photo") : "its name alone"}.`,
+    );
     choose([]);
     node.reset();
     list();
@@ -37,16 +53,28 @@ export function teach(box, place, signal) {
       await call("Classification.ForgetTaught", { kitchen, names: [name] });
       await list();
     };
-    const asking = button("Forget", () => fill(actions, button("Yes, erase its photos", forget), button("Keep", () => fill(actions, asking))).firstChild.focus());
+    const asking = button("Forget", () =>
+      fill(
+        actions,
+        button("Yes, erase its photos", forget),
+        button("Keep", () => fill(actions, asking)),
+      ).firstChild.focus(),
+    );
     const actions = el("div.row", asking);
     return el("li.split", el("div", el("b", name), el("p.quiet", count(stored, "photo"))), actions);
   }
 
   const list = () =>
-    load(taught, async () => {
-      const { labels } = await call("Classification.ListTaught", { kitchen }, signal);
-      return labels.length && [el("h2", "Taught so far"), el("ul.card.rows.plain", labels.map(row))];
-    }, null);
+    load(
+      taught,
+      async () => {
+        const { labels } = await call("Classification.ListTaught", { kitchen }, signal);
+        return (
+          labels.length && [el("h2", "Taught so far"), el("ul.card.rows.plain", labels.map(row))]
+        );
+      },
+      null,
+    );
 
   const add = (files) => choose([...photos, ...files]);
   fill(
@@ -54,8 +82,16 @@ export function teach(box, place, signal) {
     form(
       "card",
       submit,
-      field("The dish’s name", el("input", { name: "name", required: true, maxlength: 128, autocomplete: "off" })),
-      dropZone("Add photos of it", "About five work well. A small copy of each is stored, until you forget the dish.", add, { accept: "image/*" }),
+      field(
+        "The dish’s name",
+        el("input", { name: "name", required: true, maxlength: 128, autocomplete: "off" }),
+      ),
+      dropZone(
+        "Add photos of it",
+        "About five work well. A small copy of each is stored, until you forget the dish.",
+        add,
+        { accept: "image/*" },
+      ),
       captureMissing() ?? camera((file) => add([file]), signal),
       chosen,
       el("button.primary", "Teach this dish"),
