@@ -65,7 +65,7 @@ BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)} | {
 }
 """By the name of the encoder that runs it."""
 
-SIGLIP_IMAGE = Network("siglip2-image", "1", SIGLIP, "mirepoix.networks.siglip:image")
+SIGLIP_IMAGE = Network("siglip2-image", "2", SIGLIP, "mirepoix.networks.siglip:image")
 SIGLIP_IMAGE_INT8 = Network(
     "siglip2-image-int8", "1", SIGLIP, "mirepoix.networks.siglip:image_int8"
 )
