@@ -3,8 +3,9 @@
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
 #   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion] [policy] [emotion_words]
 #   [emotion_ana]
+#   [face_finder] [emotion_voice] [emotion_face]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
-# the calories head; they write nothing.
+# the calories head; `held_out_faces` scores the face finder. They write nothing.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/../.." && pwd)
 data=$(cd "${MIREPOIX_DATA:-$root/../shared/data}" && pwd)

@@ -53,7 +53,8 @@ class FaceTower(ImageTower):
 
 
 def _scaled(pixels: Tensor) -> Tensor:
-    return pixels.permute(0, 3, 1, 2).float() / 127.5 - 1
+    # TensorRT can do nothing with bytes but cast them.
+    return pixels.float().permute(0, 3, 1, 2) / 127.5 - 1
 
 
 class TextTower(nn.Module):

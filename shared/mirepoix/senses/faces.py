@@ -1,12 +1,12 @@
 """Finds faces, and crops them like the training faces. It never tells one person from another.
 
-scikit-image's cascade proposes squares, and a linear check on their gradients and their number
-rejects the many that are food.
+scikit-image's cascade proposes squares, and a support vector machine, on their gradients and their
+number, rejects the many that are food.
 """
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from PIL import Image, ImageChops, ImageOps, ImageStat
 
 from mirepoix.errors import needs_extra
+from mirepoix.linear_head import Kernel
 from mirepoix.vectors import Floats
 from mirepoix.weights import Tensors, Weights, read_tensors
 
@@ -27,6 +28,7 @@ SAME_FACE = 0.5
 """The least overlap of two squares about one face."""
 _LONGEST_SIDE = 4 * FRAME_SIDE
 _CLOSE_UP_SIDES = 0.72 * FACE_SIDE, 1.3 * FACE_SIDE
+_VOTE_WEIGHT = 0.3
 _SCALE_STEP = 1.12
 _GREY, _BLANK = 3, 2
 """Of 255: the most mean colour in a grey picture, and the most spread in a blank one."""
@@ -86,13 +88,17 @@ def evidence(grey: Image.Image, box: Box, boxes: Sequence[Box]) -> Floats:
     crop = cropped(grey, box)
     views = [hog(np.asarray(each), 9, (8, 8), (2, 2)) for each in (crop, ImageOps.mirror(crop))]
     votes = np.sum(overlap(box, boxes) > SAME_FACE)
-    return np.append(np.mean(views, 0), np.log(votes)).astype(np.float32)
+    return np.append(np.mean(views, 0), _VOTE_WEIGHT * np.log(votes)).astype(np.float32)
 
 
 def checked_boxes(grey: Image.Image, check: Tensors) -> list[Box]:
     """One for each face: the mean of the squares about one that passes the check."""
     boxes, found = proposals(grey), list[Box]()
-    margins = [evidence(grey, box, boxes) @ check["weight"] + check["bias"][0] for box in boxes]
+    if not boxes:
+        return []
+    machine = Kernel(*(check[f"kernel.{each.name}"] for each in fields(Kernel)))
+    vectors = np.array([evidence(grey, box, boxes) for box in boxes])
+    margins = machine.logits(vectors)[:, 0] + check["bias"]
     passed = [box for margin, box in sorted(zip(margins, boxes, strict=True))[::-1] if margin > 0]
     for box in passed:
         if not found or overlap(box, found).max() < 0.1:
