@@ -5,6 +5,7 @@ import socket
 import ssl
 import time
 from contextlib import closing
+from http.client import HTTPConnection
 from itertools import islice
 
 import httpx
@@ -110,6 +111,29 @@ def test_a_bad_request_is_told_why(web, path, body, status, cause):
     answer = web.post(path, content=body, headers={"Content-Type": "application/json"})
     assert answer.status_code == status
     assert cause in answer.json()["message"]
+
+
+def test_uploads_are_held_up_to_a_limit_and_a_stalled_one_is_given_up(web, monkeypatch):
+    def status_of(size_bytes):
+        body, headers = b"{}".ljust(size_bytes), {"Content-Type": calls.JSON}
+        return web.post(f"{GATEWAY}/ListAlerts", content=body, headers=headers).status_code
+
+    monkeypatch.setattr(calls, "MAX_HELD_BYTES", 150_000)
+    with closing(HTTPConnection(web.base_url.host, web.base_url.port, timeout=60)) as stalled:
+        headers = {"Content-Type": calls.JSON, "Content-Length": "100000"}
+        stalled.request("POST", f"{GATEWAY}/ListAlerts", b"{", headers)
+        eventually(lambda: status_of(100_000) == 429)
+        assert status_of(100) == 200
+        monkeypatch.setattr(calls, "STALL_S", 0.05)
+        stalled.send(b" ")
+        assert b"stopped part way" in stalled.getresponse().read()
+    monkeypatch.setattr(calls, "STALL_S", 60)
+    assert [status_of(100_000) for _ in range(2)] == [200, 200]
+
+
+def test_a_streamed_request_has_a_message_on_each_line_that_is_not_blank():
+    method = next(each for each in _METHODS if each.client_streaming)
+    assert json_form.requests_in(method, b"\xef\xbb\xbf{}\r\n\r\n \n  {} \n{}") == [b""] * 3
 
 
 _METHODS = [method for each in built_in_contracts().values() for method in each.methods]

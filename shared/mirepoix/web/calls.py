@@ -14,13 +14,17 @@ from starlette.responses import Response, StreamingResponse
 from mirepoix import tracing
 from mirepoix.access.tokens import Keyring
 from mirepoix.channels import open_channel
-from mirepoix.errors import InvalidInputError, MirepoixError, NotFoundError
+from mirepoix.errors import InvalidInputError, MirepoixError, NotFoundError, OverloadedError
 from mirepoix.messages import MIB
 from mirepoix.settings import ServerSettings
 from mirepoix.web import json_form
 from mirepoix.web.contracts import built_in_contracts, path_of
 
 HEARTBEAT_S = 5
+MAX_CONNECTIONS = 512
+MAX_HELD_BYTES = 128 * MIB
+"""Of all the large requests in hand, as this process may hold the guard."""
+STALL_S = 30
 JSON, JSON_LINES = "application/json", "application/x-ndjson"
 _SMALL_BYTES = 16 * 1024
 """Converted at once, so that an acknowledgement never queues behind an upload."""
@@ -55,8 +59,9 @@ class Calls:
         self._keyring = keyring
         self._deadline_s = settings.deadline_s
         self._converting = ThreadPoolExecutor(2, "json")
-        # Each service has its own allowance of streams, and each open one waits in a thread.
-        self._reading = ThreadPoolExecutor(settings.max_streams * (2 + len(settings.peers)), "http")
+        # Each open stream waits in a thread. One without would beat on, and tell of no alert.
+        self._reading = ThreadPoolExecutor(MAX_CONNECTIONS, "http")
+        self._held_bytes: dict[int, int] = {}
 
     def close(self) -> None:
         """Ends the calls in hand."""
@@ -65,10 +70,16 @@ class Calls:
 
     async def answer(self, request: Request) -> Response:
         try:
+            return await self._answer(request)
+        finally:
+            self._held_bytes.pop(id(request), None)
+
+    async def _answer(self, request: Request) -> Response:
+        try:
             # Before the body is read.
             self._keyring.identify(request.headers.get("authorization", ""))
-            method, channel = self._route(request.url.path)
-            body = await _body(request)
+            method, channel = self._route(request.scope["path"])
+            body = await self._body(request)
             messages = await self._converted(json_form.requests_in, method, body)
             call = self._start(channel, method, messages, request)
         except MirepoixError as error:
@@ -82,6 +93,30 @@ class Calls:
             return failure(**_error(error))
         except grpc.FutureCancelledError:
             return failure("UNAVAILABLE", "the call was cancelled")
+
+    async def _body(self, request: Request) -> bytes:
+        # Another site can send a form's types without asking, but not these.
+        kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
+        if kind not in (JSON, JSON_LINES):
+            raise InvalidInputError(f"send the header 'Content-Type: {JSON}'")
+        body, stated = bytearray(), int(request.headers.get("content-length", 0))
+        try:
+            async with asyncio.timeout(STALL_S) as stall:
+                async for part in request.stream():
+                    body += part
+                    self._hold(request, max(stated, len(body)))
+                    stall.reschedule(asyncio.get_running_loop().time() + STALL_S)
+        except TimeoutError:
+            raise InvalidInputError(f"the request stopped part way, for {STALL_S} s") from None
+        return bytes(body)
+
+    def _hold(self, request: Request, size_bytes: int) -> None:
+        if size_bytes > json_form.MAX_BODY_BYTES:
+            raise InvalidInputError(f"the request is over {json_form.MAX_BODY_BYTES // MIB} MiB")
+        if size_bytes > _SMALL_BYTES:
+            self._held_bytes[id(request)] = size_bytes
+            if sum(self._held_bytes.values()) > MAX_HELD_BYTES:
+                raise OverloadedError("too many large requests are in hand; try again")
 
     def _route(self, path: str) -> tuple[MethodDescriptor, grpc.Channel]:
         if path not in self._methods:
@@ -156,19 +191,6 @@ class _Stream(StreamingResponse):
             await super().__call__(*arguments)
         finally:
             self._call.cancel()
-
-
-async def _body(request: Request) -> bytes:
-    # Another site can send a form's types without asking, but not these.
-    kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind not in (JSON, JSON_LINES):
-        raise InvalidInputError(f"send the header 'Content-Type: {JSON}'")
-    body, stated = bytearray(), int(request.headers.get("content-length", 0))
-    async for part in request.stream():
-        body += part
-        if max(stated, len(body)) > json_form.MAX_BODY_BYTES:
-            raise InvalidInputError(f"the request is over {json_form.MAX_BODY_BYTES // MIB} MiB")
-    return bytes(body)
 
 
 async def _finished(call: Any, request: Request) -> None:

@@ -1,6 +1,7 @@
 """Messages and errors as JSON."""
 
 import json
+import re
 import textwrap
 from http import HTTPStatus
 from typing import Any
@@ -36,8 +37,10 @@ def requests_in(method: MethodDescriptor, body: bytes) -> list[bytes]:
     """Serialised. A method that takes a stream has one on each line."""
     if sum(map(body.count, (b",", b"[", b"{"))) > MAX_VALUES:
         raise InvalidInputError(f"the request has over {MAX_VALUES:,} values")
-    texts = filter(bytes.strip, body.splitlines()) if method.client_streaming else [body or b"{}"]
-    return [_serialised(method, text) for text in texts]
+    if not method.client_streaming:
+        return [_serialised(method, body or b"{}")]
+    # One at a time, as a list of millions of short lines is many times the body's size.
+    return [_serialised(method, each[0]) for each in re.finditer(rb"\S.*", body)]
 
 
 def _serialised(method: MethodDescriptor, text: bytes) -> bytes:

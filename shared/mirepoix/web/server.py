@@ -14,11 +14,9 @@ from mirepoix.access.tokens import Keyring
 from mirepoix.errors import PreconditionError
 from mirepoix.settings import ServerSettings
 from mirepoix.web.app import application
-from mirepoix.web.calls import Calls
+from mirepoix.web.calls import MAX_CONNECTIONS, Calls
 
 log = structlog.get_logger()
-
-MAX_CONNECTIONS = 512
 
 
 @contextmanager
@@ -60,6 +58,8 @@ def _listening(settings: ServerSettings) -> socket.socket:
         )
         # Connections inherit it. Without it, each body waits 40 ms behind its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        # Or a client that vanished before it asked anything would keep its place for ever.
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
         return listener
 
     try:
