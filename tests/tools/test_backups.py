@@ -17,7 +17,12 @@ from mirepoix.bus import Outgoing, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.client import Client
 from mirepoix.database_settings import DatabaseSettings
-from mirepoix.errors import InvalidInputError, PreconditionError, UnauthenticatedError
+from mirepoix.errors import (
+    InvalidInputError,
+    PreconditionError,
+    UnauthenticatedError,
+    UnavailableError,
+)
 from mirepoix.v1 import policy_service_pb2 as rpc
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.household_pb2 import Household
@@ -131,6 +136,30 @@ def test_nothing_is_overwritten_unasked(saved, home):
         assert (stored_alerts(home), bus.table(topics.KITCHENS).rows()) == (["old"], {})
 
 
+@pytest.mark.parametrize("for_good", [False, True])
+def test_a_restore_that_fails_part_way_puts_the_topics_back(saved, home, monkeypatch, for_good):
+    def publish_or_fail(bus, outputs):
+        if failures and for_good:
+            raise failures[0]
+        publish(bus, outputs)
+        if outputs[0].topic is topics.KITCHENS and not failures:
+            failures.append(UnavailableError("the bus failed"))
+            raise failures[0]
+
+    guarded = Checkpoint(state=b"{}", positions={"commands": {"offset": 7}})
+    with closing(EmbeddedBus(home)) as bus:
+        bus.publish([Outgoing(topics.GUARD_STATE, "home", guarded)])
+    publish, failures = EmbeddedBus.publish, []
+    monkeypatch.setattr(EmbeddedBus, "publish", publish_or_fail)
+    with pytest.raises(UnavailableError, match="half done" if for_good else "failed$"):
+        commands.restore(saved, replace=True)
+    assert stored_alerts(home) == ["old", "new"]
+    if not for_good:
+        with closing(EmbeddedBus(home)) as bus:
+            assert list(bus.table(topics.KITCHENS).rows()) == ["new"]
+            assert bus.table(topics.GUARD_STATE).rows()["home"].positions == guarded.positions
+
+
 def test_a_watcher_with_a_cursor_from_after_the_backup_misses_nothing(saved, home):
     commands.restore(saved, replace=True)
     with replica("gateway", home, SQLITE) as gateway:
@@ -208,13 +237,16 @@ def test_any_cut_or_flipped_bit_is_refused_or_harmless(saved, monkeypatch):
 
 
 @pytest.mark.parametrize("revision", ["0001", "0003"])
-def test_an_older_release_is_backed_up_as_it_is_and_migrated_on_restoring(
+def test_an_older_release_is_backed_up_and_restored_as_it_is_and_migrated_on_use(
     home, tmp_path, postgres, monkeypatch, revision
 ):
     home.mkdir()
     with closing(sqlite3.connect(home / "mirepoix.sqlite3")) as old:
         old.executescript((ROOT / f"tests/services/history_{revision}.sql").read_text())
+    before = (home / "mirepoix.sqlite3").read_bytes()
     commands.backup(file := tmp_path / "old.zip")
+    # But for the header, which says that it now has a write-ahead log.
+    assert (home / "mirepoix.sqlite3").read_bytes()[100:] == before[100:]
     assert json.loads(members(file)["manifest.json"])["revisions"] == {"gateway": revision}
     database = postgres.database()
     with postgres.connect(database) as connection:
@@ -224,6 +256,8 @@ def test_an_older_release_is_backed_up_as_it_is_and_migrated_on_restoring(
             monkeypatch.setenv(name, text)
         commands.restore(file)
         assert connection.execute("SELECT * FROM someone_elses").fetchall() == [(1,)]
+        # Or there would be no way back to that release.
+        assert connection.execute("SELECT * FROM gateway_version").fetchall() == [(revision,)]
     with replica("gateway", home, SQLITE) as here, replica("gateway", home, database) as there:
         assert here._history.open_incidents(None) == there._history.open_incidents(None) != []
         assert here._history.after(None, 0, 99) == there._history.after(None, 0, 99)

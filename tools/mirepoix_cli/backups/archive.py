@@ -3,7 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -101,7 +101,10 @@ class Backup:
     def restore(self, storage: Storage, bus: Bus, *, replace: bool) -> dict[str, int]:
         """The tables change in one transaction, which ends once the topics are written."""
         has_topics = any(bus.table(each).rows() for each in compacted.BACKED_UP.values())
-        with storage.transaction(MIGRATING, patience_s=BULK_S) as connection:
+        with (
+            ExitStack() as undoing,
+            storage.transaction(MIGRATING, patience_s=BULK_S) as connection,
+        ):
             if others := storage.other_users():
                 raise PreconditionError(
                     f"services have {others} connections to {storage.name}. Stop them all first"
@@ -118,6 +121,7 @@ class Backup:
             self._restore_tables(connection)
             guarded = self._messages.get(topics.GUARD_STATE, {})
             incidents.close_ended(connection, guarded, self.time.timestamp())
+            undoing.enter_context(compacted.put_back_on_failure(bus))
             for topic in compacted.COMPACTED:
                 compacted.replace(bus, topic, self._messages.get(topic, {}))
         return self._manifest.tables | self._manifest.topics
@@ -137,7 +141,7 @@ class Backup:
         return aside
 
     def _restore_tables(self, connection: sql.Connection) -> None:
-        """Into tables as they were then, which are migrated afterwards."""
+        """As they were then, so that the release of that time can open them too."""
         for name, schema in self._schemas.items():
             tables.drop(connection, schema)
             if revision := self._manifest.revisions.get(name):
@@ -147,7 +151,6 @@ class Backup:
                     with self._reading():
                         tables.fill(connection, table, rows)
                     tables.skip_used_numbers(connection, table)
-            schema.upgrade(connection)
 
     def _check_known(self) -> None:
         for name, revision in self._manifest.revisions.items():

@@ -17,6 +17,8 @@ _STATE_JSON = TypeAdapter(KitchenState)
 
 def close_ended(connection: sql.Connection, guarded: Mapping[str, Message], time: float) -> None:
     """An incident that ended in between would otherwise be listed as open for ever."""
+    if not sql.inspect(connection).has_table(INCIDENTS.name):
+        return  # The backup is of a home without a gateway, or from before that table.
     still_open = sql.select(INCIDENTS.c.id, INCIDENTS.c.kitchen).filter_by(clear_time=None)
     for name, kitchen in connection.execute(still_open).all():
         if isinstance(checkpoint := guarded.get(kitchen), Checkpoint):
