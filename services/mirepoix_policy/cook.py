@@ -203,10 +203,12 @@ class Cook:
         return Larder(home.pantry, taught_in(home.household), self._host.clock())
 
     def make_plan(self, kitchen: str, wishes: Wishes, days: int) -> Plan:
-        plan = self._planner(self.store.home(kitchen)).make(wishes, days)
+        home = self.store.home(kitchen)
+        plan = self._planner(home).make(wishes, days)
         with self.store.changing(kitchen) as change:
             change.home.plan = plan
-        return plan
+        # It may have gained an allergy meanwhile.
+        return plan if change.home.household == home.household else self.plan(kitchen)[0]
 
     def plan(self, kitchen: str) -> tuple[Plan, list[str]]:
         """It is rechecked whenever it is read, so no crash or race can leave it unsafe."""

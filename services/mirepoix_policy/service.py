@@ -103,8 +103,11 @@ class PolicyService(Service):
     def ask(self, request: rpc.AskRequest, call: Call) -> rpc.AskResponse:
         kitchen = _kitchen(request.kitchen, call, required=False)
         check_text(request.text)
+        check_name("id", request.id)
         home = self._cook.store.find(kitchen)
-        exchange = Exchange(self._cook, home or Home(), request.text, spoken=request.spoken)
+        exchange = Exchange(
+            self._cook, home or Home(), request.text, spoken=request.spoken, key=request.id
+        )
         if commands := exchange.commands(kitchen, call.caller.actor("")):
             self._host.bus.publish(commands)
         elif not home:

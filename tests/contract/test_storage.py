@@ -30,6 +30,7 @@ from mirepoix.v1.audit_pb2 import Erasure
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.household_pb2 import Household, PantryItem, Wishes
+from mirepoix.v1.policy_service_pb2 import AskRequest
 from mirepoix_classification import taught_store
 from mirepoix_classification.taught_store import Entry, TaughtStore
 from mirepoix_cli.backups.tables import installed_schemas
@@ -243,6 +244,32 @@ def test_an_allergy_or_a_lesson_saved_through_one_replica_binds_the_other(start,
 
     monkeypatch.setattr(other, "ranker", ranker_after_a_change)
     assert offered() == {"Rice"}
+
+
+def test_a_plan_heeds_an_allergy_saved_while_it_was_made(start, monkeypatch):
+    def ranker_after_a_change():
+        monkeypatch.undo()
+        one.apply(Household(**home, everyone={"allergies": ["egg"]}))
+        return other.ranker()
+
+    one, other = start("policy")._cook, start("policy")._cook
+    one.apply(Household(**(home := {"kitchen": "home", "without_starter_recipes": True})))
+    foods = {"Omelette": "2 eggs", "Rice": "rice"}
+    recipes = [Recipe(name=name, ingredients=[food]) for name, food in foods.items()]
+    one.library.add("home", recipes, lambda: None)
+    assert "Omelette" in {each.name for each in other.make_plan("home", Wishes(), 2).meals}
+    monkeypatch.setattr(other, "ranker", ranker_after_a_change)
+    assert "Omelette" not in {each.name for each in other.make_plan("home", Wishes(), 2).meals}
+
+
+def test_feedback_in_words_counts_once_however_it_is_retried(start):
+    one, other = start("policy"), start("policy")
+    one._cook.apply(Household(kitchen="home"))
+    one._cook.suggest("home", Wishes(), 1)
+    for policy in one, other:
+        made = policy.ask(AskRequest(kitchen="home", text="I cooked it", id="once"), Call())
+        assert made.recommendation.answer.startswith("Noted")
+    assert len(history.events(one._cook.store, "home")) == 1
 
 
 def test_changes_through_two_replicas_at_once_are_all_kept_and_feedback_counts_once(start):

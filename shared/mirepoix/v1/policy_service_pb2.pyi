@@ -174,21 +174,25 @@ class AskRequest(_message.Message):
     KITCHEN_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     SPOKEN_FIELD_NUMBER: _builtins.int
+    ID_FIELD_NUMBER: _builtins.int
     kitchen: _builtins.str
     """Optional, but without it nothing can be remembered."""
     text: _builtins.str
     spoken: _builtins.bool
     """It is a transcript, and so may be a television's."""
+    id: _builtins.str
+    """Set it to make a retry safe: feedback in these words is then counted once."""
     def __init__(
         self,
         *,
         kitchen: _builtins.str = ...,
         text: _builtins.str = ...,
         spoken: _builtins.bool = ...,
+        id: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["kitchen", b"kitchen", "spoken", b"spoken", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["id", b"id", "kitchen", b"kitchen", "spoken", b"spoken", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
