@@ -1,17 +1,18 @@
 """Keeps each kitchen's head in step with what it has taught, and with the encoder."""
 
 import threading
+import time
 from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 from weakref import WeakValueDictionary
 
 import structlog
 from cachetools import LRUCache, TTLCache
 
-from mirepoix.errors import MirepoixError, OverloadedError
+from mirepoix.errors import MirepoixError, OverloadedError, UnavailableError
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.linear_head import LinearHead
 from mirepoix.messages import MIB
@@ -30,6 +31,9 @@ MAX_AT_ONCE = 8
 PHOTOS_AT_ONCE = 4
 """A camera's frame may have to wait for these."""
 RETRY_S = 60
+REST_S = 15
+"""How long frames do without a database that has failed. A locked one takes seconds to say so."""
+FOLLOW_S = 5
 
 _Cached = tuple[str, LinearHead | None]
 
@@ -47,6 +51,9 @@ class KitchenHeads:
         self._places = threading.Semaphore(MAX_AT_ONCE)
         self._background = ThreadPoolExecutor(1, "refit")
         self._stopping = threading.Event()
+        self._rested_time = 0.0
+        if store.is_remote:
+            threading.Thread(target=self._follow_erasures, daemon=True).start()
 
     def close(self) -> None:
         self._stopping.set()
@@ -54,6 +61,16 @@ class KitchenHeads:
 
     def of(self, kitchen: str, call: Call | None) -> LinearHead | None:
         """A call waits for a head that is missing. The bus never does: fires come that way too."""
+        if not call and time.monotonic() < self._rested_time:
+            return None
+        try:
+            return self._current(kitchen, call)
+        except UnavailableError:
+            if not call:
+                self._rested_time = time.monotonic() + REST_S
+            raise
+
+    def _current(self, kitchen: str, call: Call | None) -> LinearHead | None:
         taught, fitted = self._store.revisions(kitchen, self._basis)
         if taught and call and not fitted:
             with self.learning():
@@ -102,6 +119,16 @@ class KitchenHeads:
                 head = fit_lessons(lessons, self.encoder.model) if lessons else None
                 if self._store.keep_head(kitchen, self._basis, taught, head):
                     return
+
+    def _follow_erasures(self) -> None:
+        """A head holds its photos' embeddings, and another replica may have been told to forget."""
+        while not self._stopping.wait(FOLLOW_S):
+            with suppress(UnavailableError):
+                fitted = self._store.fitted(self._basis) if self._cache else {}
+                with self._lock:
+                    for kitchen, (revision, _) in list(self._cache.items()):
+                        if fitted.get(kitchen) != revision:
+                            del self._cache[kitchen]
 
     def _fit_or_log(self, kitchen: str) -> None:
         try:

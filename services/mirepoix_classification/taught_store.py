@@ -155,6 +155,12 @@ class TaughtStore(Storage):
         rows = self._rows(query.where(KITCHENS.c.kitchen == kitchen))
         return (rows[0][0], rows[0][1]) if rows else (None, None)
 
+    def fitted(self, basis: str) -> dict[str, str]:
+        """By kitchen, the revision of its head."""
+        return dict(
+            self._rows(sql.select(HEADS.c.kitchen, HEADS.c.revision).filter_by(basis=basis))
+        )
+
     def head(self, kitchen: str, basis: str) -> LinearHead | None:
         rows = self._rows(HEADS.select().filter_by(kitchen=kitchen, basis=basis))
         if not rows or rows[0].card is None:

@@ -22,7 +22,7 @@ from mirepoix.v1.detection_pb2 import RECOGNITION_NOT_FOOD, RECOGNITION_RECOGNIS
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION, Embedding, Model
 from mirepoix.vectors import pack
 from mirepoix.weights import Weights
-from mirepoix_classification import lessons, photos, taught_store
+from mirepoix_classification import kitchen_heads, lessons, photos, taught_store
 from mirepoix_classification.lessons import Lesson, fit_lessons
 from mirepoix_classification.zero_shot import glossary
 from tests.support import eventually
@@ -159,11 +159,26 @@ def test_a_new_encoder_relearns_from_the_copies_without_holding_up_the_bus(model
 
 def test_a_failing_database_does_not_stop_detections(models, folder, home, monkeypatch):
     def fail(*_):
+        waits.append("as for a lock")
         raise UnavailableError("the database failed")
 
+    waits = []
     with replica(models, home, folder()) as service:
         monkeypatch.setattr(taught_store.TaughtStore, "revisions", fail)
-        assert on_the_bus(service, coloured(RED)).findings
+        for _ in range(3):
+            assert on_the_bus(service, coloured(RED)).findings
+    assert len(waits) == 1
+
+
+def test_a_head_that_another_replica_forgot_leaves_memory(models, folder, home, monkeypatch):
+    monkeypatch.setattr(taught_store.TaughtStore, "is_remote", True)
+    monkeypatch.setattr(kitchen_heads, "FOLLOW_S", 0.05)
+    with replica(models, home, folder()) as one, replica(models, home, folder()) as other:
+        for kitchen in "home", "flat":
+            one.teach(rpc.TeachRequest(kitchen=kitchen, lessons=[lesson("beets", RED)]), Call())
+            assert first(other, coloured(RED, kitchen=kitchen)) == "beets"
+        one.forget_taught(rpc.ForgetTaughtRequest(kitchen="home"), Call())
+        eventually(lambda: list(other._teaching.heads._cache) == ["flat"])
 
 
 def test_a_call_past_a_limit_or_with_a_mistake_stores_nothing(models, folder, home, monkeypatch):
