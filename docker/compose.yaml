@@ -84,7 +84,7 @@ services:
     <<: *confined
     image: nvcr.io/nvidia/tritonserver:26.07-py3
     user: "10001:10001"
-    environment: {HOME: /tmp}
+    environment: {HOME: /tmp, ORT_DISABLE_TELEMETRY: "1"}
     command:
       - tritonserver
       - --model-repository=/models/triton-cpu

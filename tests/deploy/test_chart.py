@@ -50,10 +50,9 @@ def variables(manifests, name):
 
 def check_settings(manifests, folder):
     """Loads each pod's file and variables as its process would."""
-    for name, config in manifests.of("ConfigMap").items():
-        if "mirepoix.yaml" not in config["data"]:
-            continue
-        (folder / "mirepoix.yaml").write_text(config["data"]["mirepoix.yaml"])
+    for name in manifests.of("Deployment", "Job").keys() - {"triton"}:
+        annotations = manifests.pods()[name]["metadata"]["annotations"]
+        (folder / "mirepoix.yaml").write_text(annotations["mirepoix/settings"])
         with pytest.MonkeyPatch.context() as patch:
             for key, each in variables(manifests, name).items():
                 secret = f"https://{key.lower().replace('_', '')}.example/{'x' * 32}"
@@ -101,6 +100,7 @@ def test_an_autoscaler_alone_sets_replicas_and_never_to_zero(everything):
     (trigger,) = (each["metadata"] for each in scaled["triggers"])
     assert (scaled["minReplicaCount"], trigger["consumerGroup"]) == (2, "live-guard")
     assert (trigger["tls"], trigger["sasl"]) == ("enable", "scram_sha512")
+    assert trigger["scaleToZeroOnInvalidOffset"] == "true"
     login = everything.of("TriggerAuthentication")["guard"]["spec"]
     assert [each["parameter"] for each in login["secretTargetRef"]] == ["password", "ca"]
     (user,) = login["configMapTargetRef"]
@@ -146,6 +146,23 @@ def test_a_change_of_model_restarts_neither_the_guard_nor_triton(plain):
     changed = {name for name in before if before[name] != after[name]}
     assert {"vision", "classification", "models"} <= changed
     assert not changed & {*VITAL, "connector", "triton", "migrate"}
+
+
+def test_new_settings_change_nothing_that_an_old_pod_reads(plain):
+    def beside_pods(manifests):
+        return [each for each in manifests if each["kind"] not in ("Deployment", "Job")]
+
+    models = {"trained": "/trained/june", "non_commercial": False}
+    after = rendered(overlaid(EXISTING, {"settings": {"guard": {"typo": 1}, "models": models}}))
+    assert beside_pods(after) == beside_pods(plain)
+    for name in ("policy", "classification", "explain", "models"):
+        assert after.settings(name)["models"] == models
+
+
+def test_settings_that_a_pod_cannot_hold_are_refused():
+    kitchens = {"home": {"title": "x" * 250_000}}
+    with pytest.raises(RefusedError, match="over 250 kB"):
+        rendered(overlaid(EXISTING, {"settings": {"kitchens": kitchens}}))
 
 
 def test_what_alerts_waits_for_nothing_and_connectors_never_overlap(plain, everything):
@@ -217,8 +234,8 @@ def test_the_network_lets_in_only_those_that_need_each_port():
         ("settings: {gaurd: {low_battery: 5}}", "gaurd is in no known section"),
         ("services: {guard: {replica: 3}}", "'replica' not allowed"),
         ("settings: {server: {port: 99999}}", "'port'"),
-        ("settings: {mqtt: {password: hunter2}}", "a 'password' in a ConfigMap"),
-        ("settings: {server: {tokens: {a: {secret: 12}}}}", "a 'secret' in a ConfigMap"),
+        ("settings: {mqtt: {password: hunter2}}", "a 'password' in its manifest"),
+        ("settings: {server: {tokens: {a: {secret: 12}}}}", "a 'secret' in its manifest"),
         ("settings: {database: {url: 'postgresql://a:b@c/d'}}", "address with a password"),
         ("settings: {database: {url: 'postgresql://c/d?user=a&password=b'}}", "with a password"),
         ("secretSettings: {notify.contacts.Anna.webhook.url: {name: a, key: b}}", "Anna"),

@@ -62,7 +62,7 @@ class Manifests(list):
         return {name: each["spec"]["template"] for name, each in owners.items()} | self.of("Pod")
 
     def settings(self, name):
-        return yaml.safe_load(self.of("ConfigMap")[name]["data"]["mirepoix.yaml"])
+        return yaml.safe_load(self.pods()[name]["metadata"]["annotations"]["mirepoix/settings"])
 
 
 def component(manifest):

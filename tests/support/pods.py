@@ -133,7 +133,7 @@ class Node:
             return self._local(text, name, mounts)
 
         for each in container.get("volumeMounts", ()):
-            for file, data in self._files(volumes.get(each["name"], {}), local).items():
+            for file, data in self._files(name, volumes.get(each["name"], {}), local).items():
                 # A probe mounts them again, perhaps while the container reads them.
                 if not (path := mounts[each["mountPath"]] / file).exists():
                     path.write_bytes(data)
@@ -157,7 +157,14 @@ class Node:
                 start_new_session=True,
             )
 
-    def _files(self, volume, local):
+    def _files(self, name, volume, local):
+        if reference := volume.get("downwardAPI"):
+            annotations = self._pods[name]["metadata"]["annotations"].items()
+            fields = {f"metadata.annotations['{key}']": text for key, text in annotations}
+            return {
+                each["path"]: local(fields[each["fieldRef"]["fieldPath"]]).encode()
+                for each in reference["items"]
+            }
         if reference := volume.get("secret"):
             keys = self.secrets[reference["secretName"]]
             items = reference.get("items") or [{"key": key, "path": key} for key in keys]

@@ -49,6 +49,8 @@ Every service and job that runs the `mirepoix` command, by name, as JSON. Each h
   {{- if $each.perceives }}
     {{- $sections = concat $sections $perceiving (list "models" "triton") }}
     {{- $_ := set $each "plugins" (uniq $sharedPlugins) }}
+  {{- else if eq $each.runs "policy" }}
+    {{- $sections = append $sections "models" }}
   {{- else if has $each.runs (list "connector" "notify") }}
     {{- $sections = concat $sections (list "mqtt" "home_assistant") }}
   {{- else if not (has $each.runs $builtIn) }}
@@ -124,8 +126,9 @@ metadata:
     {{- $_ := set $labels "mirepoix/model-volume" "true" }}
     {{- end }}
     {{- merge $labels $each.podLabels | toYaml | nindent 4 }}
+  # Not in a ConfigMap, which a faulty upgrade would change for the old pods too.
   annotations:
-    {{- merge (dict "checksum/settings" (toYaml $each.settings | sha256sum)) $each.podAnnotations | toYaml | nindent 4 }}
+    {{- merge (dict "mirepoix/settings" (toYaml $each.settings)) $each.podAnnotations | toYaml | nindent 4 }}
 spec:
   {{- include "mirepoix.pod" (dict "root" $root "user" 10001 "placed" $each "models" $each.mountsModels) | nindent 2 }}
   {{- if $each.job }}
@@ -138,7 +141,9 @@ spec:
   volumes:
     - {name: tmp, emptyDir: {}}
     - name: settings
-      configMap: {name: {{ include "mirepoix.name" $root }}-{{ $each.name }}}
+      downwardAPI:
+        items:
+          - {path: mirepoix.yaml, fieldRef: {fieldPath: "metadata.annotations['mirepoix/settings']"}}
     {{- with $tls }}
     - name: tls
       secret: {secretName: {{ . | quote }}, defaultMode: 0440}

@@ -53,7 +53,9 @@ spec:
         bootstrapServers: {{ nospace $kafka.servers | quote }}
         consumerGroup: {{ print ($kafka.prefix | default "") . | quote }}
         lagThreshold: {{ int $each.autoscaling.lagMessages | quote }}
-        offsetResetPolicy: earliest
+        # Until a group's first commit, KEDA would count every message on the broker as its lag.
+        offsetResetPolicy: latest
+        scaleToZeroOnInvalidOffset: "true"
         # A group that stands still is waiting out an outage, which more replicas cannot end.
         excludePersistentLag: "true"
         # The oldest that Kafka 4 supports. KEDA's default is 1.0.0.
@@ -75,6 +77,13 @@ spec:
   {{- if $kafka.sasl }}
   configMapTargetRef:
     - {parameter: username, name: {{ $target }}, key: kafka-username}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "mirepoix.metadata" (list $ .name) | nindent 2 }}
+data:
+  kafka-username: {{ $kafka.username | quote }}
   {{- end }}
 {{- end }}
 {{- end }}

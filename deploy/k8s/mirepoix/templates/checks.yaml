@@ -42,10 +42,13 @@
 {{- range $name, $each := $workloads }}
   {{- $json := toJson $each.settings }}
   {{- with regexFind `(?i)"(password|secret|token|authorization)":("[^"]|[0-9])` $json }}
-    {{- fail (printf "%s would get a '%s' in a ConfigMap; give it in secretSettings" $name (index (splitList `"` .) 1)) }}
+    {{- fail (printf "%s would get a '%s' in its manifest; give it in secretSettings" $name (index (splitList `"` .) 1)) }}
   {{- end }}
   {{- if regexMatch `://[^"/@:]*:[^"/]+@|[?&]password=|\\u0026password=` $json }}
-    {{- fail (printf "%s would get an address with a password in a ConfigMap; give it in secretSettings" $name) }}
+    {{- fail (printf "%s would get an address with a password in its manifest; give it in secretSettings" $name) }}
+  {{- end }}
+  {{- if gt (len (toYaml $each.settings)) 250000 }}
+    {{- fail (printf "%s would get over 250 kB of settings, which a pod cannot hold; set up kitchens with `mirepoix kitchens`" $name) }}
   {{- end }}
   {{- if and $each.perceives (not $each.job) (not (dig "triton" "address" "" $each.settings)) }}
     {{- fail (printf "%s needs Triton: set triton.enabled or settings.triton.address, or turn it off" $name) }}

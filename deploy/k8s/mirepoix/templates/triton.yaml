@@ -87,6 +87,7 @@ spec:
             {{- end }}
           env:
             - {name: HOME, value: /tmp}
+            - {name: ORT_DISABLE_TELEMETRY, value: "1"}
           ports:
             - {name: http, containerPort: 8000}
             - {name: grpc, containerPort: 8001}
