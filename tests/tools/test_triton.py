@@ -13,6 +13,7 @@ from typer.testing import CliRunner
 
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.inference import catalogue
+from mirepoix.inference.exports import exported
 from mirepoix.inference.served_names import file_name, network_name
 from mirepoix.linear_head import Card, LinearHead
 from mirepoix.options import Options
@@ -56,9 +57,13 @@ def config_in(folder):
     return text_format.Parse((folder / "config.pbtxt").read_text(), ModelConfig())
 
 
-def tensorrt(config):
+def accelerators(config):
     found = config.optimization.execution_accelerators.gpu_execution_accelerator
-    return {each.name: dict(each.parameters) for each in found}.get("tensorrt")
+    return {each.name: dict(each.parameters) for each in found}
+
+
+def tensorrt(config):
+    return accelerators(config).get("tensorrt")
 
 
 def warm_ups(config):
@@ -89,6 +94,11 @@ def test_the_default_networks_have_valid_configs_for_a_gpu():
         assert config.model_warmup
         assert config.HasField("dynamic_batching") == bool(config.max_batch_size)
         assert not (network.full_precision and tensorrt(config))
+        assert accelerators(config)["cuda"] == {"use_tf32": "0"}
+    # TensorRT refuses any other use of bytes.
+    file = exported(catalogue.SIGLIP_IMAGE, {}, print) / "model.onnx"
+    nodes = onnx.load(file, load_external_data=False).graph.node
+    assert {each.op_type for each in nodes if "pixels" in each.input} - {"Shape"} == {"Cast"}
     assert warm_ups(configs["whisper-features"]) == [(1, [80, 1]), (32, [80, 750])]
     assert [configs[name].max_batch_size for name in ("fusion", "whisper-writer")] == [32, 0]
 
@@ -153,7 +163,7 @@ def test_tensorrt_is_only_for_a_gpu_and_for_known_lengths(run, tmp_path):
     assert (single.max_batch_size, list(single.input[0].dims)) == (0, [1, -1])
     assert run("write", tmp_path, "--cpu", networks=networks[:1]) == {"tiny-1": "updated"}
     known = config_in(tmp_path / "tiny-1")
-    assert (known.backend, tensorrt(known)) == ("onnxruntime", None)
+    assert (known.backend, accelerators(known)) == ("onnxruntime", {})
     assert known.instance_group[0].kind == ModelInstanceGroup.KIND_CPU
 
 

@@ -57,6 +57,8 @@ def plain_config(name: str, graph: onnx.GraphProto, target: Target, max_batch: i
     config = schema.ModelConfig(name=name, backend=target.backend, max_batch_size=max_batch)
     kinds = schema.ModelInstanceGroup
     config.instance_group.add(count=1, kind=kinds.KIND_GPU if target.gpu else kinds.KIND_CPU)
+    if target.gpu:
+        _use_cuda(config)
     # Further outputs are often a loss or a count, which Triton cannot describe and no one reads.
     outputs = [graph.output[0], *filter(_shape, graph.output[1:])]
     for tensors, values in ((config.input, _inputs(graph)), (config.output, outputs)):
@@ -70,6 +72,16 @@ def plain_config(name: str, graph: onnx.GraphProto, target: Target, max_batch: i
             data_type = f"TYPE_{np_to_triton_dtype(dtype)}"
             tensors.add(name=value.name, data_type=data_type, dims=shape[bool(max_batch) :])
     return config
+
+
+def _use_cuda(config: Any) -> None:
+    """It runs whatever TensorRT does not."""
+    # By default, products of 32-bit floats keep only 10 bits of each.
+    config.optimization.execution_accelerators.gpu_execution_accelerator.add(
+        name="cuda", parameters={"use_tf32": "0"}
+    )
+    # 1 is by heuristic. The default times every algorithm again for each new length of sound.
+    config.parameters["cudnn_conv_algo_search"].string_value = "1"
 
 
 def _use_tensorrt(config: Any, target: Target) -> None:
