@@ -39,8 +39,9 @@ def on_functions(trials, seeds):
     random = np.random.default_rng(2**20)  # No search has this seed.
     for name, function in FUNCTIONS.items():
         for kind, space in SPACES.items():
-            for place, reach in {"in the middle": 0, "anywhere": 1}.items():
-                optima = reach * random.uniform(-1, 1, (seeds, len(space)))
+            spots = random.uniform(-1, 1, (seeds, len(space)))
+            places = {"in the middle": 0 * spots, "anywhere": spots, "in a corner": np.sign(spots)}
+            for place, optima in places.items():
                 problems = [shifted(function, space, each) for each in optima]
                 compare(f"{name}, {kind}, optimum {place}", problems, trials)
 

@@ -55,8 +55,15 @@ def second_view(photo: Image.Image) -> Image.Image:
     return ImageOps.mirror(ImageOps.crop(photo, (across, down, across, down)))
 
 
-def fit_lessons(lessons: Sequence[Lesson], encoder: Model) -> LinearHead:
-    """With an encoder other than SigLIP, each lesson needs a photo."""
+def fit_lessons(
+    lessons: Sequence[Lesson],
+    encoder: Model,
+    *,
+    penalty: float = PENALTY,
+    narrowness: float = 1,
+    name_weight: float = NAME_WEIGHT,
+) -> LinearHead:
+    """With an encoder other than SigLIP, each lesson needs a photo. `narrowness` scales gamma."""
     shown = {at: np.concatenate(each.photos) for at, each in enumerate(lessons) if len(each.photos)}
     means = {at: rows.mean(0) for at, rows in shown.items()}
     covers: set[int] = set()
@@ -80,8 +87,8 @@ def fit_lessons(lessons: Sequence[Lesson], encoder: Model) -> LinearHead:
         covers=[glossary().labels[row] for row in sorted(covers)],
     )
     photos = np.array([len(each.photos) for each in lessons], np.float32)
-    kernel = _regress(shown, photos, names.shape[1], encoder)
-    scale = np.float32(SHARPNESS * NAME_WEIGHT)
+    kernel = _regress(shown, photos, names.shape[1], encoder, penalty, narrowness)
+    scale = np.float32(SHARPNESS * name_weight)
     bias = scale * bias + np.float32(SHARPNESS * HEAD_START) / np.sqrt(1 + photos)
     return LinearHead(DISHES, card, scale * names, bias.astype(np.float32), kernel=kernel)
 
@@ -104,9 +111,16 @@ def _meaning(lesson: Lesson, mean_photo: Floats | None) -> tuple[Floats, set[int
     return vector, same | set(np.flatnonzero(shares[:-1] > COVERED_SHARE).tolist())
 
 
-def _regress(shown: dict[int, Floats], photos: Floats, width: int, encoder: Model) -> Kernel:
+def _regress(
+    shown: dict[int, Floats],
+    photos: Floats,
+    width: int,
+    encoder: Model,
+    penalty: float,
+    narrowness: float,
+) -> Kernel:
     """Exact up to `MAX_CENTRES` rows. Past them, the cost grows in step with the rows."""
-    gamma = np.array([SIGLIP_GAMMA], np.float32)
+    gamma = np.array([narrowness * SIGLIP_GAMMA], np.float32)
     if not shown:
         empty = np.zeros((0, width), np.float32)
         return Kernel(empty, gamma, np.zeros((len(photos), 0), np.float32), photos)
@@ -114,7 +128,7 @@ def _regress(shown: dict[int, Floats], photos: Floats, width: int, encoder: Mode
     labels = np.concatenate([np.full(len(each), at) for at, each in shown.items()])
     if encoder != SIGLIP_ENCODER:
         spread = 2 * rows.var(0).sum() or np.square(rows[0]).sum() or 1
-        gamma[0] = RELATIVE_GAMMA / spread
+        gamma[0] = narrowness * RELATIVE_GAMMA / spread
     # Each label's first rows come first, so that a rare label keeps its centres.
     turn = np.concatenate([np.arange(len(each)) for each in shown.values()])
     centres = rows[np.argsort(turn, kind="stable")[:MAX_CENTRES]]
@@ -126,7 +140,7 @@ def _regress(shown: dict[int, Floats], photos: Floats, width: int, encoder: Mode
 
     # Every label weighs the same, however many photos it has.
     root = np.sqrt(len(rows) / len(shown) / np.bincount(labels)[labels])[:, None]
-    normal = PENALTY * likeness(centres) + 1e-6 * np.eye(len(centres))
+    normal = penalty * likeness(centres) + 1e-6 * np.eye(len(centres))
     moments = np.zeros((len(centres), len(photos)))
     for part in np.array_split(np.arange(len(rows)), math.ceil(len(rows) / _ROWS_AT_ONCE)):
         features = root[part] * likeness(rows[part])

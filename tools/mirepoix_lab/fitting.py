@@ -67,29 +67,31 @@ class Fit:
         return probabilities
 
 
-def fit(table: Table, *, standardise: bool, seed: int = 0) -> Fit:
-    """`standardise` is for vectors whose columns differ in scale."""
+def fit(
+    table: Table, *, standardise: float, seed: int = 0, penalties: Sequence[float] = PENALTIES
+) -> Fit:
+    """`standardise` is for columns that differ in scale: each is divided by its spread's power."""
     classes = sorted(set(table.labels.tolist()))
     if len(classes) < 2:
         raise InvalidInputError("training needs at least two classes with readable files")
     targets = table.labels[:, None] == np.array(classes)
-    scores = np.zeros((len(PENALTIES), *targets.shape), np.float32)
+    scores = np.zeros((len(penalties), *targets.shape), np.float32)
     tested = np.zeros(len(targets), bool)
     for test in folds(table, seed):
         if targets[~test].any(0).sum() > 1:
             for index, (weight, bias) in enumerate(
-                _ridge(table.vectors[~test], targets[~test], PENALTIES, standardise)
+                _ridge(table.vectors[~test], targets[~test], penalties, standardise)
             ):
                 scores[index, test] = table.vectors[test] @ weight.T + bias
             # A class with no other recording cannot be got right, and would skew the calibration.
             tested |= test & table.scored & targets[:, targets[~test].any(0)].any(1)
-    best, scale, held_out = 1, _UNCALIBRATED_SCALE, None
+    best, scale, held_out = min(1, len(penalties) - 1), _UNCALIBRATED_SCALE, None
     if tested.any():
         calibrations = [calibrate(each[tested], targets[tested]) for each in scores]
         best = int(np.argmin([loss for _, loss in calibrations]))
         scale = calibrations[best][0]
         held_out = softmax(scale * scores[best], axis=1)
-    weight, bias = next(_ridge(table.vectors, targets, [PENALTIES[best]], standardise))
+    weight, bias = next(_ridge(table.vectors, targets, [penalties[best]], standardise))
     return Fit(classes, np.float32(scale) * weight, np.float32(scale) * bias, held_out)
 
 
@@ -125,13 +127,13 @@ def directions(vectors: Floats) -> Floats:
 
 
 def _ridge(
-    vectors: Floats, targets: Mask, penalties: Sequence[float], standardise: bool
+    vectors: Floats, targets: Mask, penalties: Sequence[float], standardise: float
 ) -> Iterator[tuple[Floats, Floats]]:
     # Every class weighs the same, however many rows it has.
     weights = 1 / (targets @ targets.sum(0))
     weights /= weights.mean()
     centre = np.average(vectors, 0, weights)
-    spread = vectors.std(0) + 1e-3 * vectors.std() if standardise else np.ones(vectors.shape[1])
+    spread = (vectors.std(0) + 1e-3 * vectors.std()) ** standardise
     spread = spread * np.sqrt(((vectors - centre) / spread).var(0).sum() + 1e-12)
     prior = np.average(targets, 0, weights)
     root = np.sqrt(weights)[:, None]

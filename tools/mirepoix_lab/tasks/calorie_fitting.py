@@ -12,6 +12,7 @@ from mirepoix.vectors import Floats
 from mirepoix_classification.calories import Estimator, median
 from mirepoix_lab.fitting import FOLDS, Mask
 from mirepoix_lab.progress import track
+from mirepoix_lab.tuning.problem import Range, Space
 
 PENALTIES = (0.03, 0.1, 0.3, 1.0)
 MAX_CENTRES = 1024
@@ -19,19 +20,25 @@ MAX_CENTRES = 1024
 MAX_LEVELS = 256
 REACH = 1.5
 """Times the squared distance within which 95% of the meals have another."""
+SPACE: Space = {"penalty": Range(0.003, 10, log=True), "narrowness": Range(0.1, 10, log=True)}
 
 
 def fit(
-    views: Floats, kcal: Floats, groups: NDArray[np.str_], seed: int
+    views: Floats,
+    kcal: Floats,
+    groups: NDArray[np.str_],
+    seed: int,
+    penalty: float | None = None,
+    narrowness: float = 1,
 ) -> tuple[Estimator, Floats]:
-    """`views` is (photos, views, width), with the photo itself first.
+    """`views` is (photos, views, width), with the photo itself first. `narrowness` scales gamma.
 
     Also gives each photo's estimate from a model that was tuned and fitted without its group.
     """
     rows = views.reshape(-1, views.shape[-1]).astype(np.float64)
     if len(set(groups)) < FOLDS or not rows.var(0).any():
         raise InvalidInputError(f"training needs at least {FOLDS} different photos")
-    gamma = 1 / (2 * rows.var(0).sum())  # One over the mean squared distance.
+    gamma = narrowness / (2 * rows.var(0).sum())  # Over the mean squared distance.
     kernel = Nystroem(gamma=gamma, n_components=min(MAX_CENTRES, len(rows)), random_state=seed)
     features = kernel.fit_transform(rows).reshape(*views.shape[:2], -1)
     fold = np.zeros(len(kcal), int)
@@ -42,10 +49,10 @@ def fit(
     for number in track(range(FOLDS), "Cross-validating"):
         test = fold == number
         ridge = _Ridge(features[~test], kcal[~test])
-        penalty = _best_penalty(features[~test], kcal[~test], fold[~test])
-        held_out[test] = ridge.estimates(features[test, 0], penalty)
+        chosen = penalty or _best_penalty(features[~test], kcal[~test], fold[~test])
+        held_out[test] = ridge.estimates(features[test, 0], chosen)
     ridge = _Ridge(features, kcal)
-    weight, bias = ridge.solved(_best_penalty(features, kcal, fold))
+    weight, bias = ridge.solved(penalty or _best_penalty(features, kcal, fold))
     centre_groups = np.repeat(groups, views.shape[1])[kernel.component_indices_]
     parts = {
         "centres": kernel.components_,

@@ -19,8 +19,9 @@ from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.progress import note
 from mirepoix_lab.scores import Score, Scores, ratio, share
 from mirepoix_lab.tasks import pictures
-from mirepoix_lab.tasks.calorie_fitting import fit
+from mirepoix_lab.tasks.calorie_fitting import SPACE, fit
 from mirepoix_lab.tasks.meals import read_meals
+from mirepoix_lab.tuning.problem import Point, Problem
 from mirepoix_vision.service import VisionService
 
 DUPLICATE_DISTANCE = 0.42
@@ -29,7 +30,7 @@ _FRAME_SIDE = VisionService.Settings.model_fields["frame_side"].default
 
 
 def train(job: Training) -> Trained:
-    """The scores are nested: each photo is judged by a head tuned and fitted without it."""
+    """Untuned, the scores are nested: each photo is judged by a head that was made without it."""
     meals = read_meals(job.data)
     encoder = job.models.encoder("vision", job.encoder)
 
@@ -44,7 +45,12 @@ def train(job: Training) -> Trained:
     if len(set(groups)) < FOLDS:
         note("Most of the photos are near-duplicates or too few, so the scores will flatter.")
         groups = np.array([fingerprint(data) for _, data, _ in looked], str)
-    estimator, held_out = fit(views, kcal, groups, job.seed)
+
+    def fitness(point: Point) -> float:
+        return float(np.abs(fit(views, kcal, groups, job.seed, **point)[1] - kcal).mean())
+
+    point = job.choose(Problem(SPACE, fitness, "MAE", lower_is_better=True))
+    estimator, held_out = fit(views, kcal, groups, job.seed, **point)
     model = encoder.model
     if food_gate(job.models.host.weights, model) is None:
         note(f"With {model.name}, only likeness to these photos tells food from other things.")

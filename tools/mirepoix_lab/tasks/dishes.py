@@ -22,17 +22,24 @@ from mirepoix_classification.lessons import SECOND_VIEWS, Lesson, fit_lessons, s
 from mirepoix_classification.zero_shot import DISHES, ZeroShot, glossary
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, class_folders, other_names, readable, thinned
-from mirepoix_lab.fitting import Table, directions, folds, near_duplicates
+from mirepoix_lab.fitting import Mask, Table, directions, folds, near_duplicates
 from mirepoix_lab.job import Evaluation, Training
 from mirepoix_lab.local import LocalModels, NamedEncoder
 from mirepoix_lab.media_files import PICTURES, read
 from mirepoix_lab.progress import note
 from mirepoix_lab.scores import Scores, share, top_k
 from mirepoix_lab.tasks import pictures
+from mirepoix_lab.tuning.problem import Point, Problem, Range, Space
+from mirepoix_lab.tuning.ridge import TOO_FEW
 
 DUPLICATE_COSINE = 0.97
 MAX_FRAMES_READ = 60
 """Of a video, of which a few are kept."""
+SPACE: Space = {
+    "penalty": Range(0.015, 1.5, log=True),
+    "narrowness": Range(0.2, 5, log=True),
+    "name_weight": Range(2, 8, log=True),
+}
 
 
 @dataclass(frozen=True)
@@ -54,8 +61,22 @@ def train(job: Training) -> LinearHead:
         names = [label, *more.get(label, ())]
         vector = zero_shot.vector(names) if encoder.model == SIGLIP_ENCODER else None
         named[label] = Lesson(names, glossary().kind_of(*names), vector, [])
-    head = fit_photos(named, photos, encoder.model)
-    head.card.scores = _cross_validated(named, photos, encoder.model, job.seed)
+    table = table_of(photos, encoder.model)
+
+    def held_out(point: Point) -> tuple[Mask, Mask]:
+        return _cross_validated(named, photos, table, encoder.model, job.seed, point)
+
+    def fitness(point: Point) -> float:
+        right, tested = held_out(point)
+        if not tested.any():
+            raise InvalidInputError(TOO_FEW)
+        return 100 * float(right[tested].mean())
+
+    point = job.choose(Problem(SPACE, fitness, "top-1"))
+    head = fit_photos(named, photos, encoder.model, **point)
+    right, tested = held_out(point)
+    if tested.any():
+        head.card.scores = {"cross-validated top-1": share(right[tested], table.groups[tested])}
     return dataclasses.replace(head, trained_on=frozenset(each.fingerprint for each in photos))
 
 
@@ -85,14 +106,16 @@ def encode(
     return photos
 
 
-def fit_photos(named: Mapping[str, Lesson], photos: Sequence[Photo], encoder: Model) -> LinearHead:
+def fit_photos(
+    named: Mapping[str, Lesson], photos: Sequence[Photo], encoder: Model, **settings: float
+) -> LinearHead:
     """Gives each of the lessons, which have none yet, its photos."""
     views: dict[str, list[Floats]] = {label: [] for label in named}
     for photo in photos:
         views[photo.label].append(photo.views)
     lessons = [dataclasses.replace(each, photos=views[label]) for label, each in named.items()]
     learnable = [each for each in lessons if each.photos or each.name_vector is not None]
-    return fit_lessons(learnable, encoder)
+    return fit_lessons(learnable, encoder, **settings)
 
 
 def table_of(photos: Sequence[Photo], encoder: Model) -> Table:
@@ -105,18 +128,21 @@ def table_of(photos: Sequence[Photo], encoder: Model) -> Table:
 
 
 def _cross_validated(
-    named: Mapping[str, Lesson], photos: Sequence[Photo], encoder: Model, seed: int
-) -> Scores:
-    table = table_of(photos, encoder)
+    named: Mapping[str, Lesson],
+    photos: Sequence[Photo],
+    table: Table,
+    encoder: Model,
+    seed: int,
+    point: Point,
+) -> tuple[Mask, Mask]:
+    """Which photos were named rightly, and which were tested."""
     right, tested = np.zeros((2, len(photos)), bool)
     for test in folds(table, seed) if len(named) > 1 else ():
         if not test.all():
-            head = fit_photos(named, list(compress(photos, ~test)), encoder)
+            head = fit_photos(named, list(compress(photos, ~test)), encoder, **point)
             answers = np.array(head.card.labels)[head.probabilities(table.vectors[test]).argmax(1)]
             right[test], tested[test] = answers == table.labels[test], True
-    if not tested.any():
-        return {}
-    return {"cross-validated top-1": share(right[tested], table.groups[tested])}
+    return right, tested
 
 
 def train_names(job: Training) -> LinearHead:

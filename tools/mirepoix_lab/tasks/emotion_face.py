@@ -15,9 +15,10 @@ from mirepoix_classification.emotion.classes import FACE
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_lab.emotion import senses
 from mirepoix_lab.emotion.samples import Samples, face_states, read_samples, vectors_of
-from mirepoix_lab.fitting import Mask, fit
+from mirepoix_lab.fitting import Mask
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.scores import Scores
+from mirepoix_lab.tuning.ridge import tunable_fit
 from mirepoix_vision import siglip_face, squeezenet
 
 DIRECTIONS = 256
@@ -41,11 +42,11 @@ def train(job: Training) -> list[Trained]:
     if name != siglip_face.NAME:
         encoder = job.models.encoder("vision", name)
         vectors = vectors_of(encoder, samples.inputs)
-        return [_head(encoder.model, vectors, samples, held, job.seed)]
+        return [_head(encoder.model, vectors, samples, held, job)]
     states = face_states(job.models.host, samples.inputs)
     tensors = _projection(states, job.seed)
     model = Model(name=name, version=version_once_written(tensors))
-    head = _head(model, siglip_face.projected(states, tensors), samples, held, job.seed)
+    head = _head(model, siglip_face.projected(states, tensors), samples, held, job)
     return [Trained(name, About(), tensors), head]
 
 
@@ -61,13 +62,13 @@ def _projection(states: Floats, seed: int) -> Tensors:
     return {"mean": mean, "directions": (components.components_ / spread).astype(np.float32)}
 
 
-def _head(encoder: Model, vectors: Floats, samples: Samples, held: Mask, seed: int) -> Trained:
+def _head(encoder: Model, vectors: Floats, samples: Samples, held: Mask, job: Training) -> Trained:
     """Kernel ridge regression, as plain ridge on Nyström's features."""
     gamma = GAMMA / (float(vectors.var(0).sum()) + 1e-12)
     centres = min(MOST_CENTRES, len(vectors))
-    mapping = Nystroem(gamma=gamma, n_components=centres, random_state=seed)
+    mapping = Nystroem(gamma=gamma, n_components=centres, random_state=job.seed)
     features = mapping.fit_transform(vectors.astype(np.float64))
-    fitted = fit(samples.table(features), standardise=False, seed=seed)
+    fitted = tunable_fit(job, samples.table(features), standardise=False)
     parts = (
         mapping.components_,
         gamma,

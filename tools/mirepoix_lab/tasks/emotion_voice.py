@@ -16,13 +16,13 @@ from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_lab.datasets import Example
 from mirepoix_lab.emotion import senses
 from mirepoix_lab.emotion.samples import read_samples, vectors_of
-from mirepoix_lab.fitting import fit
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.media_files import SOUNDS, files_under
 from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.simulation.sounds import mix
 from mirepoix_lab.tasks.clips import read_clips
+from mirepoix_lab.tuning.ridge import tunable_fit
 
 DEFAULT_ENCODER, PUBLISHED_ENCODER = "whisper-voice", "mfcc"
 COPIES = 2
@@ -49,7 +49,7 @@ def train(job: Training) -> Trained:
         table += samples.table(vectors_of(encoder, copies), scored=False)
     held = senses.held_rows(table, job.seed)
     strangeness = Strangeness.fit(table.vectors[~held], table.vectors[held])
-    fitted = fit(table, standardise=True, seed=job.seed)
+    fitted = tunable_fit(job, table, standardise=True)
     return senses.finished(VOICE, encoder.model, fitted, strangeness, samples)
 
 

@@ -11,6 +11,7 @@ from importlib.resources import files
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import SIGLIP_ENCODER
@@ -22,7 +23,7 @@ from mirepoix_classification.hazard_heads import SEEN, TRUST_SIGHT
 from mirepoix_classification.zero_shot import ZeroShot
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import Example, class_folders, thinned
-from mirepoix_lab.fitting import Fit, Table, fit, folds
+from mirepoix_lab.fitting import Fit, Table, folds
 from mirepoix_lab.job import Evaluation, Training, head_of
 from mirepoix_lab.local import NamedEncoder
 from mirepoix_lab.media_files import PICTURES, files_under
@@ -30,6 +31,9 @@ from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores, f1, mean, share
 from mirepoix_lab.simulation.views import further, nearer
 from mirepoix_lab.tasks import pictures
+from mirepoix_lab.tuning.problem import Point, Problem, Range, Space
+from mirepoix_lab.tuning.ridge import SPACE as RIDGE_SPACE
+from mirepoix_lab.tuning.ridge import TOO_FEW, fit_at
 
 DANGEROUS, CONTROLLED, NONE = SEEN
 DUPLICATE_COSINE = 0.92
@@ -39,10 +43,12 @@ MISS_COST = 2
 """A missed fire counts as this many false ones, as one frame alone raises only a warning."""
 ORDINARY_PER_FOLDER = 50
 """More would outweigh the rooms without fire, which are the ones that look like fires' rooms."""
+STRENGTH, LOGISTIC_SHARE = 10, 0.5
+SPACE: Space = {**RIDGE_SPACE, "strength": Range(0.3, 300, log=True), "logistic_share": Range(0, 1)}
 
 
 def train(job: Training) -> LinearHead:
-    """The scores are nested: each photo is judged by a head tuned and fitted without it."""
+    """Untuned, the scores are nested: each photo is judged by a head that was made without it."""
     examples = _examples(job, "train")
     if {example.label for example in examples} != set(SEEN):
         raise InvalidInputError(f"{job.data} needs all of the subfolders {', '.join(SEEN)}")
@@ -61,10 +67,23 @@ def train(job: Training) -> LinearHead:
         scenes = pictures.table_of(more, DUPLICATE_COSINE, encoder.model)
         table += Table.of(scenes.vectors, scenes.labels, ["ordinary"] * len(scenes.labels), False)
         encoded += more
-    fitted = _fit(table, job.seed)
+
+    def fitness(point: Point) -> float:
+        if next(folds(table, job.seed), None) is None:
+            raise InvalidInputError(TOO_FEW)
+        alarmed = _out_of_fold(table, job.seed, point)
+        return 100 * float(f1_score(photos.labels == DANGEROUS, alarmed))
+
+    point = job.choose(Problem(SPACE, fitness, "F1"))
+    fitted = _fit(table, job.seed, point)
     # The mean over several draws of the folds, as one draw moves the result by a photo or two.
     draws = [
-        _scores(photos.labels, _out_of_fold(table, job.seed + draw), photos.groups, "out-of-fold ")
+        _scores(
+            photos.labels,
+            _out_of_fold(table, job.seed + draw, point),
+            photos.groups,
+            "out-of-fold ",
+        )
         for draw in range(REPEATS)
     ]
     scores = {name: mean([draw[name] for draw in draws]) for name in draws[0]}
@@ -109,27 +128,26 @@ def _varied(encoder: NamedEncoder, encoded: pictures.Encoded, seed: int) -> Tabl
     return Table.of(vectors, np.repeat(labels, 3), np.repeat(groups, 3), False)
 
 
-def _fit(table: Table, seed: int) -> Fit:
+def _fit(table: Table, seed: int, point: Point) -> Fit:
     """The mean of a ridge and a logistic head, which err on different photos."""
-    ridge = fit(table, standardise=False, seed=seed)
+    ridge = fit_at(point, table, standardise=False, seed=seed)
     if len(ridge.classes) < len(SEEN):
         raise InvalidInputError("each subfolder needs several different photos")
-    logistic = LogisticRegression(C=10, class_weight="balanced", max_iter=300)
+    strength, part = point.get("strength", STRENGTH), point.get("logistic_share", LOGISTIC_SHARE)
+    logistic = LogisticRegression(C=strength, class_weight="balanced", max_iter=300)
     # Its penalty was chosen for unit vectors, which not every encoder gives.
     length = np.linalg.norm(table.vectors, axis=1).mean() or 1
     logistic.fit(table.vectors / length, table.labels)
     lean = np.log(MISS_COST) * (np.array(ridge.classes) == DANGEROUS)
-    weight, bias = (
-        (ridge.weight + logistic.coef_ / length) / 2,
-        (ridge.bias + logistic.intercept_) / 2 + lean,
-    )
+    weight = (1 - part) * ridge.weight + part * logistic.coef_ / length
+    bias = (1 - part) * ridge.bias + part * logistic.intercept_ + lean
     return Fit(ridge.classes, weight.astype(np.float32), bias.astype(np.float32), None)
 
 
-def _out_of_fold(table: Table, seed: int) -> ArrayLike:
+def _out_of_fold(table: Table, seed: int, point: Point) -> ArrayLike:
     alarmed = np.zeros(len(table.labels), bool)
     for test in track(list(folds(table, seed, OUTER_FOLDS)), "Cross-validating"):
-        fitted = _fit(table[~test], seed)
+        fitted = _fit(table[~test], seed, point)
         beliefs = TRUST_SIGHT * fitted.probabilities(table.vectors[test])
         columns = [fitted.classes.index(label) for label in (DANGEROUS, CONTROLLED)]
         alarmed[test] = [verdict(*each) == HAZARD_FIRE for each in beliefs[:, columns]]

@@ -13,13 +13,14 @@ from numpy.random import Generator
 
 from mirepoix.linear_head import LinearHead
 from mirepoix_classification.person_heads import NOBODY, PERSON, means_person
-from mirepoix_lab.fitting import Table, fit, folds
+from mirepoix_lab.fitting import Table, folds
 from mirepoix_lab.job import Evaluation, Training, head_of
 from mirepoix_lab.media_files import SOUNDS
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.simulation.sounds import harmless_tones, mix, smoke_alarm
 from mirepoix_lab.tasks import presence
 from mirepoix_lab.tasks.clips import Clip, encode, encoder_of, read_clips, retuned, table_of, varied
+from mirepoix_lab.tuning.ridge import tunable_fit
 
 TONES = 60
 """Of alarms, and as many of beeps and tunes."""
@@ -37,7 +38,7 @@ def train(job: Training) -> LinearHead:
     row = np.arange(len(table.labels))
     tested = row < len(clips) + len(mixed)
     fitted, person = presence.cautious(
-        fit(table, standardise=True, seed=job.seed), table.labels, tested
+        tunable_fit(job, table, standardise=True), table.labels, tested
     )
     scores = presence.scores(real.labels, person[table.scored], real.groups, "cross-validated ")
     composed = tested & ~table.scored

@@ -16,13 +16,14 @@ from mirepoix.inference.catalogue import SIGLIP_ENCODER
 from mirepoix.linear_head import LinearHead, fingerprint
 from mirepoix_classification.person_heads import NOBODY, PERSON, means_person
 from mirepoix_classification.zero_shot import ZeroShot
-from mirepoix_lab.fitting import Table, fit
+from mirepoix_lab.fitting import Table
 from mirepoix_lab.job import Evaluation, Training, head_of
 from mirepoix_lab.local import NamedEncoder
 from mirepoix_lab.media_files import PICTURES
 from mirepoix_lab.progress import track
 from mirepoix_lab.scores import Scores
 from mirepoix_lab.tasks import pictures, presence
+from mirepoix_lab.tuning.ridge import tunable_fit
 
 DUPLICATE_COSINE = 0.97
 """Any lower would join all that one fixed camera sees."""
@@ -39,10 +40,8 @@ def train(job: Training) -> LinearHead:
     table += _blind(encoder, job.seed)
     # Two classes cross-validate better here than one for each kind.
     classes = [PERSON if means_person(label) else NOBODY for label in table.labels]
-    fitted = fit(
-        Table.of(table.vectors, classes, table.groups, table.scored),
-        standardise=False,
-        seed=job.seed,
+    fitted = tunable_fit(
+        job, Table.of(table.vectors, classes, table.groups, table.scored), standardise=False
     )
     fitted, person = presence.cautious(fitted, table.labels, table.scored)
     scores = presence.scores(photos.labels, person[table.scored], photos.groups, "cross-validated ")

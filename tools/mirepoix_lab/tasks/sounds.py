@@ -10,7 +10,6 @@ from mirepoix.senses.transcriber import SPEECH
 from mirepoix.senses.waves import RATE, WINDOW_S
 from mirepoix_lab import perception
 from mirepoix_lab.datasets import class_folders
-from mirepoix_lab.fitting import fit
 from mirepoix_lab.job import Evaluation, Training, cross_validated, head_of
 from mirepoix_lab.media_files import SOUNDS
 from mirepoix_lab.scores import Scores, share, top_k
@@ -24,6 +23,7 @@ from mirepoix_lab.tasks.clips import (
     table_of,
     varied,
 )
+from mirepoix_lab.tuning.ridge import tunable_fit
 
 
 def train(job: Training) -> LinearHead:
@@ -33,7 +33,7 @@ def train(job: Training) -> LinearHead:
     if job.simulate_alarms:
         extra += simulated(clips, random)
     table = table_of(job, clips + extra)
-    fitted = fit(table, standardise=True, seed=job.seed)
+    fitted = tunable_fit(job, table, standardise=True)
     scores = cross_validated(table, fitted, each_class=True)
     return head_of("sounds", "sound", encoder_of(job).model, fitted, scores, trained_on)
 
@@ -58,7 +58,7 @@ def train_speech(job: Training) -> LinearHead:
         noise = others[random.integers(len(others))].wave
         extra.append(replace(voice, wave=mix(placed, noise, random.uniform(-3, 25)), real=False))
     table = table_of(job, voices + others + extra)
-    fitted = fit(table, standardise=True, seed=job.seed)
+    fitted = tunable_fit(job, table, standardise=True)
     scores = cross_validated(table, fitted, each_class=True)
     return head_of(SPEECH, "sound", encoder_of(job).model, fitted, scores, trained_on)
 

@@ -9,9 +9,10 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.inference.catalogue import MINILM_ENCODER
 from mirepoix.linear_head import LinearHead
 from mirepoix.vectors import unpack
-from mirepoix_lab.fitting import Table, directions, fit, near_duplicates
+from mirepoix_lab.fitting import Table, directions, near_duplicates
 from mirepoix_lab.job import Training, cross_validated, head_of
 from mirepoix_lab.media_files import read
+from mirepoix_lab.tuning.ridge import tunable_fit
 
 DUPLICATE_COSINE = 0.9
 
@@ -37,6 +38,6 @@ def train(job: Training) -> LinearHead:
     alike = vectors if encoder == MINILM_ENCODER else directions(vectors)
     groups = near_duplicates(alike, DUPLICATE_COSINE)
     table = Table.of(vectors, [label for label, _ in rows], groups)
-    fitted = fit(table, standardise=False, seed=job.seed)
+    fitted = tunable_fit(job, table, standardise=False)
     scores = cross_validated(table, fitted, each_class=True)
     return head_of("fire-told", "hazard", encoder, fitted, scores)
