@@ -9,6 +9,7 @@ from sklearn.metrics import roc_curve
 
 from mirepoix_classification.emotion.classes import EMOTIONS, SENSES
 from mirepoix_lab.emotion.metrics import Estimate, Judge
+from mirepoix_lab.emotion.searches import searches
 from mirepoix_lab.emotion.study import DEMPSTER_SHAFER, Study, System, dempster_shafer
 from mirepoix_lab.emotion.triples import numbered
 from mirepoix_lab.fusing.findings import Cell, Table
@@ -131,7 +132,16 @@ def as_published(studies: Sequence[Study]) -> Iterator[Table]:
     )
 
 
-SECTIONS: list[Section] = [pipelines, modalities, gains, noise, classifiers, fusions, as_published]
+SECTIONS: list[Section] = [
+    pipelines,
+    modalities,
+    gains,
+    noise,
+    classifiers,
+    fusions,
+    searches,
+    as_published,
+]
 
 
 def _cases(studies: Sequence[Study]) -> str:
