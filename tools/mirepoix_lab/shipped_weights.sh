@@ -2,7 +2,7 @@
 # Makes every shipped weight file and its card from the data in MIREPOIX_DATA.
 # Usage: shipped_weights.sh [int8] [names] [fire] [words] [sounds] [speech] [person] [person_sounds]
 #   [food] [calories] [sound_encoder] [rgbnet] [sensors] [fusion] [policy] [emotion_words]
-#   [emotion_ana]
+#   [emotion_ana] [emotion_capsule]
 #   [face_finder] [emotion_voice] [emotion_face]
 # With none, it makes all of them. `held_out` scores the two person heads, and `held_out_calories`
 # the calories head; `held_out_faces` scores the face finder. They write nothing.
@@ -293,6 +293,15 @@ emotion_ana() {
 as neutral. Held-out scores are in docs/results.md."
 }
 
+emotion_capsule() {
+  mirepoix train emotion-capsule . --out shipped/published --non-commercial \
+    --data-note "Composed triples: a line of MELD (Poria et al.), with a voice of RAVDESS \
+(Livingstone and Russo) and a face of FER2013 (Goodfellow et al.) that have its label" \
+    --licence "Non-commercial. MELD: GPL-3.0. RAVDESS: CC BY-NC-SA 4.0. FER2013: none stated." \
+    --limits "No triple was recorded as one, so its scores and its calibration hold for composed \
+triples only, of which nearly half are neutral. Held-out scores are in docs/results.md."
+}
+
 held_out() {
   person_photos
   person_clips
@@ -332,5 +341,5 @@ PYTHON
 every="int8 names fire words sounds speech person person_sounds food calories sound_encoder"
 every+=" rgbnet sensors fusion policy"
 every+=" face_finder emotion_voice emotion_face"
-every+=" emotion_words emotion_ana"
+every+=" emotion_words emotion_ana emotion_capsule"
 for part in ${@:-$every}; do "$part"; done

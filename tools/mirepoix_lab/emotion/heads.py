@@ -8,6 +8,10 @@ from mirepoix_classification.emotion.classes import HEAD_FILES, PRESETS
 from mirepoix_classification.emotion.head import EmotionCard, EmotionHead
 from mirepoix_lab.job import Trained
 
+RELIABILITY = 0.9
+"""Of every head. Its calibrated probabilities already allow for its errors, so discounting it by
+its accuracy would count them twice."""
+
 
 def trained(head: EmotionHead) -> Trained:
     card = EmotionCard(**head.linear.card.model_dump() | {"reliability": head.reliability})

@@ -26,7 +26,7 @@ from mirepoix_classification.emotion.head import EmotionHead, in_context
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_lab.emotion import meld
 from mirepoix_lab.emotion.classifying import sharpness_for
-from mirepoix_lab.emotion.heads import trained
+from mirepoix_lab.emotion.heads import RELIABILITY, trained
 from mirepoix_lab.emotion.meld import Line
 from mirepoix_lab.emotion.metrics import ACCURACY, WEIGHTED_F1, Judge
 from mirepoix_lab.emotion.text_tuning import Tuning
@@ -47,7 +47,6 @@ STRENGTHS = (0.3, 1, 3, 10, 30)
 SPACE: Space = {"strength": Range(0.1, 300, log=True)}
 PRIOR_RELIEF = 0.2
 """The share of each emotion's log frequency that is taken back, so that rare ones are said."""
-RELIABILITY = 0.9
 VADER_MOST = 4
 NOT_STOP_WORDS = frozenset({"fire", "cry"})
 """Known mistakes in scikit-learn's list."""
