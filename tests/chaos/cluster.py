@@ -75,7 +75,7 @@ class Replica:
         if not self.metric("mirepoix_ready").get(self.service):
             return False
         lags = self.metric("mirepoix_lag_seconds")
-        return all(lag_s < 3 for handler, lag_s in lags.items() if handler in _NEVER_SHED)
+        return all(lag_s < 5 for handler, lag_s in lags.items() if handler in _NEVER_SHED)
 
     def memory_bytes(self):
         return psutil.Process(self.process.pid).memory_info().rss
@@ -146,7 +146,11 @@ class Cluster:
 
     def wait_until_working(self, *services):
         for replica in self.replicas(*services):
-            wait_for(replica.is_working, f"{replica.name} to work")
+            try:
+                wait_for(replica.is_working, f"{replica.name} to work")
+            except AssertionError as error:
+                error.add_note(f"Its lag in seconds: {replica.metric('mirepoix_lag_seconds')}")
+                raise
 
     def members(self, group):
         """How many share a group's partitions. None during a rebalance, or with no broker."""

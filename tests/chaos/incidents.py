@@ -1,5 +1,6 @@
 """Compares a disturbed run's incidents with those of an undisturbed one."""
 
+import math
 from collections import Counter, defaultdict
 from itertools import pairwise
 
@@ -63,17 +64,20 @@ def doubled(alerts):
                 yield f"{subject} was open twice: {_told(earlier)} and {_told(later)}"
 
 
-def compare(alerts, expected, end_times, apart: Counter):
+def compare(alerts, expected, end_times, apart: Counter, late_times=None):
     """Yields the differences, up to each kitchen's last reading. Counts the rest in `apart`.
 
     Each incident must have the same id, and each transition the same number, severity and time.
     A timer has no reading to take its time from. And when readings stop coming, the guard goes by
     the last one, as the sensor may have burnt: an incident that it raised so must still get as
     bad, and clear at the same reading.
+
+    `late_times` has each kitchen's readings that a slow machine held up for over two minutes.
+    They are meant to raise late incidents in place of live ones, so those around them may differ.
     """
     found, wanted = (by_subject(_until(each, end_times)) for each in (alerts, expected))
     for subject in sorted(found.keys() | wanted.keys()):
-        others = list(wanted.get(subject, ()))
+        others, late = list(wanted.get(subject, ())), (late_times or {}).get(subject[0], ())
         for incident in found.get(subject, ()):
             twin = next((each for each in others if _is_same(incident, each)), None)
             if twin:
@@ -84,9 +88,18 @@ def compare(alerts, expected, end_times, apart: Counter):
                     ] += 1
             elif cause := _other_cause(incident):
                 apart[f"{subject[1]} {severity_name(incident[-1].severity)}, {cause}"] += 1
+            elif _is_near(incident, late):
+                apart["NOT COMPARED, as this machine was so slow that its readings came late"] += 1
             else:
                 yield f"{subject} has an extra {_told(incident)}"
-        yield from (f"{subject} lacks {_told(each)}" for each in others)
+        yield from (f"{subject} lacks {_told(each)}" for each in others if not _is_near(each, late))
+
+
+def _is_near(incident, times):
+    """From a minute before it opened, which is the longest hold in the stories."""
+    ended = incident[-1].transition == TRANSITION_CLEARED
+    end_time = seconds(incident[-1].event_time) if ended else math.inf
+    return any(seconds(incident[0].open_time) - 60 <= each <= end_time for each in times)
 
 
 def _until(alerts, end_times):

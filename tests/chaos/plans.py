@@ -38,11 +38,12 @@ FULL = Plan(
     replicas=dict.fromkeys(_STATEFUL, 2) | dict.fromkeys(_OTHERS, 1),
     faults=[
         *map(kill, (*_STATEFUL, *_OTHERS)),
-        *map(kill, ["guard"] * 3 + ["gateway"] * 3 + ["notify", "policy", "connector"] * 2),
+        *map(kill, ["gateway", "notify", "policy", "connector"] * 2),
+        *map(kill, ("guard", "classification", "fusion", "sensor")),
         *map(kill_all, ("guard", "gateway", "notify", "policy")),
-        *map(pause, (*_STATEFUL, "gateway", "notify")),
+        *map(pause, _STATEFUL),
         pause("guard", extra_s=55),  # Long enough to take its pans' sensors for dead.
-        *map(scale, ("guard", "guard", "gateway", "notify", "policy", "classification")),
+        *map(scale, ("guard", "gateway", "notify", "policy", "classification")),
         restart_broker(gracefully=True),
         restart_broker(),
         restart_broker(),

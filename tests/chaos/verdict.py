@@ -52,7 +52,8 @@ def checks(cluster, traffic, report):
     expected = incidents.undisturbed(traffic.readings)
     end_times = {each.kitchen: seconds(each.source_time) for each in traffic.readings}
     count, distinct = len({each.id for each in expected}), {_name(each) for each in alerts}
-    differences = list(incidents.compare(alerts, expected, end_times, report.apart))
+    late_times = _late_times(cluster)
+    differences = list(incidents.compare(alerts, expected, end_times, report.apart, late_times))
     yield without(
         "The incidents equal an undisturbed run's",
         f"{count:,} incidents with {len(expected):,} transitions, in {len(end_times)} kitchens",
@@ -76,6 +77,15 @@ def _settled(probe):
         if all(each.passed for each in found) or time.monotonic() > deadline:
             return found
         time.sleep(2)
+
+
+def _late_times(cluster):
+    seen, times = set(), defaultdict(list)
+    for kitchen, each in read(cluster, topics.OBSERVATIONS_SENSOR):
+        if each.late and (kitchen, each.id) not in seen:
+            times[kitchen].append(seconds(each.source_time))
+        seen.add((kitchen, each.id))
+    return times
 
 
 def _name(alert):

@@ -95,6 +95,8 @@ def test_a_replica_that_froze_and_lost_its_kitchens_publishes_nothing(kafka_sett
             handler.__class__ = Counting
             bus.publish(numbered([2]))
             assert ids(take(watcher, 1, frozen)) == ["2"]
+            # Its other partition is idle. Unless that is known, its timers never run again.
+            eventually(lambda: not frozen.step() and frozen.idle, 20)
 
 
 def test_a_batch_that_a_rebalance_interrupts_is_done_again(kafka_bus):

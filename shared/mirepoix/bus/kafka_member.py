@@ -61,6 +61,9 @@ class Member:
             # The default of 45 s is too long for a kitchen to go unguarded.
             session_timeout_ms=int(bus.settings.session_timeout_s * 1000),
             heartbeat_interval_ms=1000,
+            # A fetch session says nothing of an idle partition that is lost and then given back.
+            # Its end would stay unknown, and ticks would wait for it for ever.
+            enable_incremental_fetch_sessions=False,
             # A topic that the broker made itself would have the wrong retention and size.
             allow_auto_create_topics=False,
         )
