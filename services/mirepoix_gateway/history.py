@@ -19,6 +19,7 @@ from mirepoix_gateway.database import (
     Scope,
     within,
 )
+from mirepoix_gateway.heard import Heard
 
 PRUNED_AT_ONCE = 500
 
@@ -32,6 +33,8 @@ class AlertHistory:
         self._database = database
         self._written = threading.Condition()
         self.writes = 0
+        self.heard = Heard()
+        """Kept up only beside PostgreSQL."""
         self._add = database.insert(ALERTS).on_conflict_do_nothing().returning(ALERTS.c.cursor)
         new = database.insert(INCIDENTS)
         self._advance = new.on_conflict_do_update(

@@ -3,12 +3,14 @@
 import textwrap
 import uuid
 from collections.abc import Iterable
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from mirepoix.access import Caller
 from mirepoix.alerts import RAISING
 from mirepoix.bus import Outgoing, topics
-from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError
+from mirepoix.errors import InvalidInputError, NotFoundError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.messages import timestamp
 from mirepoix.names import MAX_NAME, check_name, folded
@@ -16,6 +18,7 @@ from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, Alert
 from mirepoix.v1.command_pb2 import Acknowledgement, Command, Drill, Forgetting, Snooze
 from mirepoix_gateway.audit import Action, Audit
+from mirepoix_gateway.database import Scope
 from mirepoix_gateway.history import AlertHistory
 
 MAX_LISTED = 600
@@ -37,7 +40,7 @@ class Responses:
         if request.alert_id:
             alerts = [self._latest(request.alert_id, request.sequence, scope)]
         elif request.kitchen and not request.sequence:
-            alerts = [alert for _, alert in self._history.open_incidents(scope)]
+            alerts = self._open_in(scope)
         else:
             raise InvalidInputError("give an alert_id, or else a kitchen and no sequence")
         for alert in alerts:
@@ -46,12 +49,14 @@ class Responses:
                 self._command(actor, Action("acknowledge", alert.kitchen, alert.id), request)
                 continue
             action = Action("false-alarm", alert.kitchen, alert.id)
-            if alert.transition == TRANSITION_CLEARED:
+            if not _is_open(alert):
                 with self._audit.recording(actor, [action]):
                     self._history.label(alert, actor, self._host.clock())
             else:
                 self._command(actor, action, request)
-                self._history.label(alert, actor, self._host.clock())
+                with suppress(UnavailableError):  # Otherwise when the guard's answer is stored.
+                    if self._history.settled([(alert.id, alert.sequence)]):
+                        self._history.label(alert, actor, self._host.clock())
         return [alert.id for alert in alerts]
 
     def snooze(self, request: rpc.SnoozeRequest, caller: Caller) -> None:
@@ -63,12 +68,14 @@ class Responses:
         _check_open(alert)
         action = Action("snooze", alert.kitchen, alert.id, new={"duration_s": request.duration_s})
         snooze = Snooze(alert_id=alert.id, duration_s=request.duration_s, sequence=request.sequence)
-        self._publish(caller.actor(request.actor), action, snooze=snooze)
+        self._answer(caller.actor(request.actor), action, snooze=snooze)
 
     def drill(self, request: rpc.StartDrillRequest, caller: Caller) -> None:
         check_name("kitchen", request.kitchen, required=True)
         caller.check_kitchens(request.kitchen)
-        self._publish(caller.actor(request.actor), Action("drill", request.kitchen), drill=Drill())
+        actor = caller.actor(request.actor)
+        self._audit.intend(actor, [Action("drill", request.kitchen)])
+        self._send(actor, request.kitchen, drill=Drill())
 
     def forget(self, request: rpc.ForgetSensorsRequest, caller: Caller) -> list[str]:
         check_name("kitchen", request.kitchen, required=True)
@@ -87,8 +94,31 @@ class Responses:
                 self._send(actor, request.kitchen, forget=Forgetting(sensor=name))
         return sensors
 
-    def _latest(self, alert_id: str, seen: int, scope: frozenset[str] | None) -> Alert:
-        transitions = self._history.incident(alert_id)
+    def _open_in(self, scope: Scope) -> list[Alert]:
+        heard = self._history.heard.open_incidents(scope)
+        try:
+            stored = {alert.id: alert for _, alert in self._history.open_incidents(scope)}
+        except UnavailableError:
+            if not heard:
+                raise
+            return heard
+        others = (self._transitions(each.id)[-1:] for each in heard if each.id not in stored)
+        return [*stored.values(), *filter(_is_open, chain(*others))]
+
+    def _transitions(self, alert_id: str) -> list[Alert]:
+        """A siren must be stoppable while the history is down or behind."""
+        heard = self._history.heard.incident(alert_id)
+        try:
+            stored = self._history.incident(alert_id)
+        except UnavailableError:
+            if not heard:
+                raise
+            return heard
+        last = stored[-1].sequence if stored else -1
+        return [*stored, *(each for each in heard if each.sequence > last)]
+
+    def _latest(self, alert_id: str, seen: int, scope: Scope) -> Alert:
+        transitions = self._transitions(alert_id)
         if not transitions or (scope is not None and transitions[0].kitchen not in scope):
             raise NotFoundError(f"there is no alert {alert_id[:MAX_NAME]!r}")
         for each in reversed(transitions):
@@ -100,10 +130,11 @@ class Responses:
         acknowledgement = Acknowledgement(
             alert_id=action.subject, false_alarm=request.false_alarm, sequence=request.sequence
         )
-        self._publish(actor, action, acknowledge=acknowledgement)
+        self._answer(actor, action, acknowledge=acknowledgement)
 
-    def _publish(self, actor: str, action: Action, **what: Any) -> None:
-        self._audit.intend(actor, [action])
+    def _answer(self, actor: str, action: Action, **what: Any) -> None:
+        with suppress(UnavailableError):  # `Audit.witness` records it once the guard has obeyed.
+            self._audit.intend(actor, [action])
         self._send(actor, action.kitchen, **what)
 
     def _send(self, actor: str, kitchen: str, **what: Any) -> None:
@@ -129,6 +160,10 @@ def _meant(asked: Iterable[str], known: list[str]) -> dict[str, list[str]]:
     return meant
 
 
+def _is_open(alert: Alert) -> bool:
+    return alert.transition != TRANSITION_CLEARED
+
+
 def _check_open(alert: Alert) -> None:
-    if alert.transition == TRANSITION_CLEARED:
+    if not _is_open(alert):
         raise PreconditionError("the alert has cleared")

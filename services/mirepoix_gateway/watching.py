@@ -42,6 +42,7 @@ class Watching:
         self._waiting: dict[tuple[str, int], _Waiting] = {}
         self._unstored: list[Alert] = []
         self._last_cursor = 0
+        self._recalled = False
         self._closing = threading.Event()
         self._thread: threading.Thread | None = None
 
@@ -88,13 +89,23 @@ class Watching:
                 self._review()
 
     def _note(self, alert: Alert) -> None:
+        self._history.heard.note(alert)
         self._waiting.setdefault((alert.id, alert.sequence), _Waiting(alert, time.monotonic()))
         if len(self._waiting) > MAX_WAITING:
             del self._waiting[next(iter(self._waiting))]
 
+    def _recall(self) -> None:
+        """Once, so that what opened before this replica started can be answered in an outage."""
+        if not self._recalled:
+            stored = (alert for _, alert in self._history.open_incidents(None))
+            for alert in [*stored, *(each.alert for each in self._waiting.values())]:
+                self._history.heard.note(alert)
+            self._recalled = True
+
     def _review(self) -> None:
         now, late_s, last_cursor = time.monotonic(), LATE_S, self._last_cursor
         try:
+            self._recall()
             self._last_cursor = self._history.last_cursor()
             stored = self._history.settled(self._waiting) if self._waiting else set()
         except (UnavailableError, InvalidInputError):

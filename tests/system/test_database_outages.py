@@ -7,14 +7,16 @@ import pytest
 import sqlalchemy as sql
 
 from mirepoix import client
+from mirepoix.access import Caller
+from mirepoix.bus import Outgoing, topics
 from mirepoix.database_settings import DatabaseSettings
-from mirepoix.errors import PreconditionError, UnavailableError
+from mirepoix.errors import NotFoundError, PreconditionError, UnavailableError
 from mirepoix.runner.call import Call
 from mirepoix.runner.retry import persist
 from mirepoix.storage import Storage
 from mirepoix.v1 import policy_service_pb2 as rpc
-from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED
-from mirepoix.v1.gateway_service_pb2 import WatchRequest
+from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED, TRANSITION_ESCALATED
+from mirepoix.v1.gateway_service_pb2 import AcknowledgeRequest, SnoozeRequest, WatchRequest
 from mirepoix.v1.household_pb2 import Household
 from mirepoix_gateway.watching import _Watcher
 from tests.support import eventually
@@ -67,11 +69,46 @@ def test_every_gateway_starts_and_tells_of_a_fire_with_the_database_down(server,
             assert (first.alert.kind, first.unstored, same) == ("pan-overheating", True, first)
             with pytest.raises(UnavailableError, match="cannot be reached"):
                 list(one.alerts())
+            other.acknowledge(first.alert.id, false_alarm=True, actor="Ann")
+            answered, same = next(watches[0]), next(watches[1])
+            assert (answered.alert.acknowledged, same) == (True, answered)
         finally:
             server.start()
-        assert eventually(lambda: patiently(lambda: list(other.alerts()))) == [first.alert]
+        both = [answered.alert, first.alert]
+        eventually(lambda: patiently(lambda: list(other.alerts())) == both)
+        [entry], [label] = patiently(lambda: list(one.audit())), list(one.false_alarms())
+        assert (entry.action, entry.actor, entry.applied) == ("false-alarm", "Ann", True)
+        assert label.alert == first.alert
         other.ingest(fire("flat"))
         assert [next(watches[each]).alert.kitchen for each in (0, 2)] == ["flat", "flat"]
+
+
+def test_an_alert_is_answered_while_the_history_is_behind_or_down(server, settings, tmp_path):
+    def acknowledge(caller=Caller(), **fields):  # noqa: B008
+        return list(
+            gateway.acknowledge(AcknowledgeRequest(**fields), Call(caller=caller)).alert_ids
+        )
+
+    with replica("gateway", tmp_path, settings) as earlier:
+        patiently(lambda: take(earlier, alert("stored")))
+    with replica("gateway", tmp_path, settings) as gateway:
+        bus, heard = gateway._host.bus, gateway._history.heard
+        worse = alert("new", 2, transition=TRANSITION_ESCALATED)
+        over = alert("over"), alert("over", 2, transition=TRANSITION_CLEARED)
+        bus.publish([Outgoing(topics.ALERTS, "home", e) for e in (*over, alert("new"), worse)])
+        eventually(lambda: heard.incident("stored") and worse in heard.incident("new"))
+        commands = bus.tap([topics.COMMANDS], "home")
+        assert patiently(lambda: acknowledge(kitchen="home")) == ["stored", "new"]
+        with server.stopped():
+            assert sorted(acknowledge(kitchen="home")) == ["new", "stored"]
+            gateway.snooze(SnoozeRequest(alert_id="stored", duration_s=60), Call())
+            with pytest.raises(PreconditionError, match="got worse"):
+                acknowledge(alert_id="new", sequence=1)
+            with pytest.raises(NotFoundError):
+                acknowledge(Caller(kitchens=frozenset(["flat"])), alert_id="new")
+            with pytest.raises(UnavailableError):
+                acknowledge(alert_id="over")
+        assert len(list(commands.drain(0))) == 5
 
 
 def test_a_watcher_ends_on_the_latest_transition_whichever_way_each_came(settings, tmp_path):
