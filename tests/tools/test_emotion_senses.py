@@ -144,7 +144,7 @@ def test_the_face_finder_trains_and_says_what_it_lacks(data, models, tmp_path):
         face_finder.train(Training(linked(data, tmp_path / "a", "meals/*00.jpg"), models))
     for folder, pattern in (
         ("face", "faces/train/*/00[0-3]*"),
-        ("food", "food-states/train/*/00[01]*"),
+        ("food", "food-states/train/*/00[0-3]*"),
     ):
         linked(data, tmp_path / "b" / folder, pattern)
     trained = face_finder.train(Training(tmp_path / "b", models))

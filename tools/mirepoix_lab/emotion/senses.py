@@ -14,7 +14,7 @@ from mirepoix.senses.faces import FACE_SIDE
 from mirepoix.senses.waves import RATE
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats
-from mirepoix.weights import SHIPPED, read_tensors
+from mirepoix.weights import SHIPPED, Tensors, read_tensors
 from mirepoix_classification.emotion.classes import EMOTIONS, HEAD_FILES, SENSES, VOICE
 from mirepoix_classification.emotion.head import EmotionHead
 from mirepoix_classification.emotion.strangeness import Strangeness
@@ -88,7 +88,7 @@ def finished(
     linear = head_of(HEAD_FILES[modality], "emotion", encoder, fitted, scores, seen)
     reliability = max(float(right.mean()), 1 / len(EMOTIONS))
     result = trained(EmotionHead(replace(linear, kernel=kernel), reliability, strangeness))
-    kept = {"held_out.files": tested.fingerprints, "held_out.probabilities": probabilities}
+    kept: Tensors = {"held_out.files": tested.fingerprints, "held_out.probabilities": probabilities}
     return replace(result, tensors={**result.tensors, **kept})
 
 

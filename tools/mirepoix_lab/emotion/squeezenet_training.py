@@ -44,14 +44,14 @@ def train(job: Training, samples: Samples, held: Mask) -> list[Trained]:
     _run(network, taught, torch.from_numpy(targets[~held]), job)
     with torch.no_grad():
         batches = (samples.inputs[at : at + BATCH] for at in range(0, len(held), BATCH))
-        vectors = torch.cat([body(_stacked([responses(f) for f in each])) for each in batches])
-        logits = last(vectors[held]).numpy()
+        pooled = torch.cat([body(_stacked([responses(f) for f in each])) for each in batches])
+        vectors, logits = pooled.numpy(), last(pooled).numpy()[held]
     scale, _ = calibrate(logits, targets[held, None] == np.arange(len(classes)), least=0.1)
     weight, bias = (scale * each.detach().numpy() for each in (last.weight, last.bias))
     fitted = Fit(classes.tolist(), weight, bias, softmax(scale * logits, axis=1))
     tensors = {key: each.numpy() for key, each in body.state_dict().items()}
     model = Model(name=NAME, version=version_once_written(tensors))
-    strangeness = Strangeness.fit(vectors[~held].numpy(), vectors[held].numpy())
+    strangeness = Strangeness.fit(vectors[~held], vectors[held])
     files = np.isin(np.arange(len(samples.files)), samples.owners[held])
     return [
         Trained(NAME, SqueezeNetCard(joins=joins), tensors),

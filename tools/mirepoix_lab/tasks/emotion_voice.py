@@ -74,7 +74,8 @@ def in_a_room(wave: Floats, backgrounds: Sequence[Floats], random: Generator) ->
         echo *= random.uniform(0.2, 1) / np.linalg.norm(echo)
         spoken = spoken + fftconvolve(spoken, echo)[: len(spoken)]
     if backgrounds and random.random() < 0.8:
-        noise = np.roll(backgrounds[random.integers(len(backgrounds))], random.integers(5 * RATE))
+        background = backgrounds[int(random.integers(len(backgrounds)))]
+        noise = np.roll(background, random.integers(5 * RATE))
     else:  # From a hiss to a hum.
         noise = lfilter([1], [1, -random.uniform(0, 0.99)], random.standard_normal(len(spoken)))
     louder = spoken * 10 ** random.uniform(-0.5, 1)

@@ -62,7 +62,7 @@ def evaluate(job: Evaluation) -> Scores:
     crops, photos = _pictures(job.data, "val")
     random, found = np.random.default_rng(0), []
     for crop in crops:
-        scene, box = pasted(crop, photos[random.integers(len(photos))], random, 0.25, 0.7)
+        scene, box = pasted(crop, photos[int(random.integers(len(photos)))], random, 0.25, 0.7)
         found.append(
             any(faces.overlap(box, b) > faces.SAME_FACE for b in faces.checked_boxes(scene, check))
         )
