@@ -84,11 +84,13 @@ class Corpus:
                 "fusion learns from what the heads held out, so first train "
                 f"{' and '.join(missing)} on this data, into the same folder"
             )
-        sources = {}
-        for modality, source in self.taught.items():
-            # One dialogue's clips stay together.
-            groups = self.taught[modality if self.is_composed else WORDS].groups
-            sources[modality] = source[np.isin(source.groups, _stopping(groups, self.seed)) == stop]
+        sources = dict(self.taught)
+        # A clip's voice and face follow its line.
+        for modality in SENSES if self.is_composed else [WORDS]:
+            groups = sources[modality].groups
+            sources[modality] = sources[modality][
+                np.isin(groups, _stopping(groups, self.seed)) == stop
+            ]
         if not all(len(each.labels) for each in sources.values()):
             raise InvalidInputError("fusion needs more dialogues, actors and faces to train on")
         return (
