@@ -34,7 +34,8 @@ bench: install
 	$(BIN)/python benchmarks/vision.py
 	$(BIN)/python benchmarks/guard.py
 	$(BIN)/python benchmarks/management.py
-	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet; \
+	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet \
+		operations backup; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 chaos: install
