@@ -9,7 +9,7 @@ from mirepoix.bus import Bus, Record, Tap, topics
 from mirepoix.errors import OverloadedError
 from mirepoix.messages import seconds
 from mirepoix.runner.call import Call
-from mirepoix.v1.detection_pb2 import Detection
+from mirepoix.v1.detection_pb2 import RECOGNITION_UNSPECIFIED, Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_VISION
 from mirepoix.v1.gateway_service_pb2 import WatchKitchenResponse
 from mirepoix.v1.observation_pb2 import Observation
@@ -89,7 +89,7 @@ def impressions_in(detection: Detection) -> Iterator[Impression]:
                 modality=embedding.modality,
                 event_time=embedding.event_time,
                 labels=shown[:MAX_LABELS],
-                recognition=naming.recognition if naming else None,
+                recognition=naming.recognition if naming else RECOGNITION_UNSPECIFIED,
                 person=max(
                     (one.person for one in findings if one.HasField("person")), default=None
                 ),

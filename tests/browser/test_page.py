@@ -14,10 +14,12 @@ from playwright.sync_api import expect
 from mirepoix import client
 from mirepoix.bus import Outgoing, topics
 from mirepoix.v1.alert_pb2 import SEVERITY_NOTICE, TRANSITION_OPENED, Alert
+from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix.v1.household_pb2 import Household
 from mirepoix.v1.kitchen_pb2 import Kitchen
 from mirepoix.v1.policy_service_pb2 import ApplyHouseholdRequest, GetHouseholdRequest
 from mirepoix.v1.status_pb2 import KitchenStatus
+from mirepoix_explain.pictures import draw
 from mirepoix_lab.simulation.frames import hob
 from mirepoix_lab.simulation.sounds import as_wav, smoke_alarm
 from mirepoix_policy.ingredients import ALLERGENS
@@ -60,8 +62,7 @@ def browser():
 def served(browser, tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MIREPOIX_HOME", str(tmp_path_factory.mktemp("page")))
-        # A heat map is made only where a test asks for one.
-        with serving(*SERVICES.split(), explain={"detail": False, "niceness": 0}) as both:
+        with serving(*SERVICES.split(), explain={"detail": False}) as both:
             patch.undo()
             yield both
 
@@ -303,6 +304,27 @@ def test_the_keyboard_alone_reaches_a_view_answers_an_alert_and_calls_it_false(v
     assert len(list(visit.gateway.false_alarms(visit.name))) == 1
 
 
+def test_an_alerts_heat_map_appears_when_it_has_been_worked_out(visit):
+    visit.pan(330)
+    [alert] = eventually(lambda: visit.gateway.status(visit.name).open_alerts)
+    visit.open("why")
+    visit.tap("I’m dealing with it")
+    visit.tap("Pan overheating", "link")
+    visit.sees("A fixed limit raised this")
+    region = {"value": 0.9, "region": {"left": 0.4, "top": 0.3, "right": 0.6, "bottom": 0.6}}
+    share = {"modality": "MODALITY_VISION", "shapley_value": 0.9}
+    fuller = Explanation(
+        kitchen=visit.name, alert_id=alert.id, alert_sequence=2, sentence="Flames."
+    )
+    fuller.modalities.add(**share, breakdown={"attributions": [region]})
+    fuller.create_time.GetCurrentTime()
+    fuller.event_time.GetCurrentTime()
+    fuller.picture = draw(fuller)
+    visit.bus.publish([Outgoing(topics.EXPLANATIONS, visit.name, fuller)])
+    expect(visit.page.locator(".bars")).to_contain_text("Camera+90")
+    expect(visit.page.get_by_alt_text("Heat maps")).not_to_have_js_property("naturalWidth", 0)
+
+
 def test_a_household_gets_meals_within_its_allergies_and_drops_one_only_on_a_second_yes(visit):
     page = visit.page
     visit.open("cook")
@@ -414,8 +436,13 @@ def test_what_is_tried_is_judged_and_raises_no_alert(visit):
     ).to_be_visible()
     heard = visit.drop("alarm.wav", alarm, "audio/wav")
     expect(heard).to_contain_text("A smoke alarm")
+    # Without its heat map, which would take longer than all the rest.
+    visit.page.route(
+        "**/Explain",
+        lambda route: route.continue_(post_data=route.request.post_data_json | {"quick": True}),
+    )
     heard.get_by_role("button", name="Why?").click()
-    expect(heard.get_by_alt_text("Heat maps")).not_to_have_js_property("naturalWidth", 0)
+    expect(heard.locator(".bars.signed")).to_contain_text("Sound+")
     log = visit.drop("log.csv", f"time (s),channel 2 (°C)\n{rows}".encode(), "text/csv")
     log.get_by_label("Read the column").fill("channel 2 (°C)")
     log.get_by_role("button", name="Try again").click()
@@ -524,6 +551,8 @@ def test_an_operator_signs_in_and_finds_the_worst_of_a_thousand_kitchens_first(p
         root.revoke_tokens(["desk"])
         visit.headline("Sign in")
         visit.sees("This screen will not show an alarm.")
+        page.set_viewport_size({"width": 360, "height": 740})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 class OtherSite(LoopbackServer):
