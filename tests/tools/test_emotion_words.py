@@ -85,6 +85,8 @@ def test_each_split_gets_its_own_clips_though_their_names_repeat(tmp_path):
     assert found(tmp_path, "train") == [(folders["train"], "joy")]
     assert found(tmp_path, "val") == [(folders["dev"], "joy")]
     assert found(tmp_path / "test_sent_emo.csv", "val") == [(folders["test"], "joy")]
+    (tmp_path / "train_sent_emo.csv").unlink()
+    assert meld.has_clips(tmp_path)
 
 
 def test_too_little_to_learn_from_is_refused(tmp_path, models):
@@ -143,3 +145,4 @@ def test_the_shipped_head_reads_kitchen_sentences_that_it_was_not_taught(models)
         Preset("default", models.host).read(WORDS, [[each] for each in expected], Call()).masses
     )
     assert [EMOTIONS[at] for at in masses[:, :-1].argmax(1)] == list(expected.values())
+    assert masses[:, -1].max() < 0.2

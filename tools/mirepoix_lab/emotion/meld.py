@@ -89,7 +89,8 @@ def clips(data: Path, split: str) -> list[Clip]:
 
 
 def has_clips(data: Path) -> bool:
-    return is_meld(data) and bool(_videos(_required_sheet(data, "train")))
+    sheets = [data] if data.is_file() else [_sheet(data, split) for split in _SPLIT_WORDS]
+    return any(_videos(sheet) for sheet in sheets if sheet)
 
 
 def _required_sheet(data: Path, split: str) -> Path:

@@ -47,6 +47,8 @@ STRENGTHS = (0.3, 1, 3, 10, 30)
 SPACE: Space = {"strength": Range(0.1, 300, log=True)}
 PRIOR_RELIEF = 0.2
 """The share of each emotion's log frequency that is taken back, so that rare ones are said."""
+TUNED_LEEWAY = 1.5
+"""On the limits of familiar words, as tuning puts the plainest emotional remarks furthest out."""
 VADER_MOST = 4
 NOT_STOP_WORDS = frozenset({"fire", "cry"})
 """Known mistakes in scikit-learn's list."""
@@ -219,6 +221,8 @@ def _heads(
         kinds=["emotion"] * len(split.labels),
     )
     strangeness = Strangeness.fit(usual, held)
+    if encoder.name in TUNED_TEXT:
+        strangeness = replace(strangeness, limits=strangeness.limits * np.float32(TUNED_LEEWAY))
     single = LinearHead(HEAD_FILES[WORDS], card, weight, bias + relief, prints)
     in_dialogue = replace(
         single, name=DIALOGUE, weight=_with_context(weight, bias, usual.mean(0), contexts, truth)
