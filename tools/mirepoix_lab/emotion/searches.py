@@ -19,7 +19,7 @@ from mirepoix_lab.tuning.problem import Point, Problem
 
 TRIALS = 16
 MOST_CASES = 800
-"""For a trial to train on, and as many to judge it. With all, the section would take an hour."""
+"""For a trial to train on, and as many to judge it. With all, it takes many times longer."""
 USUAL = "usual settings"
 
 
@@ -51,7 +51,7 @@ def searches(studies: Sequence[Study]) -> Iterator[Table | tuple[str, Figure]]:
         f"trains on at most {MOST_CASES} cases. Fitness is its accuracy on other sources of the "
         "training split, with modalities left out at random, and its interval is over seeds. Only "
         "each search's winner meets the held-out cases. Differences are paired: where the interval "
-        "holds zero, neither method is shown to be better.",
+        "holds zero, neither method is shown to be better. Both start from the same random points.",
         {
             name: {"best fitness": fitness[name], "held-out accuracy": each.score()}
             for name, each in held_out.items()
