@@ -19,7 +19,7 @@ from mirepoix_classification.emotion.classes import EMOTIONS, HEAD_FILES, SENSES
 from mirepoix_classification.emotion.head import EmotionHead
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_classification.head_encoder import HeadEncoder
-from mirepoix_lab.emotion.heads import folder_of, trained
+from mirepoix_lab.emotion.heads import RELIABILITY, folder_of, trained
 from mirepoix_lab.emotion.metrics import Judge
 from mirepoix_lab.emotion.samples import Samples, face_states, read_samples, vectors_of
 from mirepoix_lab.epochs import validation_rows
@@ -86,8 +86,7 @@ def finished(
     scores = {metric: share(right, tested.groups)}
     seen = samples.fingerprints.tolist()
     linear = head_of(HEAD_FILES[modality], "emotion", encoder, fitted, scores, seen)
-    reliability = max(float(right.mean()), 1 / len(EMOTIONS))
-    result = trained(EmotionHead(replace(linear, kernel=kernel), reliability, strangeness))
+    result = trained(EmotionHead(replace(linear, kernel=kernel), RELIABILITY, strangeness))
     kept: Tensors = {"held_out.files": tested.fingerprints, "held_out.probabilities": probabilities}
     return replace(result, tensors={**result.tensors, **kept})
 
