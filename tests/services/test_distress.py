@@ -43,6 +43,21 @@ call 911
 I burned my hand
 Grandma is choking
 I think he's having a heart attack
+Oh my God I can't breathe!
+Mirepoix call an ambulance
+Could you call 9-1-1
+Help! Is anyone there?
+Help! What do I do?
+Help me! Find my EpiPen!
+help the pan is on fire
+help me i'm burning
+Help me now!
+Help quickly!
+Mom's not breathing!
+My son can't breathe
+Dad has collapsed
+I can't get up off the floor
+Call the police now
 救命！
 快叫救护车"""
 NOT_CALLS = """help me find a recipe
@@ -63,6 +78,14 @@ when should I call an ambulance
 call 911 555 0100
 The beetroot is bleeding into the rice
 add an emergency chocolate bar
+I need 120 grams of butter
+get 000 flour
+I'm so full, I can't move.
+I burned my hand on this pan last year
+Help, gas mark 4 in celsius
+help me light the fire
+给我打120克奶油
+这个菜还能救救吗
 帮我找个菜谱
 """
 

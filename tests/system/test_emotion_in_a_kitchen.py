@@ -118,6 +118,7 @@ def test_mood_after_a_meal_nudges_its_reward_and_is_exported_and_erased(kitchen)
         kitchen.cook(name)
     assert kitchen.exported_moods("on") == [None]
     before = kitchen.rewards()
+    assert not kitchen.send(client.text("on", "Turn off the oven!"))
 
     mood = kitchen.send(client.text("on", PLEASED))[topics.MOODS]
     (noted,) = kitchen.exported_moods("on")

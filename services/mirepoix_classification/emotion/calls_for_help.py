@@ -6,61 +6,74 @@ from mirepoix.names import folded
 
 _SOMEONE = r"(?:some|any)(?:one|body)"
 _FILLER = (
-    r"(?:oh|no|my|god|gosh|please|quick|quickly|hurry|now|hey|hello|ah+|ow+|ouch|argh|mirepoix"
-    rf"|{_SOMEONE}|mum|mom|dad|here|up|right|the|for|啊|快|请|哎呀|哎哟|呀|啦|吧)"
+    rf"(?:(?:oh|no|my|god|gosh|please|quick|quickly|hurry|now|hey|hello|ah+|ow+|ouch|argh|mirepoix"
+    rf"|is {_SOMEONE} (?:there|home)|what do i do|{_SOMEONE}|mum|mom|dad|here|right)\b"
+    r"|啊|快|请|哎呀|哎哟|呀|啦|吧)"
 )
+_END = rf"(?: {_FILLER})*$"
 _CALL = (
-    rf"(?:(?:can|could|will) {_SOMEONE} (?:please )?)?"
-    r"(?:(?:i|we) need |get |send |call for )?he+l+p+(?: me| us)?"
-    r"|sos|mayday|emergency|帮帮我|来人"
+    rf"(?:(?:(?:can|could|will) {_SOMEONE} (?:please )?)?"
+    r"(?:(?:i|we) need |get |send |call for )?he+l+p+(?: me| us)?\b"
+    r"|(?:sos|mayday|emergency)\b|帮帮我|来人)"
 )
 _BODY = r"(?:myself|my (?:hand|finger|thumb|arm|wrist|leg|foot|face|head|hip|back|eye)s?)"
-_PERSON = r"(?:(?:my|the) )?(?:mum|mom|dad|grand\w+|wife|husband|son|daughter|baby|child|friend)"
-_WHO = rf"(?:i am|(?:he|she|{_SOMEONE}|{_PERSON}) is)"
-_SERVICE = r"(?:an |the )?(?:ambulance|paramedics|fire (?:brigade|department)|911|999|112|000|120)"
+_KIN = r"(?:(?:my|the) )?(?:mum|mom|dad|grand\w+|wife|husband|son|daughter|baby|child|friend)"
+_WHO = rf"(?:i|he|she|{_SOMEONE}|{_KIN})"
+_HELPERS = r"(?:an? |the )?(?:ambulance|paramedics|fire (?:brigade|department)|emergency services)"
 _EMERGENCY = re.compile(
-    rf"(?:^|\b(?:and|please|quick|help|me|{_SOMEONE}) )(?:"
-    rf"(?:call|dial|ring|phone|get|send|(?:i|we) need) {_SERVICE}(?! \d)\b"
-    r"|call the police$"
-    r"|(?:i|he|she) (?:cannot|can not) (?:breathe|get up$|stand up$|move$|stop the bleeding)"
-    r"|i (?:have )?(?:just )?(?:fallen|fell)(?: over| down)?(?:$| and| on the floor)"
+    rf"(?:^|\b(?:{_FILLER}|and|help|me|you|think) )(?:"
+    rf"(?:call|ring|phone|get|send|(?:i|we) need) {_HELPERS}\b"
+    r"|(?:call|dial|ring|phone) (?:9 ?1 ?1|999|112|000|120)\b(?! \d)"
+    rf"|call (?:the police|a doctor){_END}"
+    rf"|{_WHO} (?:cannot|can not) (?:breathe?\b|stop the bleeding"
+    rf"|(?:get|stand) up(?:{_END}| (?:off|from) the floor))"
+    rf"|{_WHO}(?:'s| have| has)? (?:just )?(?:fallen|fell|collapsed)(?: over| down)?"
+    rf"(?:{_END}| and| on the floor)"
     rf"|i (?:have )?(?:just )?(?:badly )?(?:burned|burnt|scalded|cut|broke|broken) {_BODY}"
-    r"(?: (?:really |very )?(?:badly|bad|open))?(?:$| and| on| with)"
-    rf"|(?:i think )?{_WHO} (?:choking|bleeding|unconscious|not breathing|on fire|badly hurt"
+    rf"(?: (?:really |very )?(?:badly|bad|open))?(?:{_END}| and| (?:on|with) \w+ \w+$)"
+    rf"|{_WHO}(?:'s| am| is) (?:choking|bleeding|unconscious|not breathing|on fire|badly hurt"
     r"|hurt$|having (?:a heart attack|a stroke|a seizure|an allergic reaction))"
     r"|my (?:chest hurts|throat is (?:closing|swelling))"
-    r")|救命(?![之恩稻])|救救|[叫打]救护车|打120|喘不[过上]气|我(?:摔倒|烫伤|切到手|噎住)|起不来了"
+    r")|救命(?![之恩稻])|救救[我他她孩]|[叫打]救护车|打120(?![克毫gm\d个分秒])|喘不[过上]气"
+    r"|我(?:摔倒|烫伤|切到手|噎住)"
+)
+_DANGER = (
+    r"\b(?:fire(?! roast)|flames?|burning|smoke(?! point)|gas(?! mark)|hurts?|pain|blood|bleeding"
+    r"|fell|fallen|collapsed|trapped|dizzy|scared|choking|asthma|inhaler|epipen)\b|着火|流血|疼"
 )
 _ONLY_CALLS = re.compile(rf"(?:(?:{_CALL}|{_FILLER}) ?)++")
-_A_CALL = re.compile(_CALL)
-_DANGER = re.compile(
-    r"\b(?:fire|flames?|burning|smoke|gas|hurts?|pain|blood|bleeding|fell|fallen|collapsed"
-    r"|trapped|dizzy|scared)\b|着火|流血|疼"
+# As in "help the pan is on fire", but not "help me light the fire".
+_CALL_RUN_ON = re.compile(
+    rf"(?:{_FILLER} )*+{_CALL} (?:(?:the|my|there|there's|i|it|it's|he|she)\b.*?)?(?:{_DANGER})"
 )
-_QUESTION = re.compile(r"(?:what|how|when|why|should|if|do|does|is|remind|tell|add|find)\b")
+_QUESTION = re.compile(r"(?:what|how|when|why|should|if|do|does|is|remind|tell me|add|find)\b")
 _CLAUSE = re.compile(r"([^.,;:!?。、\n]+)([.,;:!?。、\n]*)")
 _SHORT_FORMS = {"can't": "cannot", "cant": "cannot", "i'm": "i am", "im": "i am", "i've": "i have"}
-_SHORT_FORMS |= {"ive": "i have", "he's": "he is", "she's": "she is", "isn't": "is not"}
+_SHORT_FORMS |= {"ive": "i have", "isn't": "is not"}
 
 
 def calls_for_help(text: str) -> bool:
-    """A bare call counts alone, shouted, or beside a danger. An emergency counts anywhere."""
+    """A bare call counts alone, twice, shouted, or beside a danger. An emergency needs none."""
     clauses = [
         (plain, "!" in ending)
         for clause, ending in _CLAUSE.findall(folded(text).replace("’", "'"))
         if (plain := _plain(clause))
     ]
-    if any(_EMERGENCY.search(each) and not _QUESTION.match(each) for each, _ in clauses):
+    statements = (each for each, _ in clauses if not _QUESTION.match(each))
+    if any(_EMERGENCY.search(each) or _CALL_RUN_ON.match(each) for each in statements):
         return True
     others = [each for each, _ in clauses if not _ONLY_CALLS.fullmatch(each)]
-    shouted = [
-        loud for each, loud in clauses if _ONLY_CALLS.fullmatch(each) and _A_CALL.search(each)
+    calls = [
+        loud
+        for each, loud in clauses
+        if _ONLY_CALLS.fullmatch(each)
+        for _ in re.finditer(_CALL, each)
     ]
-    if not shouted:
+    if not calls:
         return False
-    if any(map(_DANGER.search, others)):
+    if len(calls) > 1 or not others or any(re.search(_DANGER, each) for each in others):
         return True
-    return not others or (any(shouted) and not any(map(_QUESTION.match, others)))
+    return any(calls) and not any(map(_QUESTION.match, others))
 
 
 def _plain(clause: str) -> str:

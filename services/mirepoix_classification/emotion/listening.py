@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 
 log = structlog.get_logger()
 
-MIN_VALENCE = 0.2
-"""Plainer remarks are not published."""
+CLEAR_SHARE = 0.6
+"""Of the emotions' mass, on one, for a remark to count. "Stop the timer!" leans to anger."""
 MIN_TRUST = 0.1
 TRANSCRIPT_WITHIN_S = 60
 MAX_VOICES = 1000
@@ -106,7 +106,9 @@ class HearingFeelings(Handler[Observation]):
         if voice := self._voices.pop((words.kitchen, words.parent_id), None):
             evidence[VOICE] = voice
         combined, _ = masses.combine([each.masses for each in evidence.values()])
-        if abs(valence := float(combined[0, :-1] @ _VALENCES)) >= MIN_VALENCE:
+        felt = combined[0, :-1] * _VALENCES
+        if abs(felt).max() > CLEAR_SHARE * combined[0, :-1].sum():
+            valence = float(felt.sum())
             mood = Mood(kitchen=words.kitchen, event_time=words.event_time, valence=valence)
             yield Outgoing(topics.MOODS, words.kitchen, mood)
 

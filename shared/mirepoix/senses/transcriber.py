@@ -30,6 +30,8 @@ MAX_TOKENS = 224
 MAX_NO_SPEECH = 0.6
 MIN_MEAN_LOG_PROBABILITY = -1.0
 MAX_COMPRESSION = 2.4
+MAX_REPEATED_TOKENS = 60
+"""A repetition that ends this soon is no loop: it may be someone who keeps calling for help."""
 
 
 def is_speech(gate: LinearHead, window: Floats) -> bool:
@@ -109,7 +111,8 @@ class Transcriber:
             tokens.append(token)
             logits = feed(token)
         text = self._tokenizer.decode(tokens).strip()
-        loops = len(text.encode()) > MAX_COMPRESSION * len(zlib.compress(text.encode()))
+        repeats = len(text.encode()) > MAX_COMPRESSION * len(zlib.compress(text.encode()))
+        loops = repeats and len(tokens) > MAX_REPEATED_TOKENS
         unsure = np.mean(log_probabilities) < MIN_MEAN_LOG_PROBABILITY
         return "" if loops or unsure or not any(map(str.isalnum, text)) else text
 
