@@ -47,7 +47,7 @@ STRENGTHS = (0.3, 1, 3, 10, 30)
 SPACE: Space = {"strength": Range(0.1, 300, log=True)}
 PRIOR_RELIEF = 0.2
 """The share of each emotion's log frequency that is taken back, so that rare ones are said."""
-TUNED_LEEWAY = 1.5
+TUNED_LEEWAY = 2
 """On the limits of familiar words, as tuning puts the plainest emotional remarks furthest out."""
 VADER_MOST = 4
 NOT_STOP_WORDS = frozenset({"fire", "cry"})
