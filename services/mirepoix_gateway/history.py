@@ -34,7 +34,6 @@ class AlertHistory:
         self._written = threading.Condition()
         self.writes = 0
         self.heard = Heard()
-        """Kept up only beside PostgreSQL."""
         self._add = database.insert(ALERTS).on_conflict_do_nothing().returning(ALERTS.c.cursor)
         new = database.insert(INCIDENTS)
         self._advance = new.on_conflict_do_update(

@@ -48,7 +48,7 @@ class Watching:
 
     def start(self) -> None:
         """Every replica follows every alert, as a watcher may be on any of them."""
-        if self._host.database.url and not self._thread:
+        if not self._thread:
             tap = self._host.bus.tap([topics.ALERTS], None)
             self._thread = threading.Thread(target=self._follow, args=(tap,), daemon=True)
             self._thread.start()
@@ -73,6 +73,8 @@ class Watching:
             except UnavailableError:
                 if not followed:
                     raise
+                if not watcher.has_begun:
+                    unstored = [*self._history.heard.open_incidents(scope), *unstored]
             yield from watcher.ahead(unstored, self._last_cursor)
             self._history.wait_for_write(writes, POLL_S)
 
@@ -134,6 +136,11 @@ class _Watcher:
         self._latest = LRUCache[str, int](2 * MAX_WAITING)
         """By incident, the sequence of the transition that it was sent last."""
         self._ahead = LRUCache[str, set[int]](10 * MAX_WAITING)
+
+    @property
+    def has_begun(self) -> bool:
+        """Whether it has had the open incidents, or resumes from a cursor."""
+        return self._cursor is not None
 
     def stored(self, call: Call) -> Iterator[WatchResponse]:
         if self._cursor is None:

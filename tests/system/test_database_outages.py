@@ -1,5 +1,6 @@
 """A real PostgreSQL that dies, pauses or refuses."""
 
+import sqlite3
 import threading
 from contextlib import closing
 
@@ -108,7 +109,20 @@ def test_an_alert_is_answered_while_the_history_is_behind_or_down(server, settin
                 acknowledge(Caller(kitchens=frozenset(["flat"])), alert_id="new")
             with pytest.raises(UnavailableError):
                 acknowledge(alert_id="over")
+            with closing(gateway.watch(WatchRequest(), Call())) as reloaded:
+                assert {next(reloaded).alert.id for _ in range(2)} == {"new", "stored"}
         assert len(list(commands.drain(0))) == 5
+
+
+def test_a_fire_is_told_while_another_program_holds_sqlite(home):
+    with (
+        serving("gateway", "guard") as (_, gateway),
+        closing(sqlite3.connect(home / "mirepoix.sqlite3", 30, isolation_level=None)) as other,
+    ):
+        other.execute("BEGIN IMMEDIATE")
+        gateway.ingest(fire("home"))
+        told = next(gateway.watch(timeout_s=60))
+        assert (told.alert.kind, told.unstored) == ("pan-overheating", True)
 
 
 def test_a_watcher_ends_on_the_latest_transition_whichever_way_each_came(settings, tmp_path):
