@@ -1,6 +1,6 @@
 """What the gateway tells the page: readings, impressions, summaries, mappings and the heartbeat."""
 
-from dataclasses import replace
+from contextlib import closing
 
 import grpc
 import pytest
@@ -11,9 +11,7 @@ from mirepoix import client, heartbeat
 from mirepoix.bus import Outgoing, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.channels import open_channel
-from mirepoix.host import Host
 from mirepoix.messages import timestamp
-from mirepoix.settings import SERVICES
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1 import status_pb2
@@ -135,14 +133,20 @@ def test_the_guard_is_alive_only_while_it_beats():
         eventually(lambda: stub(server).GetStatus(rpc.GetStatusRequest()).guard_alive)
 
 
-def test_a_guard_that_stops_ticking_stops_beating(tmp_path):
-    bus = EmbeddedBus()
-    guard = SERVICES.create("guard", None, "guard", replace(Host(bus, None), storage=tmp_path))
-    guard.load()
-    guard.handlers["guard"].tick(1000)
-    assert eventually(lambda: heartbeat.last_beat(bus, 1001)).time.seconds == 1000
-    assert heartbeat.last_beat(bus, 1000 + heartbeat.OVERDUE_S) is None
-    guard.close()
+def test_one_stuck_guard_is_not_vouched_for_by_another():
+    now, stuck_time, bus = 1000, 1000, EmbeddedBus()
+    with (
+        closing(heartbeat.Heart(bus, lambda: now, clock=lambda: now)),
+        closing(heartbeat.Heart(bus, lambda: stuck_time, clock=lambda: now)),
+    ):
+        eventually(lambda: heartbeat.last_beat(bus, now))
+        assert heartbeat.last_beat(bus, now + heartbeat.OVERDUE_S) is None
+        now += heartbeat.OVERDUE_S
+        beats = bus.table(topics.HEARTBEATS)
+        eventually(lambda: [each.time.seconds for each in beats.rows().values()] == [now, now])
+        assert heartbeat.last_beat(bus, now) is None
+        stuck_time = now = now + 2 * heartbeat.EVERY_S
+        eventually(lambda: heartbeat.last_beat(bus, now))
 
 
 def test_summaries_come_worst_first_and_only_for_the_tokens_kitchens():

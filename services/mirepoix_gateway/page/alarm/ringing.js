@@ -18,15 +18,16 @@ export const alarmKitchen = {
   },
 };
 
-/** Worst first. The kitchen on the screen always counts. */
+/** Worst first, but what is silenced last. The kitchen on the screen always counts. */
 export function ringing() {
   const only = alarmKitchen.get();
-  return openAlerts().filter(
+  const loud = openAlerts().filter(
     (alert) =>
       isLoud(alert) &&
       !isAnswered(alert) &&
       (!only || [only, state.kitchen].includes(alert.kitchen)),
   );
+  return loud.sort((one, other) => isSilenced(one) - isSilenced(other));
 }
 
 export const isSilenced = (alert) => silenced.has(transitionOf(alert));

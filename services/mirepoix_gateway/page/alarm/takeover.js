@@ -1,10 +1,10 @@
 // An alert takes over the screen and sounds, until the guard confirms an answer.
 
-import { doubt } from "../core/condition.js";
+import { doubt, openAlerts } from "../core/condition.js";
 import { el, fill, redraw } from "../core/dom.js";
 import { state, update, watch } from "../core/state.js";
 import { pause } from "../core/timing.js";
-import { alertName, count, kindName, plain, sentence, when } from "../core/words.js";
+import { alertName, capital, count, kindName, plain, sentence, when } from "../core/words.js";
 import { icon } from "../parts/icons.js";
 import { SNOOZE_MINUTES, acknowledge, snooze } from "./answers.js";
 import { isSilenced, ringing, silence, transitionOf } from "./ringing.js";
@@ -55,8 +55,8 @@ function show() {
     if (dialog.open) dialog.close();
     return;
   }
-  const before = shown[0];
-  shown = alerts.filter((alert) => alert.kitchen === alerts[0].kitchen);
+  const before = new Set(shown.map(transitionOf));
+  shown = openAlerts(alerts[0].kitchen).filter((alert) => alerts.includes(alert));
   const elsewhere = new Set(alerts.map((alert) => alert.kitchen)).size - 1;
   dialog.dataset.tone = plain(shown[0].severity);
   redraw(words, [shown, elsewhere, state.status?.simulated], () => described(shown, elsewhere));
@@ -67,14 +67,13 @@ function show() {
     unconfirmed &&
       el("p", unconfirmed, el("button", { onclick: silenceHere }, "Silence this screen")),
   ]);
-  if (!dialog.open || before?.kitchen !== shown[0].kitchen || before.severity !== shown[0].severity)
-    settle();
+  if (!dialog.open || shown.some((alert) => !before.has(transitionOf(alert)))) settle();
   if (!dialog.open) dialog.showModal();
 }
 
 function described([worst, ...others], elsewhere) {
   // A reason states the facts first, and then what to do, which holds no figures.
-  const reason = worst.reason.replaceAll(" °", "\u00a0°");
+  const reason = capital(worst.reason.replace(/^Fire: /, "").replaceAll(" °", "\u00a0°"));
   const cut = reason.indexOf(". ", reason.search(/\d\D*$/)) + 1 || reason.length;
   const level = worst.severity === "SEVERITY_CRITICAL" ? "Act now" : "Go and look";
   const facts = [
@@ -87,6 +86,8 @@ function described([worst, ...others], elsewhere) {
   return [
     el("p.alarm-level", icon(plain(worst.severity)), el("span", facts.filter(Boolean).join(" · "))),
     el("h1", { id: "alarm-title" }, kindName(worst.kind)),
+    // All that a tap answers is named before anything that may scroll out of sight.
+    others.length && el("p.alarm-level", `Also: ${others.map(alertName).join(" · ")}`),
     el(
       "div",
       { id: "alarm-reason" },
@@ -104,6 +105,9 @@ function described([worst, ...others], elsewhere) {
 }
 
 function settle() {
+  // So that a second or a held Enter answers nothing either.
+  if (dialog.open) words.focus();
+  words.scrollTop = 0;
   dialog.classList.add("settling");
   clearTimeout(settling);
   settling = setTimeout(() => dialog.classList.remove("settling"), SETTLE_MS);
@@ -111,6 +115,7 @@ function settle() {
 
 /** One tap answers all that is on the screen, and nothing that is not. */
 async function answer(send) {
+  if (dialog.classList.contains("settling")) return;
   const alerts = shown;
   const failed = (await Promise.allSettled(alerts.map(send))).find((each) => each.reason);
   if (!failed) await pause(CONFIRM_MS);

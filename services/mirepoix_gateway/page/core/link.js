@@ -1,5 +1,6 @@
 // Keeps the alerts and the status up to date, and knows when they are not.
 
+import { alarmKitchen } from "../alarm/ringing.js";
 import { call, stream, token } from "./api.js";
 import { state, update } from "./state.js";
 import { pause } from "./timing.js";
@@ -44,6 +45,7 @@ export function chooseKitchen(kitchen) {
 /** With no secret, it signs out. Nothing of the last token's stays on the screen. */
 export function useToken(secret) {
   token.set(secret);
+  alarmKitchen.set("");
   state.alerts.clear();
   surveyedAt = askedAt = 0;
   if (!named) {

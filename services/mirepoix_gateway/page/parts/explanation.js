@@ -35,7 +35,7 @@ export function explained(explanation) {
     mapped &&
       el(
         "div.heat-map",
-        { tabindex: 0 },
+
         el("img", { src: source, alt: "Heat maps of the parts that counted most" }),
       ),
     provisional && el("p.waiting", "The heat maps are being worked out…"),

@@ -1,5 +1,6 @@
 // For an operator: every kitchen, worst first.
 
+import { alarmKitchen } from "../alarm/ringing.js";
 import { pages } from "../core/api.js";
 import { doubt, isAnswered } from "../core/condition.js";
 import { el, fill, redraw } from "../core/dom.js";
@@ -7,7 +8,7 @@ import { link } from "../core/route.js";
 import { watch } from "../core/state.js";
 import { repeat } from "../core/timing.js";
 import { alertName, count, number, when } from "../core/words.js";
-import { badge, button, empty, problem } from "../parts/controls.js";
+import { badge, button, empty, note, problem } from "../parts/controls.js";
 import { icon } from "../parts/icons.js";
 
 const PAGE_SIZE = 100;
@@ -17,7 +18,7 @@ const CONDITIONS = {
   CONDITION_SENSOR_FAILED: ["warning", "Sensor failed"],
   CONDITION_UNPROTECTED: ["waiting", "Not watched"],
   CONDITION_NOTICE: ["notice", "Notice"],
-  CONDITION_WELL: ["well", "Well"],
+  CONDITION_WELL: ["well", "No alerts"],
 };
 
 export function kitchens(box, place, signal) {
@@ -89,8 +90,19 @@ export function kitchens(box, place, signal) {
     });
   }
 
+  const widen = () => {
+    alarmKitchen.set("");
+    narrowed.remove();
+  };
+  const narrowed =
+    alarmKitchen.get() &&
+    note(
+      "warning",
+      el("p", `This screen sounds only for ${alarmKitchen.get()}.`),
+      button("Sound for every kitchen", widen),
+    );
   search.oninput = refresh;
-  fill(box, el("header.heading", el("h1", "All kitchens")), totals, search, list);
+  fill(box, el("header.heading", el("h1", "All kitchens")), narrowed, totals, search, list);
   repeat(3000, signal, refresh);
   watch(draw, signal);
 }

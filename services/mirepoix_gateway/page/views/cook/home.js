@@ -3,11 +3,11 @@
 import { call, unless } from "../../core/api.js";
 import { el, fill } from "../../core/dom.js";
 import { link } from "../../core/route.js";
-import { state } from "../../core/state.js";
+import { serverTime, state } from "../../core/state.js";
 import { repeat } from "../../core/timing.js";
 import { empty, load, problem } from "../../parts/controls.js";
 
-const CHECK_EVERY_MS = 10_000;
+export const CHECK_EVERY_MS = 10_000;
 
 export const getHome = (signal) =>
   call("Policy.GetHousehold", { kitchen: state.kitchen }, signal).catch(unless("NOT_FOUND"));
@@ -26,9 +26,11 @@ export async function getRecipe(id, signal) {
 
 /**
  * Shows what `work` makes of the household, and again whenever an allergy may have changed, here
- * or elsewhere. `work` also gets a text that differs whenever that is so. Returns a way to ask for that.
+ * or elsewhere. `work` also gets a text that differs whenever that is so. What goes stale by itself
+ * `lastsMs`. Returns a way to ask for it afresh.
  */
-export function withHome(box, signal, work) {
+export function withHome(box, signal, work, lastsMs = Infinity) {
+  const start = Date.now();
   let known;
   const check = async (always) => {
     try {
@@ -39,7 +41,8 @@ export function withHome(box, signal, work) {
       const { version, eaters_end_time: end } = home?.household ?? {};
       const latest = JSON.stringify([
         version,
-        Date.parse(end) < Date.now(),
+        Date.parse(end) / 1000 < serverTime(),
+        Math.floor((Date.now() - start) / lastsMs),
         seen.map((each) => each.id),
       ]);
       if (latest === known && !always) return;

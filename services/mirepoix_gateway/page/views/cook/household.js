@@ -3,7 +3,7 @@
 import { call } from "../../core/api.js";
 import { el } from "../../core/dom.js";
 import { link } from "../../core/route.js";
-import { state } from "../../core/state.js";
+import { serverTime, state } from "../../core/state.js";
 import { listed, namesIn, sentence } from "../../core/words.js";
 import { button, field, form, load, note } from "../../parts/controls.js";
 import { getHome } from "./home.js";
@@ -26,7 +26,7 @@ export function household(box, place, signal) {
           " ",
           el("a", { href: link("cook/today") }, "See what to cook"),
         ),
-      editor(saved, after),
+      editor(saved, after, () => household(box, place, signal)),
     ];
   };
   load(box, async () =>
@@ -87,12 +87,12 @@ function lesson({ name = "", made_of: parts = [] }) {
   };
 }
 
-function editor(saved, after) {
+function editor(saved, after, reload) {
   const members = growing(saved.members, member, "person");
   const everyone = needsEditor(saved.everyone);
   const lessons = growing(saved.lessons, lesson, "ingredient");
   const shared = Object.values(saved.everyone ?? {}).some((names) => names.length);
-  const narrowed = saved.eaters.length && Date.parse(saved.eaters_end_time) > Date.now();
+  const narrowed = saved.eaters.length && Date.parse(saved.eaters_end_time) / 1000 > serverTime();
 
   const save = async (given, lift) => {
     const people = members.read();
@@ -112,6 +112,14 @@ function editor(saved, after) {
   };
   const submit = (given) =>
     save(given, false).catch((error) => {
+      if (error.message.includes("has changed since")) {
+        const words = el(
+          "p",
+          el("b", "Not saved. "),
+          "The household was changed elsewhere. Load it, and make your change again.",
+        );
+        return note("critical", words, button("Load the latest", reload));
+      }
       const [, dropped] = error.message.match(WOULD_DROP) ?? [];
       if (!dropped) throw error;
       const question = note(

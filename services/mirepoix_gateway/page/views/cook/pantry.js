@@ -1,11 +1,12 @@
 // The foods at hand.
 
 import { call } from "../../core/api.js";
-import { el, fill } from "../../core/dom.js";
+import { el, redraw } from "../../core/dom.js";
 import { state } from "../../core/state.js";
+import { repeat } from "../../core/timing.js";
 import { capital, day, listed, namesIn } from "../../core/words.js";
 import { button, empty, field, form, note } from "../../parts/controls.js";
-import { withHome } from "./home.js";
+import { CHECK_EVERY_MS, getHome, withHome } from "./home.js";
 
 export function pantry(box, place, signal) {
   const shelves = el("div");
@@ -45,8 +46,7 @@ export function pantry(box, place, signal) {
     );
   };
   const show = ({ items = [] } = {}) =>
-    fill(
-      shelves,
+    redraw(shelves, items, () =>
       items.length
         ? el("ul.card.rows.plain", items.map(row))
         : empty(
@@ -69,5 +69,12 @@ export function pantry(box, place, signal) {
     field("Use by (optional)", el("input", { name: "expiry", type: "date" })),
     el("button.primary", "Add"),
   );
-  withHome(box, signal, async (home) => [adding, show(home.pantry)]);
+  withHome(box, signal, async () => [adding, shelves]);
+  // Apart from the form, so that a change made elsewhere does not interrupt typing.
+  repeat(CHECK_EVERY_MS, signal, () =>
+    getHome(signal).then(
+      (home) => show(home?.pantry),
+      () => {},
+    ),
+  );
 }

@@ -2,36 +2,29 @@
 
 import { call } from "../../core/api.js";
 import { el, redraw } from "../../core/dom.js";
-import { link } from "../../core/route.js";
 import { state } from "../../core/state.js";
 import { repeat } from "../../core/timing.js";
-import { count, sentence } from "../../core/words.js";
+import { sentence } from "../../core/words.js";
 import { empty } from "../../parts/controls.js";
 import { explained } from "../../parts/explanation.js";
-import { recipeCard, recipeLink } from "../../parts/recipe.js";
+import { recipeCard } from "../../parts/recipe.js";
 import { withHome } from "./home.js";
-import { lastRecommendation, reasonsFor, recommend } from "./suggestions.js";
+import { lastRecommendation, reasonsFor, recommend, table, withheldFrom } from "./suggestions.js";
 
 export function whySuggested(box, place, signal) {
   const sightings = el("div.stack");
   let made;
   withHome(box, signal, async (home, needs) => {
     made = lastRecommendation(needs) ?? (await recommend(needs, signal));
-    const withheld = ({ recipe_id: id, name, reasons }) =>
-      el("li", recipeLink({ id, name }), el("p.quiet", reasons.map(sentence).join(" ")));
     return [
+      table(made),
       made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
       sightings,
       el(
         "div.grid.wide",
         made.suggestions.map((each) => recipeCard(each.recipe, reasonsFor(each, made))),
       ),
-      made.withheld_count && [
-        el("h2", `${count(made.withheld_count, "recipe")} withheld`),
-        el("ul.card.rows.plain", made.withheld.map(withheld)),
-        made.withheld_count > made.withheld.length &&
-          el("a.button", { href: link("cook/recipes") }, "See every recipe"),
-      ],
+      withheldFrom(made, true),
     ];
   });
   // A heat map comes some time after its recommendation.

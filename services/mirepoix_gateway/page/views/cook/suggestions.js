@@ -7,7 +7,7 @@ import { state } from "../../core/state.js";
 import { count, listed, sentence } from "../../core/words.js";
 import { button, empty, note, toast } from "../../parts/controls.js";
 import { factorBars } from "../../parts/explanation.js";
-import { recipeCard } from "../../parts/recipe.js";
+import { recipeCard, recipeLink } from "../../parts/recipe.js";
 import { withHome } from "./home.js";
 
 const TOP = 4;
@@ -35,30 +35,53 @@ export function giveFeedback(recipe, outcome, rating) {
 }
 
 export function suggestions(box, place, signal) {
-  const refresh = withHome(box, signal, async (home, needs) => {
-    const skip = async (recipe) => {
-      await giveFeedback(recipe, "OUTCOME_SKIPPED");
-      toast(`Skipped ${recipe.name}.`);
-      await refresh();
-    };
-    const actions = ({ recipe }) =>
-      el(
-        "div.row",
-        el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"),
-        button("Not today", () => skip(recipe)),
-      );
-    return recommended(await recommend(needs, signal), actions);
-  });
+  const refresh = withHome(
+    box,
+    signal,
+    async (home, needs) => {
+      const skip = async (recipe) => {
+        await giveFeedback(recipe, "OUTCOME_SKIPPED");
+        toast(`Skipped ${recipe.name}.`);
+        await refresh();
+      };
+      const actions = ({ recipe }) =>
+        el(
+          "div.row",
+          el("a.button.primary", { href: link("cook/recipe", { id: recipe.id }) }, "Cook this"),
+          button("Not today", () => skip(recipe)),
+        );
+      return recommended(await recommend(needs, signal), actions);
+    },
+    FRESH_MS,
+  );
+}
+
+/** Whose needs a recommendation honours. */
+export function table({ eaters, allergies }) {
+  return el(
+    "p",
+    eaters.length && `For ${listed(eaters)}. `,
+    allergies.length && `Without ${listed(allergies)}.`,
+  );
+}
+
+/** Its own, and not the household's: a request in words may have added an allergy. */
+export function withheldFrom({ withheld, withheld_count: total }, open = false) {
+  const row = ({ recipe_id: id, name, reasons }) =>
+    el("li", recipeLink({ id, name }), el("p.quiet", reasons.map(sentence).join(" ")));
+  return (
+    total &&
+    el(
+      "details.card",
+      { open },
+      el("summary", `${count(total, "recipe")} withheld`),
+      el("ul.rows.plain", withheld.map(row)),
+      total > withheld.length && el("p.quiet", `And ${total - withheld.length} more.`),
+    )
+  );
 }
 
 export function recommended(made, actions) {
-  const { eaters, allergies, withheld_count: withheld } = made;
-  const table = [
-    eaters.length && `For ${listed(eaters)}.`,
-    allergies.length && `Without ${listed(allergies)}.`,
-    withheld &&
-      el("a", { href: link("why/suggestions") }, `${count(withheld, "recipe")} withheld.`),
-  ];
   const card = (each) =>
     recipeCard(
       each.recipe,
@@ -67,10 +90,7 @@ export function recommended(made, actions) {
       actions?.(each),
     );
   return [
-    el(
-      "p.table",
-      table.map((each) => each && el("span", each)),
-    ),
+    table(made),
     made.withheld
       .filter((each) => each.sighting)
       .slice(0, 1)
@@ -81,6 +101,7 @@ export function recommended(made, actions) {
     made.notes.map((each) => note("notice", sentence(each))),
     made.no_suggestion && empty("Nothing to suggest", el("p", sentence(made.no_suggestion))),
     el("div.grid.wide", made.suggestions.map(card)),
+    withheldFrom(made),
   ];
 }
 
