@@ -7,14 +7,13 @@ from contextlib import closing
 
 from mirepoix.bus import Bus, Record, Tap, topics
 from mirepoix.errors import OverloadedError
-from mirepoix.messages import seconds
 from mirepoix.runner.call import Call
 from mirepoix.v1.detection_pb2 import RECOGNITION_UNSPECIFIED, Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_VISION
 from mirepoix.v1.gateway_service_pb2 import WatchKitchenResponse
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.v1.status_pb2 import Impression
-from mirepoix_gateway.recent import Key, Recent, Trace
+from mirepoix_gateway.recent import Key, Recent, Trace, charted_time
 
 INTERVAL_S = 0.5
 MAX_LABELS = 3
@@ -69,7 +68,7 @@ class _News:
         for reading in readings:
             key = observation.source, reading.sensor, reading.place
             trace = self.traces.setdefault(key, Trace(reading))
-            trace.add(seconds(observation.event_time), reading.value, 1)
+            trace.add(charted_time(observation), reading.value, 1)
 
 
 def impressions_in(detection: Detection) -> Iterator[Impression]:

@@ -18,6 +18,11 @@ SWEEP_S = 600
 Key = tuple[str, str, str]
 
 
+def charted_time(observation: Observation) -> float:
+    """Never the future, as a reading dated ahead would pass for the latest until then."""
+    return min(seconds(observation.event_time), seconds(observation.receive_time))
+
+
 class Trace:
     """One sensor's highest reading of each step of time, so that no peak is thinned away."""
 
@@ -62,7 +67,7 @@ class Recent:
 
     def add(self, observation: Observation, readings: Iterable[Reading]) -> None:
         """`readings` are the observation's own, in standard form."""
-        time, source = seconds(observation.event_time), observation.source
+        time, source = charted_time(observation), observation.source
         with self._lock:
             if time - self._swept_time > SWEEP_S:
                 self._sweep(time)

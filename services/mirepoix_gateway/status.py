@@ -52,7 +52,10 @@ class Status:
         self, request: ListKitchenSummariesRequest, scope: Scope
     ) -> ListKitchenSummariesResponse:
         heard = self._host.bus.table(topics.KITCHEN_STATUS).rows()
-        alerts = (alert for _, alert in self._history.open_incidents(scope))
+        stored = [alert for _, alert in self._history.open_incidents(scope)]
+        # The history may be behind the bus, and a fire must not wait for it.
+        both = sorted(stored + self._history.heard.open_incidents(scope), key=lambda e: e.sequence)
+        alerts = {alert.id: alert for alert in both}.values()
         return summaries(request, self._names(scope, heard), heard, alerts, self._host.kitchens)
 
     def forget_fields(self, kitchen: str) -> None:

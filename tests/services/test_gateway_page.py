@@ -15,6 +15,7 @@ from mirepoix.messages import timestamp
 from mirepoix.v1 import gateway_service_pb2 as rpc
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1 import status_pb2
+from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, Alert
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.embedding_pb2 import MODALITY_AUDIO, MODALITY_TEXT, MODALITY_VISION
@@ -52,8 +53,9 @@ def test_recent_readings_are_bounded_in_age_and_in_number(monkeypatch):
     monkeypatch.setattr(recent, "MAX_SENSORS", 2)
     kept = recent.Recent()
 
-    def add(kitchen, time):
-        kept.add(Observation(kitchen=kitchen, event_time=timestamp(time)), [Reading(sensor="pan")])
+    def add(kitchen, time, ahead_s=0):
+        times = {"event_time": timestamp(time + ahead_s), "receive_time": timestamp(time)}
+        kept.add(Observation(kitchen=kitchen, **times), [Reading(sensor="pan")])
 
     for kitchen in "abc":
         add(kitchen, 1000)
@@ -63,6 +65,9 @@ def test_recent_readings_are_bounded_in_age_and_in_number(monkeypatch):
     add("c", 5000)
     assert [len(kept.charts(each)) for each in "abc"] == [1, 0, 1]
     assert kept.charts("a")[0].times_s[0] == 4990 - recent.KEPT_S
+    add("c", 5010, ahead_s=9000)
+    assert kept.charts("c")[0].times_s[-1] == 5010
+    assert kept.charts("a")
 
 
 def test_a_kitchens_stream_starts_with_its_past_and_holds_no_other_kitchen():
@@ -180,7 +185,7 @@ def test_summaries_come_worst_first_and_only_for_the_tokens_kitchens():
         assert [each.count for each in own.counts] == [1]
 
 
-def test_a_failed_sensor_is_never_summed_up_as_well():
+def test_a_failed_sensor_or_an_unstored_alert_is_never_summed_up_as_well():
     with serving("gateway") as (server, _):
         status = status_pb2.KitchenStatus(
             kitchen="home",
@@ -191,6 +196,10 @@ def test_a_failed_sensor_is_never_summed_up_as_well():
         bus.publish([Outgoing(topics.KITCHEN_STATUS, "home", status)])
         [summary] = stub(server).ListKitchenSummaries(rpc.ListKitchenSummariesRequest()).summaries
         assert summary.condition == status_pb2.CONDITION_SENSOR_FAILED
+        unstored = Alert(id="a", sequence=1, kitchen="home", severity=SEVERITY_CRITICAL)
+        server._services["gateway"]._history.heard.note(unstored)
+        [summary] = stub(server).ListKitchenSummaries(rpc.ListKitchenSummariesRequest()).summaries
+        assert summary.condition == status_pb2.CONDITION_CRITICAL
 
 
 def test_a_fields_choices_suit_its_unit():
