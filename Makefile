@@ -35,7 +35,7 @@ bench: install
 	$(BIN)/python benchmarks/guard.py
 	$(BIN)/python benchmarks/management.py
 	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet \
-		operations backup; \
+		operations backup page distress tuning; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 chaos: install
