@@ -8,6 +8,7 @@ from mirepoix.bus import topics
 from mirepoix.messages import LATE_S, seconds
 from mirepoix.runner.checkpoints import REMEMBERED, fingerprint
 from mirepoix_guard.unattended import UNATTENDED
+from mirepoix_notify.notifying import BACKLOG_AFTER_S
 from tests.chaos import incidents
 from tests.chaos.cluster import wait_for
 from tests.chaos.report import without
@@ -130,20 +131,28 @@ def _stored(traffic, distinct):
 
 
 def _notified(cluster, alerts):
-    """A worse transition overtakes one that has not gone out, so it counts for both."""
+    """A worse transition overtakes one that has not gone out, so it counts for both.
+
+    Of an incident that came from a backlog and has ended since, notify tells only the end.
+    """
     told = [each for each in cluster.webhook.accepted("desk") if not each["reminder"]]
     names, latest = {(each["id"], each["sequence"]) for each in told}, defaultdict(int)
     for each in told:
         if each["transition"] != "cleared":
             latest[each["id"]] = max(latest[each["id"]], each["sequence"])
+    requests = cluster.webhook.requests[:]
+    ends = {e.data["id"]: e.arrival_time for e in requests if e.data["transition"] == "cleared"}
+    untold = {_name(e): e for e in alerts if e.transition in RAISING and latest[e.id] < e.sequence}
+    lost = [
+        each
+        for each in untold.values()
+        if ends.get(each.id, 0) - seconds(each.open_time) <= BACKLOG_AFTER_S
+    ]
     return without(
         "Each alert reached the webhook",
-        f"{len(names):,} notifications, and {len(told) - len(names)} repeats with the same id",
-        {
-            f"{each.kitchen}'s {each.kind} {_name(each)} did not"
-            for each in alerts
-            if each.transition in RAISING and latest[each.id] < each.sequence
-        },
+        f"{len(names):,} notifications, and {len(told) - len(names)} repeats with the same id; "
+        f"{len(untold) - len(lost)} alerts were over by then, and were told as cleared",
+        [f"{each.kitchen}'s {each.kind} {_name(each)} did not" for each in lost],
     )
 
 

@@ -42,6 +42,8 @@ log = structlog.get_logger()
 # Room for what the gateway adds to a message of the greatest size.
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
 _TAPPED_AT_ONCE = 100
+_REFUSE_S = 30
+"""After a send that is overdue. Not for good, in case the producer has lost track of it."""
 
 
 def topic_config(topic: Topic) -> dict[str, str]:
@@ -77,6 +79,7 @@ class KafkaBus:
         self._creating = threading.Lock()
         self._tables: dict[Topic, KafkaTable] = {}
         self._overdue: Any = None
+        self._refusal_end = 0.0
         self._following = threading.Lock()
         self._security = _security(settings)
         with _explaining_refusals(settings):
@@ -96,7 +99,7 @@ class KafkaBus:
     def publish(self, outputs: Sequence[Outgoing]) -> None:
         self._ensure({output.topic for output in outputs})
         # With no broker, 3.0.13 may neither send nor expire what it holds. Retries would pile up.
-        if self._overdue and not self._overdue.is_done:
+        if time.monotonic() < self._refusal_end and not self._overdue.is_done:
             raise UnavailableError(f"Kafka at {self.settings.servers} is not taking messages")
         with self.reaching():
             sends = [
@@ -110,7 +113,7 @@ class KafkaBus:
                 try:
                     send.get(TIMEOUT_MS / 1000 + 1)
                 except KafkaTimeoutError:
-                    self._overdue = send
+                    self._overdue, self._refusal_end = send, time.monotonic() + _REFUSE_S
                     raise
                 except MessageSizeTooLargeError:
                     refused.append(self.name(output.topic))
