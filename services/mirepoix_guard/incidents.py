@@ -73,6 +73,7 @@ def raise_concerns(
             concern.severity,
             witnesses,
             raised_sequence=sequence + 1,
+            presumed=(known.presumed if known else "silence") if concern.presumed else "",
         )
         alert = Alert(reason=concern.reason, limit=concern.limit, judgement=concern.judgement)
         if isinstance(concern.cause, Reading):
@@ -116,6 +117,15 @@ def linger(
         return replace(incident, linger_end_time=None) if incident.linger_end_time else incident
     again = incident.linger_end_time or any(each == incident.subject for each, _ in cleared)
     return replace(incident, linger_end_time=now + LINGER_S) if held and again else incident
+
+
+def review_presumption(incident: Incident, concerns: Iterable[Concern], time: float) -> Incident:
+    """Against a reading of that time, which gave those concerns."""
+    if not incident.presumed:
+        return incident
+    if any(each.subject == incident.subject for each in concerns):
+        return replace(incident, presumed="")
+    return replace(incident, presumed="outage") if time < incident.open_time else incident
 
 
 def note_easing(incident: Incident, severity: int | None, time: float) -> Incident:

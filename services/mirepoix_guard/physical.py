@@ -70,7 +70,7 @@ def wait(tracks: Tracks, now: float, settings: GuardSettings) -> tuple[Tracks, l
         if breaches.is_over(track) and (
             found := list(breaches.believed(track, silent_s, settings))
         ):
-            concerns += found
+            concerns += (replace(each, presumed=True) for each in found)
             track = track if track.alarmed else replace(track, alarmed=True)
         if silent_s < (DOSE_FORGET_S if track.dose or breaches.is_breathed(track) else FORGET_S):
             updated[key] = track

@@ -203,6 +203,8 @@ class Incident:
     """Since when, after it was acknowledged or snoozed, no sensor has been at its severity."""
     linger_end_time: float | None = None
     """It came back soon after clearing, so it stays open until then, and does not flap."""
+    presumed: Literal["", "silence", "outage"] = ""
+    """No reading has borne it out. "outage" once the silence proves to be readings held up."""
 
 
 @with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
@@ -247,6 +249,8 @@ class Concern:
     limit: str = ""
     """The rule that fired. A model's concern has a `judgement` instead."""
     judgement: Judgement.ValueType = JUDGEMENT_UNSPECIFIED
+    presumed: bool = False
+    """From the last reading of a sensor that has gone quiet."""
 
 
 class Scene(NamedTuple):

@@ -32,6 +32,7 @@ from mirepoix_guard.incidents import (
     linger,
     note_easing,
     raise_concerns,
+    review_presumption,
 )
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, KitchenState, Scene, Subject
@@ -59,12 +60,16 @@ def step(
     if not concerns and not state.incidents:
         return state, alerts
     incidents, raised = raise_concerns(state.kitchen, state.incidents, concerns)
+    if isinstance(event, Observation):
+        incidents = tuple(review_presumption(each, concerns, time) for each in incidents)
     held = _held(state)
     lost = set() if isinstance(event, Observation) else _lost(before, state)
     lately = tuple(each for each in state.cleared if now - each[1] < LINGER_S)
     incidents = tuple(linger(each, each.subject in held, lately, now) for each in incidents)
     held |= {each.subject for each in incidents if now < (each.linger_end_time or now)}
-    lately += tuple((each.subject, now) for each in incidents if each.subject not in held)
+    # What only an outage raised never happened, so the next one is no recurrence.
+    ending = (each for each in incidents if each.subject not in held and each.presumed != "outage")
+    lately += tuple((each.subject, now) for each in ending)
     incidents, cleared = clear_others(state.kitchen, incidents, held, lost, time)
     incidents, resumed = end_snoozes(state.kitchen, incidents, now)
     if isinstance(event, Observation):

@@ -74,7 +74,9 @@ def _counts(vision):
 
 def _memory(cluster):
     triton = psutil.Process(cluster.triton.process.pid)
+    # Each model's process maps the pool that the server shares with it, so that counts once.
     of_triton = sum(each.memory_info().rss for each in (triton, *triton.children()))
+    of_triton -= triton.memory_info().shared
     return {each.name: each.memory_bytes() for each in cluster.replicas()} | {"Triton": of_triton}
 
 

@@ -1,9 +1,10 @@
 """A crash, a freeze or a retry at the worst moment loses nothing and doubles nothing."""
 
 import itertools
+import signal
 import time
 import uuid
-from contextlib import closing
+from contextlib import ExitStack, closing, suppress
 
 import pytest
 
@@ -11,8 +12,10 @@ from mirepoix import client
 from mirepoix.bus import Outgoing, Subscription, kafka, topics
 from mirepoix.bus.kafka import KafkaBus
 from mirepoix.errors import UnavailableError
+from mirepoix.settings import KafkaSettings
 from mirepoix.v1.alert_pb2 import Alert
 from tests.support import eventually
+from tests.support.broker import Broker
 from tests.support.buses import Counting, ids, numbered, take, worker_for
 
 ALERTS = Subscription((topics.ALERTS,))
@@ -127,18 +130,24 @@ def test_time_does_not_pass_for_a_replica_that_is_out_of_touch(kafka_bus, monkey
     assert worker.lag_s() > 1
 
 
-def test_sends_that_kafka_neither_takes_nor_refuses_do_not_pile_up(kafka_bus, monkeypatch):
-    kafka_bus.publish(numbered([0]))
-    with monkeypatch.context() as patch:
-        # As when the producer waits for a new id from a broker that is down.
-        sender = kafka_bus._producer._sender
-        patch.setattr(kafka, "TIMEOUT_MS", 0)
-        patch.setattr(sender._accumulator, "drain", lambda *_, **__: {})
+@pytest.mark.timeout(300)
+def test_every_send_fails_in_time_while_the_broker_is_down(tmp_path, monkeypatch):
+    def connected():
+        with suppress(UnavailableError):
+            bus = cleanup.enter_context(closing(KafkaBus(settings)))
+            bus.publish(numbered([0]))
+            return bus
+
+    monkeypatch.setattr(kafka, "TIMEOUT_MS", 3000)
+    monkeypatch.setattr(kafka, "BUILT_IN", [topics.OBSERVATIONS_SENSOR])
+    broker = Broker(tmp_path)
+    settings = KafkaSettings(servers=broker.address, partitions=1)
+    with ExitStack() as cleanup:
+        broker.start()
+        cleanup.callback(broker.kill)
+        bus = eventually(connected, 120)
+        # Frozen, so that the first send has left, and is being tried again when it expires.
+        broker.process.send_signal(signal.SIGSTOP)
         for number in (1, 2, 3):
             with pytest.raises(UnavailableError, match="Kafka at"):
-                kafka_bus.publish(numbered([number]))
-    sender.wakeup()
-    eventually(lambda: kafka_bus._overdue.is_done)
-    kafka_bus.publish(numbered([4]))
-    with closing(kafka_bus.subscribe("reader", Counting.subscription)) as reader:
-        assert ids(take(reader, 3)) == ["0", "1", "4"]
+                bus.publish(numbered([number]))

@@ -11,12 +11,15 @@ from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.host import Host
 from mirepoix.messages import seconds
 from mirepoix.runner import worker as worker_module
+from mirepoix.v1.alert_pb2 import TRANSITION_CLEARED
 from mirepoix_gateway.intake import Intake
 from mirepoix_gateway.settings import GatewaySettings
 from mirepoix_guard.service import GuardService
 from mirepoix_guard.settings import GuardSettings
+from mirepoix_guard.state import KitchenState
+from mirepoix_guard.step import step
 from tests.support.buses import messages
-from tests.support.guarding import reading
+from tests.support.guarding import reading, series
 
 NOW = 1_800_000_000
 
@@ -55,6 +58,20 @@ def test_a_detector_that_is_still_in_alarm_after_a_restart_does_not_escalate(sen
     assert before.handle(reading(NOW, sensor, True)[1], record)
     after.restore({"home": before.snapshot("home")})
     assert not after.handle(reading(NOW + 10, sensor, True)[1], record)
+
+
+@pytest.mark.parametrize(("held_up", "clearings"), [(True, 2), (False, 1)])
+def test_an_alert_that_only_an_outage_raised_makes_the_next_no_recurrence(held_up, clearings):
+    """From a sensor that really said nothing, it counts, and the next waits so as not to flap."""
+    whiff = [*series("gas", [1, 1, 12]), (100, None)]
+    backlog = [reading(time, "gas", 1, received=101) for time in range(30, 100, 10)]
+    leak = series("gas", [1] * 9 + [30, 31] + [1] * 9, start=110)
+    state, alerts = KitchenState("home"), []
+    for now, event in [*whiff, *backlog * held_up, *leak]:
+        state, made = step(state, event, now, GuardSettings())
+        alerts += made
+    assert len({each.id for each in alerts}) == 2
+    assert sum(each.transition == TRANSITION_CLEARED for each in alerts) == clearings
 
 
 def test_a_reading_that_is_retried_through_an_outage_keeps_its_time():

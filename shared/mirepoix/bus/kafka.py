@@ -19,7 +19,6 @@ from kafka.admin import ConfigResource
 from kafka.errors import (
     CommitFailedError,
     KafkaError,
-    KafkaTimeoutError,
     MessageSizeTooLargeError,
     SaslAuthenticationFailedError,
     TopicAlreadyExistsError,
@@ -42,8 +41,6 @@ log = structlog.get_logger()
 # Room for what the gateway adds to a message of the greatest size.
 MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
 _TAPPED_AT_ONCE = 100
-_REFUSE_S = 30
-"""After a send that is overdue. Not for good, in case the producer has lost track of it."""
 
 
 def topic_config(topic: Topic) -> dict[str, str]:
@@ -78,8 +75,6 @@ class KafkaBus:
         self._partitions: dict[Topic, int] = {}
         self._creating = threading.Lock()
         self._tables: dict[Topic, KafkaTable] = {}
-        self._overdue: Any = None
-        self._refusal_end = 0.0
         self._following = threading.Lock()
         self._security = _security(settings)
         with _explaining_refusals(settings):
@@ -94,13 +89,15 @@ class KafkaBus:
                 request_timeout_ms=TIMEOUT_MS // 2,
                 delivery_timeout_ms=TIMEOUT_MS,
                 max_block_ms=TIMEOUT_MS,
+                # Once a send has expired, 3.0.13's idempotent producer expires no other until the
+                # broker is back, and then trips over its own numbering. Readers skip repeats
+                # anyway, and one request at a time keeps the order.
+                enable_idempotence=False,
+                max_in_flight_requests_per_connection=1,
             )
 
     def publish(self, outputs: Sequence[Outgoing]) -> None:
         self._ensure({output.topic for output in outputs})
-        # With no broker, 3.0.13 may neither send nor expire what it holds. Retries would pile up.
-        if time.monotonic() < self._refusal_end and not self._overdue.is_done:
-            raise UnavailableError(f"Kafka at {self.settings.servers} is not taking messages")
         with self.reaching():
             sends = [
                 self._producer.send(
@@ -111,10 +108,7 @@ class KafkaBus:
             refused = []
             for send, output in zip(sends, outputs, strict=True):
                 try:
-                    send.get(TIMEOUT_MS / 1000 + 1)
-                except KafkaTimeoutError:
-                    self._overdue, self._refusal_end = send, time.monotonic() + _REFUSE_S
-                    raise
+                    send.get()
                 except MessageSizeTooLargeError:
                     refused.append(self.name(output.topic))
         if refused:
