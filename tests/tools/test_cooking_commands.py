@@ -8,10 +8,10 @@ from mirepoix.errors import DeniedError
 from mirepoix.v1 import policy_service_pb2 as rpc
 from mirepoix.v1.household_pb2 import Household
 from mirepoix_cli.household_files import read_household, to_yaml
+from tests.manual.pages import sample
 from tests.support import eventually
 from tests.support.commands import mirepoix
 from tests.support.servers import ROOT, serving, token
-from tests.system.test_docs import sample
 
 RECIPES = [
     {"name": "Satay", "recipeIngredient": ["300 g chicken", "3 tbsp peanut butter"]},
@@ -38,7 +38,7 @@ def test_suggest_chooses_from_a_file_alone_and_refuses_an_unknown_allergy(file):
 
 
 def test_a_household_is_set_up_used_exported_and_deleted_with_no_server(file, tmp_path, home):
-    (tmp_path / "us.yaml").write_text(sample("cooking.md", "yaml"), encoding="utf-8")
+    (tmp_path / "us.yaml").write_text(sample("cooking", "yaml"), encoding="utf-8")
     mirepoix("household", "apply", tmp_path / "us.yaml")
     assert mirepoix("recipes", "import", file, "--json", expect=1).lines[0]["added"] == 3
     shown = mirepoix("suggest", "--recipes", file).out
@@ -68,7 +68,7 @@ def test_a_household_file_reads_back_as_it_was_shown(tmp_path):
 
 def test_the_commands_and_the_manuals_sample_work_over_grpc(file, capsys):
     with serving("gateway", "guard", "policy", "explain") as (server, client):
-        exec(sample("cooking.md", "python").replace("127.0.0.1:50051", server.address))
+        exec(sample("cooking", "python").replace("127.0.0.1:50051", server.address))
         assert capsys.readouterr().out.count(": It ") == 3
         remote = mirepoix("recipes", "check", file, "--server", server.address, "--json", expect=1)
         assert remote.out == mirepoix("recipes", "check", file, "--json", expect=1).out

@@ -27,7 +27,7 @@ from mirepoix_lab.episodes.format import (
     episode_folders,
 )
 from mirepoix_lab.replay.folder import Recording
-from tests.system.test_docs import sample
+from tests.manual.pages import sample
 
 reusing_the_folder = settings(
     max_examples=60, suppress_health_check=[HealthCheck.function_scoped_fixture]
@@ -226,7 +226,7 @@ def test_a_label_covers_its_incident_so_far_and_no_other():
 
 
 def test_the_manuals_sample_is_an_episode(tmp_path):
-    episode = written(tmp_path, sample("episodes.md", "yaml"), sample("episodes.md", "json"))
+    episode = written(tmp_path, sample("episodes", "yaml"), sample("episodes.md", "json"))
     events = episode.events(faults := [])
     assert (len({each.sense for each in events}), faults) == (4, [])
     assert episode.manifest.start_time == START

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from tests.manual.pages import sample
 from tests.support.commands import mirepoix
-from tests.system.test_docs import sample
 
 RECIPES = [
     {"name": "Snack", "recipeYield": 2, "recipeIngredient": ["100 g peanuts"]},
@@ -53,7 +53,7 @@ def test_exporting_an_export_with_its_source_adds_nothing(file, tmp_path):
 
 
 def test_the_manuals_sample_is_read_in_full(tmp_path):
-    (tmp_path / "dinner.md").write_text(sample("recipes.md", "markdown"), encoding="utf-8")
+    (tmp_path / "dinner.md").write_text(sample("recipes", "markdown"), encoding="utf-8")
     [line] = mirepoix("recipes", "check", tmp_path / "dinner.md", "--json").lines
     assert {"wheat", "soy", "sesame"} <= set(line["allergens"])
     assert (line["unknown_ingredients"], line["servings"], line["matched"]) == ([], 2, 1)
