@@ -12,18 +12,20 @@ from mirepoix.weights import Tensors, read_tensors, version_of
 from mirepoix_vision.siglip import SiglipEncoder
 
 NAME = "siglip2-face"
-_SIDE = 224
+_SIDE, _BORDER = 224, 32
 
 
 class FaceStates(SiglipEncoder):
-    """What SigLIP makes of a face and its mirror image, averaged."""
+    """What SigLIP makes of a face, averaged: half from close up, and half from further off."""
 
-    version = SIGLIP_FACE.version
+    version = f"{SIGLIP_FACE.version}-framed"
     in_floats, in_int8 = SIGLIP_FACE, SIGLIP_FACE_INT8
 
     def encode(self, inputs: Sequence[Image.Image]) -> Floats:
-        large = [face.resize((_SIDE, _SIDE), Image.Resampling.BICUBIC) for face in inputs]
-        return (super().encode(large) + super().encode([ImageOps.mirror(f) for f in large])) / 2
+        close = [_framed(face, 0) for face in inputs]
+        mirrored = [ImageOps.mirror(each) for each in close]
+        far = [ImageOps.mirror(_framed(face, _BORDER)) for face in inputs]
+        return (super().encode(close) + super().encode(mirrored) + 2 * super().encode(far)) / 4
 
 
 class SiglipFaceEncoder(FaceStates):
@@ -45,3 +47,9 @@ class SiglipFaceEncoder(FaceStates):
 def projected(states: Floats, tensors: Tensors) -> Floats:
     vectors: Floats = np.einsum("nw,cw->nc", states - tensors["mean"], tensors["directions"])
     return vectors
+
+
+def _framed(face: Image.Image, border: int) -> Image.Image:
+    side = _SIDE - 2 * border
+    resized = face.convert("RGB").resize((side, side), Image.Resampling.BICUBIC)
+    return ImageOps.expand(resized, border, "grey")

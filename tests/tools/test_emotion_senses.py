@@ -5,7 +5,9 @@ from mirepoix.errors import InvalidInputError
 from mirepoix.senses.waves import RATE, decode
 from mirepoix.weights import SHIPPED, Weights
 from mirepoix_classification.emotion.classes import EMOTIONS, FACE, VOICE
+from mirepoix_classification.emotion.head import EmotionHead
 from mirepoix_lab.emotion import senses, squeezenet_training
+from mirepoix_lab.emotion.heads import RELIABILITY
 from mirepoix_lab.emotion.recordings import recordings
 from mirepoix_lab.emotion.samples import read_samples
 from mirepoix_lab.job import Evaluation, Training
@@ -87,6 +89,18 @@ def test_a_voice_head_trains_on_mfcc_and_keeps_its_out_of_fold_answers(data, mod
         assert np.mean(np.array(EMOTIONS)[split.probabilities.argmax(1)] == split.labels) > 0.7
 
 
+def test_calm_is_learnt_apart_and_answered_as_neutral(data, models, tmp_path, monkeypatch):
+    monkeypatch.setattr(senses, "NOISE_INPUTS", 1)
+    voices = linked(data, tmp_path, "voices/train/*/03-01-0[125]-01-01-01-0[1-3].*") / "voices"
+    emotion_voice.train(Training(voices, models)).save(tmp_path / "model")
+    head = EmotionHead.load(tmp_path / "model", "emotion-voice")
+    assert head.linear.card.labels == ["anger", "neutral", "neutral"]
+    read = senses.readings(VOICE, tmp_path / "model", voices, models)
+    assert np.array(EMOTIONS)[read.val.probabilities.argmax(1)].tolist() == read.val.labels.tolist()
+    for split in (read.train, read.val):
+        assert split.probabilities.sum(1) == pytest.approx(1, abs=1e-5)
+
+
 def test_one_person_is_too_few_to_train_on(data, models, tmp_path):
     voices = linked(data, tmp_path, "voices/train/*/*-02-01-01-01.ogg") / "voices"
     with pytest.raises(InvalidInputError, match="two or more people"):
@@ -126,6 +140,12 @@ def test_the_face_head_trains_its_encoder_with_it(data, models, tmp_path):
         each.save(tmp_path / "model")
     scores = emotion_face.evaluate(Evaluation(faces, models, tmp_path / "model"))
     assert scores["accuracy"]["value"] == 100
+    assert EmotionHead.load(tmp_path / "model", "emotion-face").reliability == RELIABILITY
+
+
+def test_the_shipped_face_head_finds_its_own_faces_familiar():
+    head = EmotionHead.load(SHIPPED, "emotion-face")
+    assert head.strangeness.familiarity(head.linear.kernel.centres).mean() > 0.95
 
 
 def test_squeezenet_resumes_to_the_same_weights_and_is_scored_on_unseen_faces(

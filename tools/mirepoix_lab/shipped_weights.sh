@@ -239,8 +239,8 @@ emotion_voice() {
 Apache-2.0 or CC BY-NC-SA." --limits "Sixteen North American actors, acting two sentences in a \
 studio. Real emotion, other words, other languages and children are unmeasured.")
   mirepoix train emotion-voice voices --out shipped --ordinary kitchen-sounds/train "${about[@]}" \
-    --data-note "RAVDESS's actors 1 to 16 (Livingstone and Russo), with copies under simulated \
-echo and Kitchen20's sounds (Moreaux et al.)"
+    --data-note "RAVDESS's actors 1 to 16 (Livingstone and Russo), with copies at other speeds, \
+and under simulated echo and Kitchen20's sounds (Moreaux et al.)"
   mirepoix train emotion-voice voices --out shipped/published --encoder mfcc "${about[@]}" \
     --data-note "RAVDESS's actors 1 to 16 (Livingstone and Russo), with stretched and shifted copies"
 }

@@ -1,5 +1,6 @@
 """One modality's emotion head: a linear head, and how far to trust it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,7 +26,7 @@ class EmotionCard(Card):
 @dataclass(frozen=True)
 class EmotionHead:
     linear: LinearHead
-    """Its labels are some or all of the seven emotions."""
+    """Its labels are some or all of the seven emotions. One that has two forms comes twice."""
     reliability: float
     strangeness: Strangeness
 
@@ -46,14 +47,18 @@ class EmotionHead:
 
     def probabilities(self, vectors: Floats) -> Floats:
         """(n, 7), in the order of `EMOTIONS`."""
-        rows = np.zeros((len(vectors), len(EMOTIONS)), np.float32)
-        columns = [EMOTIONS.index(label) for label in self.linear.card.labels]
-        rows[:, columns] = self.linear.probabilities(vectors)
-        return rows
+        return by_emotion(self.linear.probabilities(vectors), self.linear.card.labels)
 
     def masses(self, vectors: Floats) -> Rows:
         trust = self.reliability * self.strangeness.familiarity(vectors)
         return discounted(self.probabilities(vectors), trust)
+
+
+def by_emotion(probabilities: Floats, labels: Sequence[str]) -> Floats:
+    """The sum of each emotion's columns, in the order of `EMOTIONS`."""
+    belongs = np.array(labels)[:, None] == np.array(EMOTIONS)
+    rows: Floats = np.einsum("nl,le->ne", probabilities, belongs).astype(np.float32)
+    return rows
 
 
 def in_context(lines: Floats) -> Floats:

@@ -12,6 +12,7 @@ from mirepoix_lab.emotion import meld
 from mirepoix_lab.media_files import files_under
 from mirepoix_lab.progress import note
 
+CALM = "calm"
 _RAVDESS = re.compile(r"0[1-3]-0[12]-0(?P<emotion>[1-8])(-0[12]){3}-(?P<actor>\d\d)\b")
 _RAVDESS_EMOTIONS = ("neutral", "calm", "joy", "sadness", "anger", "fear", "disgust", "surprise")
 _EMOTION_OF = {each: each for each in EMOTIONS} | {
@@ -44,6 +45,14 @@ def recordings(data: Path, suffixes: Collection[str], split: str) -> list[Record
         return _by_name(data, files, split)
     examples = class_folders(data, suffixes, split)
     return [Recording(each.file, _emotion(each.label), _source(each)) for each in examples]
+
+
+def is_calm(file: Path) -> bool:
+    """By its RAVDESS name, or its subfolder's."""
+    name = _RAVDESS.match(file.stem)
+    return (
+        _RAVDESS_EMOTIONS[int(name["emotion"]) - 1] if name else file.parent.name.lower()
+    ) == CALM
 
 
 def _by_name(data: Path, files: list[Path], split: str) -> list[Recording]:

@@ -16,7 +16,7 @@ from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.vectors import Floats
 from mirepoix.weights import SHIPPED, Tensors, read_tensors
 from mirepoix_classification.emotion.classes import EMOTIONS, HEAD_FILES, SENSES, VOICE
-from mirepoix_classification.emotion.head import EmotionHead
+from mirepoix_classification.emotion.head import EmotionHead, by_emotion
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_classification.head_encoder import HeadEncoder
 from mirepoix_lab.emotion.heads import RELIABILITY, folder_of, trained
@@ -78,9 +78,8 @@ def finished(
     tested = samples if held is None else samples[held]
     if fitted.held_out is None:
         raise InvalidInputError("too few people or recordings show each emotion to test on any")
-    probabilities = np.zeros((len(tested.files), len(EMOTIONS)), np.float32)
-    columns = [EMOTIONS.index(each) for each in fitted.classes]
-    probabilities[:, columns] = tested.by_file(fitted.held_out[: len(tested.inputs)])
+    held_out = tested.by_file(fitted.held_out[: len(tested.inputs)])
+    probabilities = by_emotion(held_out, fitted.classes)
     right = np.array(EMOTIONS)[probabilities.argmax(1)] == tested.labels
     metric = "cross-validated accuracy" if held is None else "held-out accuracy"
     scores = {metric: share(right, tested.groups)}

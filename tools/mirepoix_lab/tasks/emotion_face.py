@@ -77,5 +77,7 @@ def _head(encoder: Model, vectors: Floats, samples: Samples, held: Mask, job: Tr
     )
     kernel = Kernel(*(np.asarray(each, np.float32) for each in parts))
     linear = replace(fitted, weight=np.zeros((len(fitted.classes), vectors.shape[1]), np.float32))
-    strangeness = Strangeness.fit(vectors[~held], vectors[held])
+    # These are principal components of all the faces, so where the rest vary most, the held ones
+    # vary least. Fitted on the rest alone, its limits would be far too tight.
+    strangeness = Strangeness.fit(vectors, vectors[held])
     return senses.finished(FACE, encoder, linear, strangeness, samples, kernel=kernel)

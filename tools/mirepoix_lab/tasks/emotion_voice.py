@@ -1,12 +1,14 @@
 """The head that reads emotion in a voice."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import librosa
 import numpy as np
 from numpy.random import Generator
-from scipy.signal import fftconvolve, lfilter
+from scipy.signal import fftconvolve, lfilter, resample_poly
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.senses.waves import RATE, trimmed
@@ -15,7 +17,8 @@ from mirepoix_classification.emotion.classes import VOICE
 from mirepoix_classification.emotion.strangeness import Strangeness
 from mirepoix_lab.datasets import Example
 from mirepoix_lab.emotion import senses
-from mirepoix_lab.emotion.samples import read_samples, vectors_of
+from mirepoix_lab.emotion.recordings import CALM, is_calm
+from mirepoix_lab.emotion.samples import Samples, read_samples, vectors_of
 from mirepoix_lab.job import Evaluation, Trained, Training
 from mirepoix_lab.media_files import SOUNDS, files_under
 from mirepoix_lab.progress import track
@@ -28,6 +31,7 @@ DEFAULT_ENCODER, PUBLISHED_ENCODER = "whisper-voice", "mfcc"
 COPIES = 2
 STRETCH, SEMITONES = (0.7, 1.3), 1
 NOISE_UNDER_DB = (3, 30)
+LENGTHS_PERCENT = (88, 92, 108, 114)
 
 
 def train(job: Training) -> Trained:
@@ -37,19 +41,22 @@ def train(job: Training) -> Trained:
     senses.held_rows(samples.table(np.zeros((len(samples.inputs), 0), np.float32)), job.seed)
     backgrounds = _backgrounds(job.ordinary)
     encoder = job.models.encoder("audio", job.encoder or DEFAULT_ENCODER)
-    table = samples.table(vectors_of(encoder, samples.inputs))
     random = np.random.default_rng(job.seed)
-    for _ in range(COPIES):
-        copies = [
-            stretched_and_shifted(wave, random)
-            if encoder.model.name == PUBLISHED_ENCODER
-            else in_a_room(wave, backgrounds, random)
-            for wave in track(samples.inputs, "Varying")
-        ]
-        table += samples.table(vectors_of(encoder, copies), scored=False)
+    variations: list[Callable[[Floats], Floats]]
+    if encoder.model.name == PUBLISHED_ENCODER:
+        taught, variations = samples, [partial(stretched_and_shifted, random=random)] * COPIES
+    else:
+        taught = _calm_apart(samples)
+        variations = [partial(in_a_room, backgrounds=backgrounds, random=random)] * COPIES
+        variations.append(partial(in_another_voice, random=random))
+    table = taught.table(vectors_of(encoder, samples.inputs))
+    for varied in variations:
+        copies = [varied(wave) for wave in track(samples.inputs, "Varying")]
+        table += taught.table(vectors_of(encoder, copies), scored=False)
     held = senses.held_rows(table, job.seed)
     strangeness = Strangeness.fit(table.vectors[~held], table.vectors[held])
     fitted = tunable_fit(job, table, standardise=True)
+    fitted = replace(fitted, classes=["neutral" if c == CALM else c for c in fitted.classes])
     return senses.finished(VOICE, encoder.model, fitted, strangeness, samples)
 
 
@@ -80,6 +87,20 @@ def in_a_room(wave: Floats, backgrounds: Sequence[Floats], random: Generator) ->
         noise = lfilter([1], [1, -random.uniform(0, 0.99)], random.standard_normal(len(spoken)))
     louder = spoken * 10 ** random.uniform(-0.5, 1)
     return mix(louder, noise, random.uniform(*NOISE_UNDER_DB)).astype(np.float32)
+
+
+def in_another_voice(wave: Floats, random: Generator) -> Floats:
+    """Played faster or slower, which moves its pitch and formants as another throat would."""
+    resampled: Floats = resample_poly(trimmed(wave), random.choice(LENGTHS_PERCENT), 100)
+    return resampled.astype(np.float32)
+
+
+def _calm_apart(samples: Samples) -> Samples:
+    """Calm counts as neutral but sounds unlike it, so one linear score fits the two badly."""
+    calm = np.array([is_calm(Path(each)) for each in samples.files])
+    return replace(
+        samples, labels=np.where(calm & (samples.labels == "neutral"), CALM, samples.labels)
+    )
 
 
 def _backgrounds(folders: Sequence[Path]) -> list[Floats]:
