@@ -25,7 +25,8 @@ class FaceStates(SiglipEncoder):
         close = [_framed(face, 0) for face in inputs]
         mirrored = [ImageOps.mirror(each) for each in close]
         far = [ImageOps.mirror(_framed(face, _BORDER)) for face in inputs]
-        return (super().encode(close) + super().encode(mirrored) + 2 * super().encode(far)) / 4
+        near = (super().encode(close) + super().encode(mirrored)) / 2
+        return (near + super().encode(far)) / 2
 
 
 class SiglipFaceEncoder(FaceStates):
