@@ -226,7 +226,7 @@ def test_a_label_covers_its_incident_so_far_and_no_other():
 
 
 def test_the_manuals_sample_is_an_episode(tmp_path):
-    episode = written(tmp_path, sample("episodes", "yaml"), sample("episodes.md", "json"))
+    episode = written(tmp_path, sample("episodes", "yaml"), sample("episodes", "json"))
     events = episode.events(faults := [])
     assert (len({each.sense for each in events}), faults) == (4, [])
     assert episode.manifest.start_time == START
