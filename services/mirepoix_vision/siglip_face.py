@@ -26,7 +26,8 @@ class FaceStates(SiglipEncoder):
         mirrored = [ImageOps.mirror(each) for each in close]
         far = [ImageOps.mirror(_framed(face, _BORDER)) for face in inputs]
         near = (super().encode(close) + super().encode(mirrored)) / 2
-        return (near + super().encode(far)) / 2
+        states: Floats = np.mean([near, super().encode(far)], 0)
+        return states
 
 
 class SiglipFaceEncoder(FaceStates):
