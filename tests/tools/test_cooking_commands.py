@@ -72,7 +72,8 @@ def test_the_commands_and_the_manuals_sample_work_over_grpc(file, capsys):
         assert capsys.readouterr().out.count(": It ") == 3
         remote = mirepoix("recipes", "check", file, "--server", server.address, "--json", expect=1)
         assert remote.out == mirepoix("recipes", "check", file, "--json", expect=1).out
-        [line] = mirepoix("suggest", "--top", 1, "--server", server.address, "--json").lines
+        there = "--kitchen", "flat 12", "--server", server.address
+        [line] = mirepoix("suggest", "--top", 1, *there, "--json").lines
         assert "peanut" not in line["allergens"]
         told = eventually(lambda: list(client.recipe_explanations(line["recommendation_id"])))
         assert [each.recipe.name for each in told if each.recipe.rank] == [line["name"]]
