@@ -24,7 +24,7 @@ def serving(*names, server=(), connection=(), **sections):
         Server(names, Settings.from_sections({"server": server, **sections})) as running,
         Client(running.address, **options) as client,
     ):
-        client.wait_until_ready()
+        client.wait_until_ready(timeout_s=500)  # A first run downloads and exports models.
         yield running, client
 
 
