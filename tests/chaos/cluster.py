@@ -118,7 +118,10 @@ class Cluster:
             self.webhook = cleanup.enter_context(Receiver())
             served = [each for each in _ON_TRITON if each in self.wanted]
             models = write_repository(self.folder / "models", self._sections, served)
-            self.triton = cleanup.enter_context(running_triton(models))
+            # Triton keeps that many spent requests. The default takes too long to fill to tell
+            # from a leak.
+            pool = ["--grpc-infer-allocation-pool-size=1"]
+            self.triton = cleanup.enter_context(running_triton(models, flags=pool))
             self.kafka = KafkaSettings(servers=self.broker.address, **self._sections["kafka"])
             self.bus = cleanup.enter_context(closing(wait_for(self._bus, "Kafka")))
             self._settings_file.write_text(json.dumps(self._all_sections()))

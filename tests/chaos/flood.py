@@ -18,8 +18,8 @@ TIMES = 10
 CAMERAS = 7
 """It shares no factor with the number of photos, so each frame differs from its camera's last."""
 LEAST_PER_S = 20
-WARM_AFTER = 16
-"""Frames: two full batches, for which the networks' buffers grow once."""
+WARM_AFTER = 24
+"""Frames. ONNX Runtime lays out its buffers for good on the second full batch."""
 GROWTH_SHARE = 0.1
 """Of the bytes sent while memory is watched. A process that kept its backlog would grow by 0.9."""
 
