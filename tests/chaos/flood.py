@@ -17,7 +17,8 @@ from tests.chaos.report import Check
 TIMES = 10
 CAMERAS = 7
 """It shares no factor with the number of photos, so each frame differs from its camera's last."""
-LEAST_PER_S = 20
+LEAST_PER_S = 40
+"""Enough that a tenth of the bytes is well over what an allocator wavers by."""
 WARM_AFTER = 24
 """Frames. ONNX Runtime lays out its buffers for good on the second full batch."""
 GROWTH_SHARE = 0.1
