@@ -1,6 +1,6 @@
 """Follows each page: types its commands and runs its code, in order."""
 
-import json
+import re
 import shlex
 import shutil
 import sys
@@ -60,7 +60,7 @@ def reader(props, tmp_path, monkeypatch):
 def check_only(reader, command):
     words = shlex.split(command)
     if words[0] == "mirepoix":
-        reader.type(f"{command} --help")
+        reader.type(f"{command.replace('$', '')} --help")
     elif words[0] == "make":
         assert f"\n{words[1]}:" in (ROOT / "Makefile").read_text()
     elif words[0] == "python" and words[1] != "-m":
@@ -247,7 +247,7 @@ def _(reader, _request):
     alert = hot_pan(reader)
     reader.type("mirepoix household member Sam --allergy peanut")
     reader.type("mirepoix suggest --json")
-    recommendation = json.loads(reader.printed.splitlines()[-1])["recommendation_id"]
+    recommendation = re.search(r'"recommendation_id": ?"(\w+)"', reader.printed)[1]
     with reader.server.connect() as client:
         eventually(lambda: list(client.explanations("home", alert.id)), 300)
     url = f"{reader.own['http://127.0.0.1:8642']}/v1/GatewayService/ListExplanations"

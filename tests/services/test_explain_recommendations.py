@@ -18,6 +18,7 @@ from mirepoix.bus import Outgoing, topics
 from mirepoix.bus.embedded import EmbeddedBus
 from mirepoix.errors import DeniedError, InvalidInputError, NotFoundError
 from mirepoix.host import Host
+from mirepoix.inference.local import LocalInference
 from mirepoix.messages import timestamp
 from mirepoix.runner.call import Call
 from mirepoix.runner.lockstep import Lockstep
@@ -40,7 +41,7 @@ from tests.support.buses import messages
 from tests.support.media import encoded
 from tests.support.servers import serving
 
-HOST = Host(EmbeddedBus(), None)
+HOST = Host(EmbeddedBus(), LocalInference())
 SOUP = Suggestion(
     recipe={"id": "soup", "name": "Spinach soup"},
     logit=1.5,

@@ -74,6 +74,8 @@ def test_every_method_needs_a_token_with_its_rights_but_health_is_open():
     with serving(*SERVICES, server={"tokens": ROOT}) as (server, root):
         tokens = [token(f"t{index}", rights, "home") for index, rights in enumerate(NEEDS)]
         secrets = dict(zip(NEEDS, root.create_tokens(tokens), strict=True))
+        unlimited = [token(f"u{index}", rights) for index, rights in enumerate(NEEDS)]
+        everywhere = dict(zip(NEEDS, root.create_tokens(unlimited), strict=True))
         needs = {name: rights for rights, names in NEEDS.items() for name in names.split()}
         contracts = filter(None, (each.contract for each in server._services.values()))
         for method in [method for contract in contracts for method in contract.methods]:
@@ -81,7 +83,8 @@ def test_every_method_needs_a_token_with_its_rights_but_health_is_open():
             assert code_of(server.address, path) == "UNAUTHENTICATED", path
             assert code_of(server.address, path, "wrong") == "UNAUTHENTICATED", path
             needed = set(needs.pop(method.name).split())
-            for rights, secret in secrets.items():
+            # Feel refuses a token for some kitchens if, as here, the request names none.
+            for rights, secret in (everywhere if method.name == "Feel" else secrets).items():
                 allowed = rights == "administer" or needed <= set(rights.split())
                 code = code_of(server.address, path, secret)
                 assert code in ({"OK", "INVALID_ARGUMENT"} if allowed else {"PERMISSION_DENIED"}), (
