@@ -6,7 +6,7 @@ from tests.manual.pages import sample
 from tests.support import ROOT
 from tests.support.onnx_files import averaging
 
-HOT_LOG = "time (s),pan temperature (°C)\n0,200\n5,330\n10,331\n15,332\n"
+HOT_LOG = "time (s),pan temperature (°C)\n" + "".join(f"{s},{250 + s}\n" for s in range(0, 105, 5))
 
 
 def _classes(folder, sources, count):
