@@ -176,8 +176,10 @@ def _sound_processes(cluster):
         f"{each.log} has a traceback: {line[:100]}"
         for each in cluster.started
         for line in each.log.read_text().splitlines()
-        # That is how kafka-python tells of a broker that was killed.
-        if "Traceback" in line and "<KafkaTCPTransport" not in line
+        # Those are how kafka-python tells of a broker that was killed. It carries on.
+        if "Traceback" in line
+        and "<KafkaTCPTransport" not in line
+        and "Failed to build connection log_prefix" not in line
     ]
     letters = read(cluster, topics.DEAD_LETTERS)
     problems += [f"a dead letter of {each.service}: {each.cause}" for _, each in letters]
