@@ -1,6 +1,5 @@
 """What the encoders that run a user's own ONNX file have in common."""
 
-import hashlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from mirepoix.digests import digest_of, weights_beside
 from mirepoix.encoding.batch import InputT
 from mirepoix.errors import PreconditionError
 from mirepoix.host import Host
@@ -116,13 +116,4 @@ def _version(settings: OnnxSettings) -> str:
     """From the files' contents and the preprocessing, but not from where the files lie."""
     paths = {key: value.expanduser() for key, value in settings if isinstance(value, Path)}
     others = settings.model_dump_json(exclude=set(paths), exclude_defaults=True)
-    digest = hashlib.sha256(others.encode())
-    # Exporters put large weights beside the file, under one of these names.
-    beside = (Path(f"{paths['file']}{ending}") for ending in (".data", "_data"))
-    for path in (*paths.values(), *filter(Path.exists, beside)):
-        try:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        except OSError as error:
-            raise PreconditionError(f"cannot read {path}: {error.strerror}") from error
-    return digest.hexdigest()[:12]
+    return digest_of([*paths.values(), *weights_beside(paths["file"])], start=others.encode())

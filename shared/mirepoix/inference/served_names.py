@@ -4,11 +4,11 @@ Each version of a network is a model of its own. Triton's numbered versions shar
 they could not differ in shape, and adding one would touch what running services use.
 """
 
-import hashlib
 import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from mirepoix.digests import digest_of, weights_beside
 from mirepoix.errors import PreconditionError
 from mirepoix.inference import Network
 
@@ -30,27 +30,13 @@ def network_name(network: Network) -> str:
 
 def file_name(file: Path) -> str:
     """From its contents, as it lies elsewhere for whoever wrote the repository."""
-    # Exporters put large weights beside the file, under one of these names.
-    beside = (Path(f"{file}{ending}") for ending in (".data", "_data"))
-    return f"onnx-{_digest([file, *filter(Path.exists, beside)])}"
+    return f"onnx-{digest_of([file, *weights_beside(file)])}"
 
 
 def assets_name(files: Iterable[Path]) -> str:
-    return f"{ASSETS}-{_digest(sorted(files), named=True)}"
+    return f"{ASSETS}-{digest_of(sorted(files), named=True)}"
 
 
 def is_plain(name: str) -> bool:
     """Whether it can name nothing but a file in a folder."""
     return bool(re.fullmatch(r"\w[\w.+-]*", name))
-
-
-def _digest(files: Iterable[Path], named: bool = False) -> str:
-    digest = hashlib.sha256()
-    for path in files:
-        digest.update(path.name.encode() if named else b"")
-        try:
-            with path.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-        except OSError as error:
-            raise PreconditionError(f"cannot read {path}: {error.strerror}") from error
-    return digest.hexdigest()[:12]

@@ -125,9 +125,9 @@ def corpus_of(data: Path, models: LocalModels, preset: str, seed: int = 0) -> Co
         folder = folder_of(modality, preset, models.host.weights)
         readings[modality] = senses.readings(modality, folder, folders[modality], models)
     readings[WORDS] = _words(folders[WORDS], served, is_composed)
-    taught = {name: Source(**vars(each.train)) for name, each in readings.items() if each.train}
-    val = {name: Source(**vars(each.val)) for name, each in readings.items()}
-    noise = {name: Source(**vars(each.noise)) for name, each in readings.items()}
+    taught = {name: each.train for name, each in readings.items() if each.train}
+    val = {name: each.val for name, each in readings.items()}
+    noise = {name: each.noise for name, each in readings.items()}
     scored = composed(val, SCORED_REPEATS, seed) if is_composed else recorded(val)
     return Corpus(served, taught, scored, noise, is_composed, seed)
 
@@ -139,11 +139,11 @@ def _stopping(groups: NDArray[np.str_], seed: int) -> NDArray[np.str_]:
 def _words(data: Path, preset: Preset, is_composed: bool) -> senses.Readings:
     head = preset.head(WORDS)
 
-    def split(lines: Sequence[Line], name: str = "") -> senses.Split:
+    def split(lines: Sequence[Line], name: str = "") -> Source:
         clips = meld.clips(data, name) if name and not is_composed else []
         files = {clip.line: str(clip.clip) for clip in clips}
         evidence = preset.read(WORDS, [[line.text] for line in lines], Call())
-        return senses.Split(
+        return Source(
             evidence.vectors,
             np.array([line.label for line in lines]),
             np.array([line.dialogue for line in lines]),

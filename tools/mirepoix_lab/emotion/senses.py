@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from PIL import Image
 
 from mirepoix.errors import InvalidInputError
@@ -22,6 +21,7 @@ from mirepoix_classification.head_encoder import HeadEncoder
 from mirepoix_lab.emotion.heads import RELIABILITY, folder_of, trained
 from mirepoix_lab.emotion.metrics import Judge
 from mirepoix_lab.emotion.samples import Samples, face_states, read_samples, vectors_of
+from mirepoix_lab.emotion.triples import Source
 from mirepoix_lab.epochs import validation_rows
 from mirepoix_lab.fitting import FOLDS, Fit, Mask, Table
 from mirepoix_lab.job import Evaluation, Trained, head_of
@@ -35,24 +35,11 @@ SURE = 0.7
 
 
 @dataclass(frozen=True)
-class Split:
-    """A row for each file: the mean over its windows or faces."""
-
-    features: Floats
-    labels: NDArray[np.str_]
-    groups: NDArray[np.str_]
-    probabilities: Floats
-    reliability: Floats
-    """The head's, lowered for input that is unlike its training data."""
-    files: NDArray[np.str_]
-
-
-@dataclass(frozen=True)
 class Readings:
-    train: Split | None
+    train: Source | None
     """The files that the head's training held out, if any, with the probabilities from then."""
-    val: Split
-    noise: Split
+    val: Source
+    noise: Source
     """White noise or random pixels, with no labels."""
 
 
@@ -138,10 +125,10 @@ class _Reader:
         plugin = HeadEncoder[Any](SENSES[modality], model, self._host, name).load()
         self._encoder = NamedEncoder(model, plugin)
 
-    def split(self, samples: Samples) -> Split:
+    def split(self, samples: Samples) -> Source:
         head, vectors = self._head, self._vectors(samples.inputs)
         reliability = head.reliability * head.strangeness.familiarity(vectors)
-        return Split(
+        return Source(
             samples.by_file(vectors),
             samples.labels,
             samples.groups,

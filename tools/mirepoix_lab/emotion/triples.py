@@ -21,7 +21,10 @@ def numbered(labels: Iterable[str]) -> Indices:
 
 @dataclass(frozen=True)
 class Source:
-    """What one modality's encoder and head made of inputs that the head did not train on."""
+    """What one modality's encoder and head made of inputs that the head did not train on.
+
+    A file's row is the mean over its windows or faces.
+    """
 
     features: Floats
     labels: NDArray[np.str_]
@@ -29,6 +32,7 @@ class Source:
     """A dialogue, an actor, or a set of near-duplicates."""
     probabilities: Floats
     reliability: Floats
+    """The head's, lowered for input that is unlike its training data."""
     files: NDArray[np.str_]
     """The clip or photo of each row. Empty for a line that has none."""
 
