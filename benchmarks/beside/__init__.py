@@ -1,0 +1,1 @@
+"""Mirepoix beside what people would build instead, on the same inputs and cores."""
