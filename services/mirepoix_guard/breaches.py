@@ -1,7 +1,8 @@
 """What one sensor's track calls for: now, or once it has gone quiet."""
 
 from collections.abc import Iterator
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from mirepoix.alerts import severity_named
 from mirepoix.readings.quantities import MEASURES
@@ -53,18 +54,18 @@ def level_of(track: Track, limit: Limit) -> float:
     return round(limit.level + track.allowance[limit.severity == "critical"], 9)
 
 
-def found(track: Track, settings: GuardSettings) -> Iterator[Concern]:
+def found(track: Track, settings: GuardSettings) -> list[Concern]:
     if track.doubted:
         # Critical as soon as the next reading agrees, or fails to come.
         if track.leaps.bit_count() > 1 or patience(track.interval_s) > SOON_S:
             reason = f"The pan's sensor leapt to {track.value:.0f} °C. Check the pan now."
-            yield _concern(track, SEVERITY_WARNING, reason, _LEAP, track.time)
-        return
-    for limit, due in _exceeded(track, settings):
-        if track.time >= due:
-            yield _breach(track, limit, track.time)
-    if track.dose >= 1 and is_over(track):
-        yield _overdose(track, track.time)
+            return [_concern(track, SEVERITY_WARNING, reason, _LEAP, track.time)]
+        return []
+    if not is_over(track):
+        return []
+    held = (limit for limit, due in _exceeded(track, settings) if track.time >= due)
+    concerns = [_breach(track, limit, track.time) for limit in held]
+    return [*concerns, _overdose(track, track.time)] if track.dose >= 1 else concerns
 
 
 def projected(track: Track, deserted: bool) -> Iterator[Concern]:

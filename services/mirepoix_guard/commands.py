@@ -1,6 +1,6 @@
 """What people and other services tell the guard."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from mirepoix.messages import seconds
 from mirepoix.v1 import alert_pb2 as pb

@@ -1,15 +1,15 @@
 """Sensors that judge for themselves: detectors' own alarms, leaks and low batteries."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from mirepoix.messages import seconds
+from msgspec.structs import replace
+
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE
-from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_guard.pulses import Pulses, is_overtaken
+from mirepoix_guard.reports import Report, Sample
 from mirepoix_guard.settings import GuardSettings
-from mirepoix_guard.state import Concern, Subject, Switch, sensor_key
+from mirepoix_guard.state import Concern, Subject, Switch
 from mirepoix_guard.wording import GAS_ADVICE, LEAVE, MONOXIDE_ADVICE, sensor_name, where
 
 LOW_BATTERY = "low-battery"
@@ -55,18 +55,18 @@ Switches = Mapping[str, Switch]
 def observe(
     switches: Switches,
     pulses: Pulses,
-    observation: Observation,
+    report: Report,
     now: float,
     settings: GuardSettings,
 ) -> tuple[Switches, list[Concern]]:
     concerns = []
-    for reading in observation.readings.readings:
-        if reading.quantity not in ALARMS or not (switches or _is_on(reading, False, settings)):
+    for sample in report.samples:
+        if sample.quantity not in ALARMS or not (switches or _is_on(sample, False, settings)):
             continue
-        key, time = sensor_key(observation.source, reading), seconds(observation.event_time)
-        own_key = f"{key}\nlate" if observation.late else key
+        key, time = sample.key, report.time
+        own_key = f"{key}\nlate" if report.late else key
         last = switches.get(own_key)
-        if not _is_on(reading, bool(last and last.on), settings):
+        if not _is_on(sample, bool(last and last.on), settings):
             for each in (own_key, f"{key}\nlate"):
                 if (
                     (known := switches.get(each))
@@ -78,22 +78,24 @@ def observe(
             continue
         if last and not last.on and is_overtaken(time, last.time):
             continue  # The alarm that has just ended, delivered again.
-        kind, statement = ALARMS[reading.quantity]
-        subject = Subject(kind, reading.place, observation.late)
+        kind, statement = ALARMS[sample.quantity]
+        subject = Subject(kind, sample.place, report.late)
         episode = last.episode if last else 0
         says_off = bool(last and last.says_off) or (key in pulses and not pulses[key].value)
         if last and not says_off and now - last.handled_time > NEW_ALARM_AFTER_S:
             episode = time
         switches = {**switches, own_key: Switch(subject, True, time, now, episode, says_off)}
-        device = observation.source if kind == LOW_BATTERY else ""
-        name = device or sensor_name(observation.source, reading.sensor)
-        name = f"'{name}'{where(reading.place)}"
+        device = report.source if kind == LOW_BATTERY else ""
+        name = device or sensor_name(report.source, sample.sensor)
+        name = f"'{name}'{where(sample.place)}"
         severity = SEVERITY_NOTICE if kind == LOW_BATTERY else SEVERITY_CRITICAL
         # A checkpoint gives 0 back as 0.0, which must not pass for a second detector.
-        witness = f"{key}\n{episode or 0}" if kind != LOW_BATTERY else observation.source
+        witness = f"{key}\n{episode or 0}" if kind != LOW_BATTERY else report.source
         reason = statement.format(name=name)
-        rule = _RULES[reading.quantity].format(low=settings.low_battery)
-        concerns.append(Concern(subject, severity, reason, time, witness, reading, limit=rule))
+        rule = _RULES[sample.quantity].format(low=settings.low_battery)
+        concerns.append(
+            Concern(subject, severity, reason, time, witness, sample.reading, limit=rule)
+        )
     return switches, concerns
 
 
@@ -113,7 +115,7 @@ def shows_fire(switch: Switch) -> bool:
     return switch.on and not subject.late and subject.kind in ("smoke-alarm", "air-temperature")
 
 
-def _is_on(reading: Reading, was_on: bool, settings: GuardSettings) -> bool:
-    if reading.quantity == pb.QUANTITY_BATTERY:
-        return reading.value <= settings.low_battery + RECHARGED_BY * was_on
-    return bool(reading.value)
+def _is_on(sample: Sample, was_on: bool, settings: GuardSettings) -> bool:
+    if sample.quantity == pb.QUANTITY_BATTERY:
+        return sample.value <= settings.low_battery + RECHARGED_BY * was_on
+    return bool(sample.value)

@@ -3,9 +3,10 @@
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from msgspec.structs import replace
+
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE, SEVERITY_WARNING
-from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_guard import heat as heating
 from mirepoix_guard.pulses import (
     CAMERA,
@@ -16,8 +17,9 @@ from mirepoix_guard.pulses import (
     is_media,
     is_periodic,
 )
+from mirepoix_guard.reports import Report, Sample
 from mirepoix_guard.settings import PAN_CEILING_C
-from mirepoix_guard.state import Concern, Heat, KitchenState, Pulse, Subject, sensor_key
+from mirepoix_guard.state import Concern, Heat, KitchenState, Pulse, Subject
 from mirepoix_guard.wording import duration, sensor_name, where
 
 SENSOR_FAULT, PAN_LOST = "sensor-fault", "pan-sensor-lost"
@@ -76,7 +78,7 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
         if fault == STUCK and not pulse.fault and _is_alarmed(pulse, state):
             fault = ""  # It has reached the end of its scale.
         if fault or pulse.fault:
-            pulse = pulse._replace(fault=fault, fault_time=now)
+            pulse = replace(pulse, fault=fault, fault_time=now)
         pulses[key] = pulse
         if fault and pan and now - _since(pulse) < PAN_LOST_FOR_S:
             concerns += _pan_lost(pulse, pan, _rule(pulse, kitchen, hot=True), state, now)
@@ -93,24 +95,20 @@ def judge(state: KitchenState, now: float) -> tuple[Pulses, list[Concern], set[S
     return pulses, concerns, held
 
 
-def screen(observation: Observation, heats: heating.Heats) -> Observation:
+def screen(report: Report, heats: heating.Heats) -> Report:
     """Set aside what only a failed probe reads, such as zero from a pan that was just frying."""
+    failed = [each for each in report.samples if _has_failed(each, heats)]
+    if not failed:
+        return report
+    sound = [each for each in report.samples if not _has_failed(each, heats)]
+    return replace(report, samples=sound, impossible=[*report.impossible, *failed])
 
-    def has_failed(reading: Reading) -> bool:
-        if reading.quantity not in _PROBES or (reading.value > 0 and reading.value != POWER_ON_C):
-            return False
-        last = heats.get(sensor_key(observation.source, reading))
-        return reading.value < COLDEST_C or bool(last and last.value >= heating.FRYING_C)
 
-    readings = observation.readings.readings
-    if not any(map(has_failed, readings)):
-        return observation
-    screened = Observation()
-    screened.CopyFrom(observation)
-    screened.readings.ClearField("readings")
-    screened.readings.readings.extend(each for each in readings if not has_failed(each))
-    screened.readings.impossible.extend(filter(has_failed, readings))
-    return screened
+def _has_failed(sample: Sample, heats: heating.Heats) -> bool:
+    if sample.quantity not in _PROBES or (sample.value > 0 and sample.value != POWER_ON_C):
+        return False
+    last = heats.get(sample.key)
+    return sample.value < COLDEST_C or bool(last and last.value >= heating.FRYING_C)
 
 
 def silence_limit(pulse: Pulse, hot: bool = False) -> float:
@@ -200,8 +198,9 @@ def _allowed_rest_s(pulse: Pulse, hot: bool) -> float:
 
 
 def _is_alarmed(pulse: Pulse, state: KitchenState) -> bool:
+    names = pulse.source, pulse.sensor, pulse.place
     return any(
-        track.alarmed and (track.source, track.sensor, track.place) == pulse[1:4]
+        track.alarmed and (track.source, track.sensor, track.place) == names
         for track in state.tracks.values()
     )
 

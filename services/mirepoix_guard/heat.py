@@ -3,12 +3,13 @@
 import math
 from collections.abc import Mapping
 
-from mirepoix.messages import seconds
+from msgspec.structs import replace
+
 from mirepoix.v1 import observation_pb2 as pb
-from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard.pulses import BURST_S, Pulses, is_overtaken, is_periodic
+from mirepoix_guard.reports import Report
 from mirepoix_guard.settings import Unattended
-from mirepoix_guard.state import Heat, Pulse, sensor_key
+from mirepoix_guard.state import Heat, Pulse
 
 ON_C, FRYING_C, FRYING_UNTIL_C = 70, 130, 120
 SMOKING_C = 195
@@ -33,24 +34,24 @@ _POWERS = {pb.QUANTITY_HOB_POWER, pb.QUANTITY_OVEN_POWER}
 Heats = Mapping[str, Heat]
 
 
-def observe(heats: Heats, observation: Observation, now: float) -> tuple[Heats, bool]:
+def observe(heats: Heats, report: Report, now: float) -> tuple[Heats, bool]:
     """Also says whether a pan plunged, as it does when someone adds food."""
     updated, plunged = dict(heats), False
-    time = seconds(observation.event_time)
-    for reading in observation.readings.readings:
-        quantity, value = reading.quantity, reading.value
+    time = report.time
+    for sample in report.samples:
+        quantity, value = sample.quantity, sample.value
         if quantity in _POWERS:
             value = abs(value)  # A clamp meter may be on backwards.
         elif quantity not in _TEMPERATURES:
             continue
-        key = sensor_key(observation.source, reading)
+        key = sample.key
         last = updated.get(key)
         if last is None or last.quantity != quantity:
-            names = quantity, reading.sensor, reading.place
+            names = quantity, sample.sensor, sample.place
             updated[key] = Heat(*names, value, (value,), value, time, now, value, now)
         elif quantity in _POWERS:
             if not is_overtaken(time, last.time):
-                updated[key] = last._replace(value=value, time=time, handled_time=now)
+                updated[key] = replace(last, value=value, time=time, handled_time=now)
         elif abs(time - last.time) >= BURST_S and not is_overtaken(time, last.time):
             heat = updated[key] = _warmed(last, value, time, now)
             fall = max(PLUNGE_C, PLUNGE_SHARE * last.smoothed, 0.4 * abs(time - last.time))
@@ -67,16 +68,19 @@ def review(heats: Heats, pulses: Pulses, now: float, settings: Unattended) -> He
         if _is_on(heat, settings):
             on_since = now if heat.on_since is None else heat.on_since
             hard_since = now if heat.hard_since is None else heat.hard_since
-            heat = heat._replace(
-                on_since=on_since, hard_since=hard_since if _is_hard(heat) else None, last_on=now
+            heat = replace(
+                heat,
+                on_since=on_since,
+                hard_since=hard_since if _is_hard(heat) else None,
+                last_on=now,
             )
             if _is_turned_up(heat, now):
                 on_since = min(hard_since, on_since + MAX_DISH_S)
-                heat = heat._replace(on_since=on_since, dishes=heat.dishes + 1)
+                heat = replace(heat, on_since=on_since, dishes=heat.dishes + 1)
         elif heat.on_since is not None and now - heat.last_on > _pause_s(pulses.get(key)):
-            heat = heat._replace(on_since=None, hard_since=None, dishes=1)
+            heat = replace(heat, on_since=None, hard_since=None, dishes=1)
         elif heat.hard_since is not None and not _is_hard(heat):
-            heat = heat._replace(hard_since=None)
+            heat = replace(heat, hard_since=None)
         updated[key] = heat
     return updated
 
@@ -133,11 +137,22 @@ def _warmed(last: Heat, reading: float, time: float, now: float) -> Heat:
     recent = (*last.recent[-2:], reading) if gap_s <= 120 else (reading,)
     value = sorted(recent)[(len(recent) - 1) // 2]
     smoothed = value + (last.smoothed - value) * math.exp(-gap_s / SMOOTHING_S)
-    anchor = last.anchor, last.anchor_time, last.falls
+    anchor, anchor_time, falls = last.anchor, last.anchor_time, last.falls
     if abs(smoothed - last.anchor) >= STEP_C:
-        anchor = smoothed, now, last.falls + 1 if smoothed < last.anchor else 0
-    spell = last.on_since, last.hard_since, last.last_on
+        anchor, anchor_time, falls = smoothed, now, falls + 1 if smoothed < anchor else 0
     last_hard = now if value >= FRYING_C else last.last_hard
-    levelled = value >= FRYING_C and (anchor[2] > 0 or now - anchor[1] > LEVEL_FOR_S)
+    levelled = value >= FRYING_C and (falls > 0 or now - anchor_time > LEVEL_FOR_S)
     tended = levelled or (last.tended and now - last.last_hard < PAUSE_S / 2)
-    return Heat(*last[:3], value, recent, smoothed, time, now, *anchor, *spell, last_hard, tended)
+    return replace(
+        last,
+        value=value,
+        recent=recent,
+        smoothed=smoothed,
+        time=time,
+        handled_time=now,
+        anchor=anchor,
+        anchor_time=anchor_time,
+        falls=falls,
+        last_hard=last_hard,
+        tended=tended,
+    )

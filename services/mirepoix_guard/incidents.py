@@ -1,8 +1,10 @@
 """Turns concerns into incidents with numbered transitions."""
 
 import uuid
+from base64 import urlsafe_b64encode
 from collections.abc import Collection, Iterable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from mirepoix.messages import timestamp
 from mirepoix.v1 import alert_pb2 as pb
@@ -92,7 +94,7 @@ def move(
     kitchen: str, incident: Incident, transition: Transition.ValueType, time: float, actor: str = ""
 ) -> tuple[Incident, Alert]:
     """A transition that repeats the incident's last reason and cause."""
-    return _stamp(kitchen, incident, Alert.FromString(incident.last_alert), transition, time, actor)
+    return _stamp(kitchen, incident, incident.alert(), transition, time, actor)
 
 
 def end_snoozes(kitchen: str, incidents: Incidents, now: float) -> tuple[Incidents, list[Alert]]:
@@ -150,7 +152,7 @@ def clear_others(
         if incident.subject not in held:
             reason = _SENSOR_LOST if incident.subject in lost else _ENDINGS[incident.subject.kind]
             ended = replace(incident, snooze_end_time=None)
-            last = Alert.FromString(incident.last_alert)
+            last = incident.alert()
             alert = Alert(reason=reason, limit=last.limit, judgement=last.judgement)
             alerts.append(_stamp(kitchen, ended, alert, pb.TRANSITION_CLEARED, time, "")[1])
     return tuple(each for each in incidents if each.subject in held), alerts
@@ -199,5 +201,5 @@ def _stamp(
         judgement=alert.judgement,
         allergen=incident.subject.allergen,
     )
-    last_alert = stamped.SerializeToString()
+    last_alert = urlsafe_b64encode(stamped.SerializeToString()).decode()
     return replace(incident, sequence=stamped.sequence, last_alert=last_alert), stamped

@@ -1,7 +1,8 @@
 """Keeps timers true across a restart, and across a clock that is set back."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from mirepoix_guard.state import KitchenState
 
@@ -35,8 +36,8 @@ def _with_marks_moved(state: KitchenState, by_s: float) -> KitchenState:
     moved, moved_if_set = _movers(by_s)
     return replace(
         state,
-        pulses={key: each._replace(time=moved(each.time)) for key, each in state.pulses.items()},
-        heats={key: each._replace(time=moved(each.time)) for key, each in state.heats.items()},
+        pulses={key: replace(each, time=moved(each.time)) for key, each in state.pulses.items()},
+        heats={key: replace(each, time=moved(each.time)) for key, each in state.heats.items()},
         switches={
             key: replace(each, time=moved(each.time), handled_time=moved(each.handled_time))
             for key, each in state.switches.items()
@@ -72,7 +73,8 @@ def _with_timers_moved(state: KitchenState, away_s: float, now: float) -> Kitche
             for key, each in state.tracks.items()
         },
         pulses={
-            key: each._replace(
+            key: replace(
+                each,
                 receive_time=moved(each.receive_time),
                 handled_time=moved(each.handled_time),
                 change_time=moved(each.change_time),
@@ -81,7 +83,8 @@ def _with_timers_moved(state: KitchenState, away_s: float, now: float) -> Kitche
             for key, each in state.pulses.items()
         },
         heats={
-            key: each._replace(
+            key: replace(
+                each,
                 handled_time=moved(each.handled_time),
                 anchor_time=moved(each.anchor_time),
                 on_since=moved_if_set(each.on_since),

@@ -8,7 +8,6 @@ from mirepoix.v1.alert_pb2 import (
     JUDGEMENT_SMOKE_ALARM,
     SEVERITY_CRITICAL,
     SEVERITY_WARNING,
-    Alert,
 )
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import (
@@ -87,7 +86,7 @@ def _detection_of(flames: Collection[str], incidents: Iterable[Incident]) -> Det
     """The only one that is still known is that of the warning."""
     for incident in incidents:
         if incident.subject == _LIVE_FIRE and incident.severity < SEVERITY_CRITICAL:
-            alert = Alert.FromString(incident.last_alert)
+            alert = incident.alert()
             shown = (part_id(each.embedding) for each in alert.detection.context.inputs)
             if alert.judgement != JUDGEMENT_FUSED and any(each in flames for each in shown):
                 return alert.detection

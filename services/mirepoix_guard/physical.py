@@ -1,15 +1,15 @@
 """Follows each sensor against its physical limits, from raw readings alone."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
-from mirepoix.messages import seconds
+from msgspec.structs import replace
+
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL
-from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_guard import breaches, dose, trends
 from mirepoix_guard.checks import BY_QUANTITY, CHECKS
+from mirepoix_guard.reports import Report
 from mirepoix_guard.settings import PAN_CEILING_C, GuardSettings
-from mirepoix_guard.state import Concern, Scene, Track, sensor_key
+from mirepoix_guard.state import Concern, Scene, Track
 
 LEAP_C, LEAP_WITHIN_S = 25, 60
 NO_PAN_C = 800
@@ -29,30 +29,27 @@ Tracks = Mapping[str, Track]
 
 
 def measure(
-    tracks: Tracks, observation: Observation, scene: Scene, settings: GuardSettings
+    tracks: Tracks, report: Report, scene: Scene, settings: GuardSettings
 ) -> tuple[Tracks, list[Concern]]:
     updated = dict(tracks)
     concerns: list[Concern] = []
-    times = seconds(observation.event_time), seconds(observation.receive_time)
-    frying = scene.frying and not any(_is_past_cooking(each, times[0]) for each in tracks.values())
-    extra = settings.smoke.frying_allowance * frying
-    allowance = extra * scene.tended, extra
-    for reading in observation.readings.readings:
-        for check in BY_QUANTITY.get(reading.quantity, ()):
-            live_key = f"{check}\n{sensor_key(observation.source, reading)}"
+    for sample in report.samples:
+        for check in BY_QUANTITY.get(sample.quantity, ()):
+            live_key = f"{check}\n{sample.key}"
             # A backlog has a track of its own, so that it cannot reset a live sensor's timers.
             late_key = f"{live_key}\nlate"
-            key = late_key if observation.late else live_key
-            value = reading.value
-            names = observation.source, reading.sensor, reading.place
+            key = late_key if report.late else live_key
             fresh = Track(
                 check,
-                *names,
-                observation.late,
-                value,
-                value,
-                *times,
-                allowance if check == "smoke" else (0, 0),
+                report.source,
+                sample.sensor,
+                sample.place,
+                report.late,
+                sample.value,
+                sample.value,
+                report.time,
+                report.receive_time,
+                _allowance(tracks, report.time, scene, settings) if check == "smoke" else (0, 0),
             )
             updated[key], found = _measure(updated.get(key), fresh, scene, settings)
             concerns += found
@@ -83,6 +80,14 @@ def shows_fire(track: Track, now: float) -> bool:
     return track.alarmed and bool(track.over_since) and recent and track.check in _SHOW_A_FIRE
 
 
+def _allowance(
+    tracks: Tracks, time: float, scene: Scene, settings: GuardSettings
+) -> tuple[float, float]:
+    frying = scene.frying and not any(_is_past_cooking(each, time) for each in tracks.values())
+    extra = settings.smoke.frying_allowance * frying
+    return extra * scene.tended, extra
+
+
 def _is_past_cooking(track: Track, time: float) -> bool:
     if track.check == "pan":
         # Not by its alert, or it would matter whose message came first.
@@ -105,7 +110,7 @@ def _measure(
         # A second old reading in a row: the first was not out of order, the clock was set back.
         last = _shifted(last, min(fresh.time, last.stray_time) - last.time)
     track = _advance(last, fresh, settings)
-    concerns = list(breaches.found(track, settings))
+    concerns = breaches.found(track, settings)
     if track.check == "pan":
         concerns += breaches.projected(track, scene.deserted)
     if concerns:
@@ -120,7 +125,7 @@ def _stray(last: Track, fresh: Track, settings: GuardSettings) -> tuple[Track, l
     """An old reading faces the limits that need no holding. The timers carry on."""
     track = _advance(None, fresh, settings)
     doubted = track.doubted or fresh.value > last.value + LEAP_C
-    concerns = [] if doubted and not last.doubted else list(breaches.found(track, settings))
+    concerns = [] if doubted and not last.doubted else breaches.found(track, settings)
     return replace(
         last,
         stray_time=fresh.time,
@@ -164,17 +169,9 @@ def _advance(last: Track | None, fresh: Track, settings: GuardSettings) -> Track
     limits = CHECKS[check].limits(settings)
     clear_below = limits.clear_below if limits else dose.CLEAR_BELOW_PPM
     calm_since = last.calm_since if last and last.calm_since is not None else time
-    return Track(
-        check,
-        fresh.source,
-        fresh.sensor,
-        fresh.place,
-        fresh.late,
-        value,
-        level,
-        time,
-        fresh.receive_time,
-        fresh.allowance,
+    return replace(
+        fresh,
+        level=level,
         interval_s=_interval(last, fresh) if last else None,
         over_since=_holds(last, fresh, level, settings)
         if level >= clear_below or (last and last.over_since)

@@ -1,6 +1,6 @@
 """Checks on the hob's meter that a power cut worked."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL, SEVERITY_NOTICE
 from mirepoix_guard.heat import hobs_at

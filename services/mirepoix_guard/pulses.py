@@ -4,6 +4,8 @@ import math
 import zlib
 from collections.abc import Mapping
 
+from msgspec.structs import astuple, replace
+
 from mirepoix.messages import seconds
 from mirepoix.readings.quantities import QUANTITIES
 from mirepoix.v1.embedding_pb2 import (
@@ -13,8 +15,8 @@ from mirepoix.v1.embedding_pb2 import (
     NOVELTY_QUIET,
     Embedding,
 )
-from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_guard.state import Pulse, Rhythm, sensor_key
+from mirepoix_guard.reports import Report
+from mirepoix_guard.state import Pulse, Rhythm
 
 CAMERA, MICROPHONE = "camera", "microphone"
 GAUGES = frozenset(
@@ -39,25 +41,20 @@ LONGEST_HALF_LIFE_S = 7 * 86_400
 Pulses = Mapping[str, Pulse]
 
 
-def observe(pulses: Pulses, observation: Observation, now: float) -> Pulses:
+def observe(pulses: Pulses, report: Report, now: float) -> Pulses:
     updated = dict(pulses)
-    source = observation.source
-    time, received = seconds(observation.event_time), seconds(observation.receive_time)
-    for sound, readings in (
-        (True, observation.readings.readings),
-        (False, observation.readings.impossible),
-    ):
-        for reading in readings:
-            if (kind := _KINDS.get(reading.quantity)) is None:
+    time, received = report.time, report.receive_time
+    for sound, samples in ((True, report.samples), (False, report.impossible)):
+        for sample in samples:
+            if (kind := _KINDS.get(sample.quantity)) is None:
                 continue
-            key, value = sensor_key(source, reading), reading.value if sound else 0
-            last = updated.get(key)
+            last, value = updated.get(sample.key), sample.value if sound else 0
             if last is None or last.kind != kind:
-                names = kind, source, reading.sensor, reading.place
+                names = kind, report.source, sample.sensor, sample.place
                 last = Pulse(*names, time, received, now, value, change_time=now)
             elif sound:
                 last = _beat(last, time, received, now, value)
-            updated[key] = last if sound else last._replace(impossible=last.impossible + 1)
+            updated[sample.key] = last if sound else replace(last, impossible=last.impossible + 1)
     return updated
 
 
@@ -115,7 +112,7 @@ def is_quick_camera(pulse: Pulse) -> bool:
 
 def _beat(last: Pulse, time: float, received: float, now: float, value: float) -> Pulse:
     if is_repeat(time, last.time) or (value == last.value and abs(time - last.time) < BURST_S):
-        return last._replace(handled_time=now)
+        return replace(last, handled_time=now)
     liveliness, jitter, rising = last.liveliness, last.jitter, last.rising
     repeats, change_time = last.repeats + 1, last.change_time
     if value != last.value:
@@ -131,7 +128,10 @@ def _beat(last: Pulse, time: float, received: float, now: float, value: float) -
     elif gap_s < 0:
         receive_time = received  # The gateway's clock was set back.
     return Pulse(
-        *last[:4],
+        last.kind,
+        last.source,
+        last.sensor,
+        last.place,
         time,
         receive_time,
         now,
@@ -149,7 +149,7 @@ def _beat(last: Pulse, time: float, received: float, now: float, value: float) -
 
 
 def _learn(rhythm: Rhythm, gap_s: float) -> Rhythm:
-    gaps, usual_s, regularity, longest_s, second_s = rhythm
+    gaps, usual_s, regularity, longest_s, second_s = astuple(rhythm)
     if not gaps:
         return Rhythm(1, gap_s, 1, gap_s, 0)
     weight = max(1 / (gaps + 1), 1 / 10)

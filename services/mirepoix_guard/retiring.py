@@ -1,7 +1,8 @@
 """Forgets sensors that were removed, or that a mapping now ignores or takes for something else."""
 
 from collections.abc import Callable
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from mirepoix.kitchens.index import MappingIndex
 from mirepoix.names import folded
@@ -50,7 +51,7 @@ def retire(state: KitchenState, is_gone: IsGone) -> KitchenState:
         tracks={
             key: each
             for key, each in state.tracks.items()
-            if sensor_key(each.source, each) not in gone
+            if sensor_key(each.source, each.place, each.sensor) not in gone
         },
         switches={key: each for key, each in state.switches.items() if key not in gone},
         pulses={key: each for key, each in state.pulses.items() if key not in gone},

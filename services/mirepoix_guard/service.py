@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 
 import structlog
-from pydantic import TypeAdapter, ValidationError
+from msgspec import DecodeError
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import MirepoixError
@@ -13,7 +13,6 @@ from mirepoix.kitchens.settings import limits_of
 from mirepoix.messages import timestamp
 from mirepoix.options import overlaid, validate
 from mirepoix.runner.service import Service, StatefulHandler
-from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
@@ -22,6 +21,7 @@ from mirepoix.v1.status_pb2 import KitchenStatus
 from mirepoix_guard import cover
 from mirepoix_guard.pausing import follow_clock, resume
 from mirepoix_guard.settings import GuardSettings
+from mirepoix_guard.snapshots import dump, load
 from mirepoix_guard.stalls import after_stall
 from mirepoix_guard.state import KitchenState
 from mirepoix_guard.step import Event, is_busy, step
@@ -31,8 +31,6 @@ log = structlog.get_logger()
 BUSY_TICK_S = 1
 ROUND_S = 10
 """Idle kitchens are looked at, and running timers are checkpointed, this often."""
-
-_STATE_JSON = TypeAdapter(KitchenState)
 
 
 class GuardService(Service):
@@ -138,18 +136,18 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
         return changed
 
     def snapshot(self, key: str) -> bytes:
-        return _STATE_JSON.dump_json(self._state(key))
+        return dump(self._state(key))
 
     def restore(self, snapshots: Mapping[str, bytes]) -> Iterable[Outgoing]:
         self._kitchens, self._published, self._changed = {}, {}, set()
         for kitchen, snapshot in snapshots.items():
             try:
-                self._kitchens[kitchen] = resume(_STATE_JSON.validate_json(snapshot), self._clock())
-            except ValidationError:
+                self._kitchens[kitchen] = resume(load(snapshot), self._clock())
+            except DecodeError:
                 log.exception("unreadable state; guarding afresh", kitchen=kitchen)
         self._stirred = set(self._kitchens)
         return [
-            Outgoing(topics.ALERTS, kitchen, Alert.FromString(incident.last_alert))
+            Outgoing(topics.ALERTS, kitchen, incident.alert())
             for kitchen, state in self._kitchens.items()
             for incident in state.incidents
         ]

@@ -1,6 +1,6 @@
 """Keeps timers true when the guard was frozen, or cut off from its readings."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from mirepoix_guard.pausing import resume
 from mirepoix_guard.state import KitchenState

@@ -1,12 +1,15 @@
-"""What the guard remembers of one kitchen. Nothing here is ever changed in place."""
+"""What the guard remembers of one kitchen.
 
+Nothing here is ever changed in place, so there are no cycles for the garbage collector to find.
+"""
+
+from base64 import urlsafe_b64decode
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from pydantic import ConfigDict, with_config
+from msgspec import Struct, field
 
-from mirepoix.v1.alert_pb2 import JUDGEMENT_UNSPECIFIED, Judgement, Severity
+from mirepoix.v1.alert_pb2 import JUDGEMENT_UNSPECIFIED, Alert, Judgement, Severity
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.observation_pb2 import Reading
 
@@ -20,8 +23,7 @@ class Subject(NamedTuple):
     allergen: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Track:
+class Track(Struct, frozen=True, gc=False):
     """One sensor against one set of limits."""
 
     check: str
@@ -57,8 +59,7 @@ class Track:
     """What its last reading called for."""
 
 
-@dataclass(frozen=True, slots=True)
-class Switch:
+class Switch(Struct, frozen=True, gc=False):
     """An on/off sensor that has said "on" lately."""
 
     subject: Subject
@@ -71,9 +72,8 @@ class Switch:
     says_off: bool = False
 
 
-# The next three change with every reading, and tuples are quick to make. They are stored by
-# position, so add fields only at the end.
-class Rhythm(NamedTuple):
+# The next three are stored by position, so add fields only at the end.
+class Rhythm(Struct, frozen=True, gc=False, array_like=True):
     """The gaps between a sensor's reports."""
 
     gaps: int = 0
@@ -84,7 +84,7 @@ class Rhythm(NamedTuple):
     second_longest_s: float = 0
 
 
-class Pulse(NamedTuple):
+class Pulse(Struct, frozen=True, gc=False, array_like=True):
     """The signs of life of a sensor, a camera or a microphone."""
 
     kind: str
@@ -110,7 +110,7 @@ class Pulse(NamedTuple):
     """When it last had one."""
 
 
-class Heat(NamedTuple):
+class Heat(Struct, frozen=True, gc=False, array_like=True):
     """A pan, a hob or an oven, as one sensor shows it."""
 
     quantity: int
@@ -139,8 +139,7 @@ class Heat(NamedTuple):
     """In this spell, as far as a power meter can tell."""
 
 
-@dataclass(frozen=True, slots=True)
-class Presence:
+class Presence(Struct, frozen=True, gc=False):
     attended_time: float = 0
     """The last sign of a person."""
     occupied: tuple[str, ...] = ()
@@ -153,8 +152,7 @@ class Presence:
     """The last "I'm here" of each sort that counted. Only unattended cooking heeds them."""
 
 
-@dataclass(frozen=True, slots=True)
-class Cut:
+class Cut(Struct, frozen=True, gc=False):
     """A power cut that the hob's meter is being watched for."""
 
     alert_id: str
@@ -165,8 +163,7 @@ class Cut:
     outcome: Literal["", "off", "failed"] = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Sighting:
+class Sighting(Struct, frozen=True, gc=False):
     """One part of an observation that pointed to a hazard."""
 
     kind: str
@@ -184,16 +181,15 @@ class Sighting:
     witness: str = ""
 
 
-@dataclass(frozen=True, slots=True)
-class Incident:
+class Incident(Struct, frozen=True, gc=False):
     subject: Subject
     open_time: float
     sequence: int
     severity: int
     witnesses: tuple[str, ...]
     """Those that have reached its severity."""
-    last_alert: bytes = b""
-    """Sent again after a restart, in case it was never stored."""
+    last_alert: str = ""
+    """In URL-safe Base64. Sent again after a restart, in case it was never stored."""
     raised_sequence: int = 0
     """The transition in which it last got worse."""
     acknowledged: bool = False
@@ -206,10 +202,11 @@ class Incident:
     presumed: Literal["", "silence", "outage"] = ""
     """No reading has borne it out. "outage" once the silence proves to be readings held up."""
 
+    def alert(self) -> Alert:
+        return Alert.FromString(urlsafe_b64decode(self.last_alert))
 
-@with_config(ConfigDict(ser_json_bytes="base64", val_json_bytes="base64"))
-@dataclass(frozen=True, slots=True)
-class KitchenState:
+
+class KitchenState(Struct, frozen=True, gc=False):
     kitchen: str
     format: Literal[1] = 1
     tracks: Mapping[str, Track] = field(default_factory=dict)
@@ -234,8 +231,7 @@ class KitchenState:
     """Of the last step."""
 
 
-@dataclass(frozen=True, slots=True)
-class Concern:
+class Concern(Struct, frozen=True, gc=False):
     """A reason to have an alert open at some severity."""
 
     subject: Subject
@@ -253,7 +249,7 @@ class Concern:
     """From the last reading of a sensor that has gone quiet."""
 
 
-class Scene(NamedTuple):
+class Scene(Struct, frozen=True):
     """What else is known, when a reading is judged."""
 
     frying: bool = False
@@ -262,5 +258,5 @@ class Scene(NamedTuple):
     deserted: bool = False
 
 
-def sensor_key(source: str, reading: Reading | Track) -> str:
-    return f"{source}\n{reading.place}\n{reading.sensor}"
+def sensor_key(source: str, place: str, sensor: str) -> str:
+    return f"{source}\n{place}\n{sensor}"

@@ -1,9 +1,8 @@
 """The guard: a pure function of a kitchen's state and one event."""
 
-from dataclasses import replace
+from msgspec.structs import replace
 
 from mirepoix.kitchens.index import MappingIndex
-from mirepoix.messages import seconds
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
@@ -34,6 +33,7 @@ from mirepoix_guard.incidents import (
     raise_concerns,
     review_presumption,
 )
+from mirepoix_guard.reports import Report, report_of
 from mirepoix_guard.settings import GuardSettings
 from mirepoix_guard.state import Concern, KitchenState, Scene, Subject
 
@@ -47,8 +47,9 @@ def step(
     before, time = state, now
     alerts: list[Alert] = []
     if isinstance(event, Observation):
-        time = seconds(event.event_time)
-        state, concerns = _observe(state, event, now, settings)
+        report = report_of(event)
+        time = report.time
+        state, concerns = _observe(state, report, now, settings)
     elif isinstance(event, Detection):
         state, concerns = _perceive(state, event, now, settings)
     elif isinstance(event, Command):
@@ -95,24 +96,22 @@ def is_busy(state: KitchenState) -> bool:
 
 
 def _observe(
-    state: KitchenState, observation: Observation, now: float, settings: GuardSettings
+    state: KitchenState, report: Report, now: float, settings: GuardSettings
 ) -> tuple[KitchenState, list[Concern]]:
-    observation = health.screen(observation, state.heats)
-    scene = Scene() if observation.late else unattended.scene_of(state, now)
-    tracks, concerns = physical.measure(state.tracks, observation, scene, settings)
-    switches, alarms = detectors.observe(state.switches, state.pulses, observation, now, settings)
+    report = health.screen(report, state.heats)
+    scene = Scene() if report.late else unattended.scene_of(state, now)
+    tracks, concerns = physical.measure(state.tracks, report, scene, settings)
+    switches, alarms = detectors.observe(state.switches, state.pulses, report, now, settings)
     concerns += alarms
-    if observation.late:
+    if report.late:
         return replace(state, tracks=tracks, switches=switches, time=now), concerns
-    beats = pulses.observe(state.pulses, observation, now)
-    heats, plunged = heat.observe(state.heats, observation, now)
-    presence = unattended.observe(state.presence, state.pulses, observation, now)
+    beats = pulses.observe(state.pulses, report, now)
+    heats, plunged = heat.observe(state.heats, report, now)
+    presence = unattended.observe(state.presence, state.pulses, report, now)
     if plunged and not unattended.is_watched(presence, beats):
         presence = replace(presence, attended_time=now)
     if state.sightings and heat.has_smoking_pan(heats, now):
-        concerns += perceived.confirm(
-            state.sightings, state.incidents, seconds(observation.event_time)
-        )
+        concerns += perceived.confirm(state.sightings, state.incidents, report.time)
     return replace(
         state,
         tracks=tracks,

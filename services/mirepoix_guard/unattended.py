@@ -1,20 +1,21 @@
 """Heat that is on with nobody seen, heard or sensed."""
 
 from collections.abc import Collection
-from dataclasses import replace
+
+from msgspec.structs import replace
 
 from mirepoix.alerts import severity_named
-from mirepoix.messages import seconds
 from mirepoix.readings.quantities import MEASURES
 from mirepoix.v1 import observation_pb2 as pb
 from mirepoix.v1.alert_pb2 import SEVERITY_CRITICAL
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.embedding_pb2 import MODALITY_VISION
-from mirepoix.v1.observation_pb2 import Observation, Quantity, Reading
+from mirepoix.v1.observation_pb2 import Quantity, Reading
 from mirepoix_guard import heat as heating
 from mirepoix_guard.pulses import Pulses, is_overtaken, is_periodic, is_quick_camera
+from mirepoix_guard.reports import Report
 from mirepoix_guard.settings import Timer, Unattended
-from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Scene, Subject, sensor_key
+from mirepoix_guard.state import Concern, Heat, KitchenState, Presence, Scene, Subject
 from mirepoix_guard.wording import duration, exact_duration, where
 
 UNATTENDED = "unattended-cooking"
@@ -35,15 +36,13 @@ _TIMED = {
 }
 
 
-def observe(presence: Presence, pulses: Pulses, observation: Observation, now: float) -> Presence:
-    for reading in observation.readings.readings:
-        if reading.quantity == pb.QUANTITY_OCCUPANCY:
-            key = sensor_key(observation.source, reading)
-            if (last := pulses.get(key)) and is_overtaken(
-                seconds(observation.event_time), last.time
-            ):
+def observe(presence: Presence, pulses: Pulses, report: Report, now: float) -> Presence:
+    for sample in report.samples:
+        if sample.quantity == pb.QUANTITY_OCCUPANCY:
+            key = sample.key
+            if (last := pulses.get(key)) and is_overtaken(report.time, last.time):
                 continue
-            if reading.value:
+            if sample.value:
                 occupied = tuple(sorted({*presence.occupied, key}))
                 presence = replace(presence, occupied=occupied, attended_time=now)
             elif key in presence.occupied:
@@ -121,18 +120,17 @@ def is_watched(presence: Presence, pulses: Pulses) -> bool:
 
 
 def scene_of(state: KitchenState, now: float) -> Scene:
-    pans = [
-        each
-        for each in state.heats.values()
-        if each.last_hard and now - each.last_hard < SMOKE_LINGERS_S and heating.is_pan(each)
-    ]
-    if not pans:
+    frying = tended = False
+    for each in state.heats.values():
+        if each.last_hard and now - each.last_hard < SMOKE_LINGERS_S and heating.is_pan(each):
+            frying, tended = True, tended or each.tended
+    if not frying:
         return Scene()
     watched = is_watched(state.presence, state.pulses)
     alone_s = now - state.presence.attended_time if watched else 0
     return Scene(
         frying=alone_s < SMOKE_LINGERS_S,
-        tended=any(each.tended for each in pans),
+        tended=tended,
         deserted=alone_s > DESERTED_AFTER_S,
     )
 

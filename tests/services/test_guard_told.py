@@ -3,11 +3,11 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pydantic import TypeAdapter
 
 from mirepoix.messages import timestamp
 from mirepoix.v1.alert_pb2 import JUDGEMENT_FOOD_SEEN
 from mirepoix.v1.detection_pb2 import Detection
+from mirepoix_guard import snapshots
 from mirepoix_guard.allergens import MAX_IN_VIEW
 from mirepoix_guard.pausing import resume
 from mirepoix_guard.settings import GuardSettings
@@ -110,10 +110,10 @@ def test_each_allergen_has_its_own_incident_in_the_guard_and_in_notify():
 
 
 def test_both_outlive_a_restart():
-    state, limits, stored = KitchenState("home"), GuardSettings(), TypeAdapter(KitchenState)
+    state, limits = KitchenState("home"), GuardSettings()
     for now, event in [seen(100), *here([2], spoken=True), (121, None)]:
         state, _ = step(state, event, now, limits)
-    state = resume(stored.validate_json(stored.dump_json(state)), 221)
+    state = resume(snapshots.load(snapshots.dump(state)), 221)
     assert state.presence.spoken_time == 221
     assert step(state, None, 699, limits)[1] == []
     assert [each.allergen for each in step(state, None, 700, limits)[1]] == ["peanut"]

@@ -5,14 +5,11 @@ from contextlib import suppress
 
 import sqlalchemy as sql
 from google.protobuf.message import Message
-from pydantic import TypeAdapter, ValidationError
+from msgspec import DecodeError
 
-from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.runner_pb2 import Checkpoint
 from mirepoix_gateway.database import INCIDENTS
-from mirepoix_guard.state import KitchenState
-
-_STATE_JSON = TypeAdapter(KitchenState)
+from mirepoix_guard import snapshots
 
 
 def close_ended(connection: sql.Connection, guarded: Mapping[str, Message], time: float) -> None:
@@ -22,7 +19,7 @@ def close_ended(connection: sql.Connection, guarded: Mapping[str, Message], time
     still_open = sql.select(INCIDENTS.c.id, INCIDENTS.c.kitchen).filter_by(clear_time=None)
     for name, kitchen in connection.execute(still_open).all():
         if isinstance(checkpoint := guarded.get(kitchen), Checkpoint):
-            with suppress(ValidationError):
-                known = _STATE_JSON.validate_json(checkpoint.state).incidents
-                if all(Alert.FromString(each.last_alert).id != name for each in known):
+            with suppress(DecodeError):
+                known = snapshots.load(checkpoint.state).incidents
+                if all(each.alert().id != name for each in known):
                     connection.execute(INCIDENTS.update().filter_by(id=name), {"clear_time": time})
