@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
 from mirepoix.readings.quantities import GUARDS_NOTHING
-from mirepoix.v1.observation_pb2 import Observation, Reading
+from mirepoix.v1.observation_pb2 import Reading
 from mirepoix_gateway.settings import GatewaySettings
 
 FORGET_S = 86_400
@@ -29,7 +29,7 @@ class Census:
             self._count_kitchen(name, self._host.clock())
 
     def sensors(
-        self, sent: Observation, readings: Sequence[Reading], faults: list[str]
+        self, kitchen: str, source: str, readings: Sequence[Reading], faults: list[str]
     ) -> list[Reading]:
         """Those within the limit. The others are added to `faults`."""
         kept: list[Reading] = []
@@ -37,12 +37,12 @@ class Census:
             return kept
         now, limit = self._host.clock(), self._settings.max_sensors
         with self._lock:
-            self._count_kitchen(sent.kitchen, now)
+            self._count_kitchen(kitchen, now)
             for reading in readings:
                 # Counted apart, so that gauges of no interest leave room for a new pan.
-                group = sent.kitchen, reading.quantity in GUARDS_NOTHING
+                group = kitchen, reading.quantity in GUARDS_NOTHING
                 known = self._sensors.setdefault(group, {})
-                key = hash((sent.source, reading.place, reading.sensor))
+                key = hash((source, reading.place, reading.sensor))
                 if key in known or len(known) < limit:
                     known[key] = now
                     kept.append(reading)

@@ -14,7 +14,7 @@ STEADY_FOR_S = 30
 STEADY_WITHIN_S = 5
 
 
-@dataclass
+@dataclass(slots=True)
 class SourceClock:
     _skew_s: float = 0
     _lag_s: float = 0

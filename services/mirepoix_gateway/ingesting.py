@@ -8,9 +8,9 @@ from google.protobuf.wrappers_pb2 import BytesValue
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import InvalidInputError, PreconditionError
 from mirepoix.host import Host
-from mirepoix.messages import timestamp
+from mirepoix.messages import set_time
 from mirepoix.payloads import PAYLOADS, Payload
-from mirepoix.runner.service import Handler
+from mirepoix.runner.service import BULK, Handler
 from mirepoix.v1.device_pb2 import DeviceReport
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_gateway.intake import Intake, summary
@@ -43,6 +43,8 @@ def _name(record: Record) -> str:
 class _Observations(Handler[Observation]):
     def __init__(self, intake: Intake, subscription: Subscription) -> None:
         self.subscription = subscription
+        if not subscription.sheds:
+            self.batch_size = BULK
         self._intake = intake
 
     def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
@@ -50,6 +52,7 @@ class _Observations(Handler[Observation]):
 
 
 class _Reports(Handler[DeviceReport]):
+    batch_size = BULK
     subscription = Subscription((topics.INGEST_DEVICES,))
 
     def __init__(self, intake: Intake) -> None:
@@ -60,6 +63,8 @@ class _Reports(Handler[DeviceReport]):
 
 
 class _Payloads(Handler[BytesValue]):
+    batch_size = BULK
+
     def __init__(self, intake: Intake, topic: IngestTopic, path: str, host: Host) -> None:
         self.subscription = Subscription((topics.Topic.of_others(topic.name),))
         self._intake = intake
@@ -78,7 +83,7 @@ class _Payloads(Handler[BytesValue]):
             if zoneless and record.create_time_ms:
                 # Or a backlog would seem to have happened all at once, just now.
                 report.local_time = False
-                report.observation.source_time.CopyFrom(timestamp(sent_time))
+                set_time(report.observation.source_time, sent_time)
             try:
                 yield from self._intake.admit_report(
                     self._binding.bind(report), f"{_name(record)}:{index}", arrival_time

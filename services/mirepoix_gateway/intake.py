@@ -3,18 +3,17 @@
 import threading
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import lru_cache
 from zoneinfo import ZoneInfo
-
-from cachetools import LRUCache
 
 from mirepoix.bus import Outgoing, topics
 from mirepoix.errors import InvalidInputError
 from mirepoix.host import Host
-from mirepoix.messages import LATE_S, YEAR_9000, check_size, seconds, timestamp
+from mirepoix.messages import LATE_S, YEAR_9000, check_size, seconds, set_time
 from mirepoix.names import check_name, check_text
 from mirepoix.readings import MAX_READINGS, standardise
 from mirepoix.v1.device_pb2 import DeviceReport
-from mirepoix.v1.observation_pb2 import Observation, Reading, Readings
+from mirepoix.v1.observation_pb2 import Observation, Reading
 from mirepoix_gateway.census import Census
 from mirepoix_gateway.clocks import SourceClock
 from mirepoix_gateway.mapping import Mapper
@@ -40,7 +39,7 @@ class Intake:
         self._kitchens = host.kitchens
         self._mapper = Mapper(host.kitchens, self.unmapped)
         self._census = Census(settings, host)
-        self._source_clocks: LRUCache[tuple[str, ...], SourceClock] = LRUCache(MAX_SOURCES)
+        self._source_clock = lru_cache(MAX_SOURCES)(lambda *_: SourceClock())
         self._lock = threading.Lock()
 
     def admit(self, sent: Observation, default_id: str, arrival_time: float) -> Iterator[Outgoing]:
@@ -74,24 +73,28 @@ class Intake:
 
     def _admit(self, sent: Observation, default_id: str, arrival_time: float) -> Iterator[Outgoing]:
         check_size(sent.ByteSize())
-        check_name("kitchen", sent.kitchen, required=True)
-        check_name("source", sent.source)
-        check_name("id", sent.id)
+        kitchen, source, name = sent.kitchen, sent.source, sent.id
+        check_name("kitchen", kitchen, required=True)
+        check_name("source", source)
+        check_name("id", name)
         content = sent.WhichOneof("content")
         if content is None:
             raise InvalidInputError("the observation needs readings, a picture, a sound or text")
-        admitted = Observation(id=sent.id or default_id, kitchen=sent.kitchen, source=sent.source)
+        admitted = Observation(id=name or default_id, kitchen=kitchen, source=source)
         faults: list[str] = []
         readings: list[Reading] = []
         if content == "readings":
             impossible: list[Reading] = []
-            readings, faults = standardise(sent.readings.readings, impossible)
-            readings = self._census.sensors(sent, readings, faults)
-            impossible = self._census.sensors(sent, impossible, faults)
+            readings, faults = standardise(sent.readings.readings[:], impossible)
+            readings = self._census.sensors(kitchen, source, readings, faults)
+            if impossible := impossible and self._census.sensors(
+                kitchen, source, impossible, faults
+            ):
+                admitted.readings.impossible.extend(impossible)
             if not readings and not impossible:
                 raise InvalidInputError(summary(faults))
             self._mapper.list_unclear(sent, readings)
-            admitted.readings.CopyFrom(Readings(readings=readings, impossible=impossible))
+            admitted.readings.readings.extend(readings)
         elif content == "text":
             check_text(sent.text)
             admitted.text = sent.text
@@ -100,16 +103,22 @@ class Intake:
         else:
             raise InvalidInputError(f"the {content} is empty")
         if content != "readings":
-            self._census.kitchen(sent.kitchen)
-        self._settle_time(sent, admitted, arrival_time)
+            self._census.kitchen(kitchen)
+        self._settle_time(sent, admitted, arrival_time, (kitchen, source, content))
         if readings:
             self.recent.add(admitted, readings)
-        yield Outgoing(_TOPICS[content], admitted.kitchen, admitted)
+        yield Outgoing(_TOPICS[content], kitchen, admitted)
         if faults:
             rest = " (the other readings were accepted)" if readings else ""
             raise InvalidInputError(summary(faults) + rest)
 
-    def _settle_time(self, sent: Observation, admitted: Observation, arrival_time: float) -> None:
+    def _settle_time(
+        self,
+        sent: Observation,
+        admitted: Observation,
+        arrival_time: float,
+        sender: tuple[str, str, str],
+    ) -> None:
         now, event_time = self._clock(), arrival_time
         if sent.HasField("source_time"):
             source_time = seconds(sent.source_time)
@@ -119,12 +128,11 @@ class Intake:
                 )
             message = hash(sent.SerializeToString()) if sent.id else 0
             with self._lock:
-                key = sent.kitchen, sent.source, sent.WhichOneof("content") or ""
-                clock = self._source_clocks.setdefault(key, SourceClock())
+                clock = self._source_clock(*sender)
                 event_time = clock.event_time(source_time, arrival_time, message)
-            admitted.source_time.CopyFrom(timestamp(source_time))
-        admitted.receive_time.CopyFrom(timestamp(now))
-        admitted.event_time.CopyFrom(timestamp(event_time))
+            set_time(admitted.source_time, source_time)
+        set_time(admitted.receive_time, now)
+        set_time(admitted.event_time, event_time)
         admitted.late = now - event_time > LATE_S
 
 
@@ -137,7 +145,7 @@ def _localise(observation: Observation, time_zone: str, arrival_time: float) -> 
         # When the clocks go back, an hour's times come twice.
         times = (local.replace(fold=fold).timestamp() for fold in (0, 1))
         nearest = min(times, key=lambda time: abs(time - arrival_time))
-        observation.source_time.CopyFrom(timestamp(nearest))
+        set_time(observation.source_time, nearest)
 
 
 def summary(faults: list[str], shown: int = 3) -> str:

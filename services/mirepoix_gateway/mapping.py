@@ -1,6 +1,6 @@
 """Puts each of a device's fields in a kitchen, and gives it a place, a quantity and a unit."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 
 from mirepoix.errors import InvalidInputError
@@ -37,13 +37,13 @@ class Mapper:
         index, kitchen = self._index(), self._kitchens.all().get(sent.kitchen)
         if kitchen is None or not kitchen.mappings:
             return sent
-        mapped = _without_readings(sent, sent.kitchen)
-        for reading in sent.readings.readings:
+        mapped = _with_readings(sent, sent.kitchen, sent.readings.readings)
+        for reading in mapped.readings.readings:
             claims = index.claims(sent.source, reading.sensor, sent.kitchen, [sent.kitchen])
             mapping = claims[0].mapping if claims else _NO_MAPPING
-            mapped.readings.readings.append(_applied(mapping, reading))
+            reading.place, reading.quantity, reading.unit = _applied(mapping, reading)
             if mapping.ignore:
-                mapped.readings.readings[-1].quantity = pb.QUANTITY_OTHER
+                reading.quantity = pb.QUANTITY_OTHER
         return mapped
 
     def list_unclear(self, sent: Observation, accepted: Sequence[Reading]) -> None:
@@ -59,61 +59,64 @@ class Mapper:
                 self._unmapped.add(sent.kitchen, sent.source, reading, quantity, cause)
 
     def route(self, report: DeviceReport) -> Iterator[Observation]:
-        """One observation for each kitchen that the report feeds."""
+        """One observation for each kitchen that the report feeds. The report is used up."""
         sent = report.observation
         if sent.kitchen or not sent.HasField("readings"):
             sent.kitchen = sent.kitchen or report.default_kitchen
             check_allowed(sent.kitchen, report.allowed_kitchens)
             yield self.within_kitchen(sent) if sent.HasField("readings") else sent
             return
-        check_name("device", sent.source)
-        routed: dict[str, Observation] = {}
+        device, readings = sent.source, sent.readings.readings[:]
+        check_name("device", device)
         # Batteries last, as one matters only if its device guards something.
-        for reading in sorted(sent.readings.readings, key=lambda each: "batt" in each.sensor):
-            if found := self._map(report, reading):
-                kitchen, mapped = found
-                if kitchen not in routed:
-                    routed[kitchen] = _without_readings(sent, kitchen)
-                routed[kitchen].readings.readings.append(mapped)
-        yield from routed.values()
+        ordered = sorted(readings, key=_is_battery) if readings[1:] else readings
+        routed: dict[str, list[Reading]] = {}
+        for reading in ordered:
+            if kitchen := self._map(report, device, reading):
+                routed.setdefault(kitchen, []).append(reading)
+        for kitchen, own in routed.items():
+            if own == readings:
+                sent.kitchen = kitchen
+                yield sent
+            else:
+                yield _with_readings(sent, kitchen, own)
 
-    def _map(self, report: DeviceReport, sent: Reading) -> tuple[str, Reading] | None:
-        device, allowed = report.observation.source, report.allowed_kitchens
-        if len(sent.sensor) > MAX_NAME or len(sent.unit) > MAX_NAME:
+    def _map(self, report: DeviceReport, device: str, reading: Reading) -> str | None:
+        """The kitchen of a reading that is of use, which is then mapped in place."""
+        field, default = reading.sensor, report.default_kitchen
+        if len(field) > MAX_NAME or len(reading.unit) > MAX_NAME:
             return None
-        claims = self._index().claims(device, sent.sensor, report.default_kitchen, allowed)
+        claims = self._index().claims(device, field, default, report.allowed_kitchens[:])
         claim = claims[0] if len(claims) == 1 else None
-        kitchen, mapping = claim or (report.default_kitchen, _NO_MAPPING)
+        kitchen, mapping = claim or (default, _NO_MAPPING)
         if mapping.ignore:
             return None
-        reading = _applied(mapping, sent)
+        place, given, unit = _applied(mapping, reading)
         # Mapping a device by its own name says that it is in the kitchen, not just in the house.
         placed = "kitchen" if claim and not is_pattern(mapping.device) else ""
-        reading.quantity, cause = _resolve(
-            reading.sensor,
-            unit_of(reading),
-            reading.quantity,
+        classes = report.field_classes
+        quantity, cause = _resolve(
+            field,
+            unit_of(reading) or unit,
+            given,
             f"{report.label[:256]} {device}",
-            report.field_classes.get(sent.sensor, "")[:64],
+            classes[field][:64] if field in classes else "",
             placed,
         )
         if len(claims) > 1:
             cause = _CONTESTED
         elif not kitchen:
             cause = "it is in no kitchen"
-        elif reading.quantity in _BATTERIES and not placed and not mapping.field:
+        elif quantity in _BATTERIES and not placed and not mapping.field:
             if hash((kitchen, device)) not in self._guarding and not suggests_a_guard(device):
                 return None
-        elif (
-            not cause
-            and reading.quantity not in GUARDS_NOTHING
-            and len(self._guarding) < MAX_DEVICES
-        ):
+        elif not cause and quantity not in GUARDS_NOTHING and len(self._guarding) < MAX_DEVICES:
             self._guarding.add(hash((kitchen, device)))
         if cause:
-            self._unmapped.add(kitchen, device, sent, reading.quantity, cause)
+            self._unmapped.add(kitchen, device, reading, quantity, cause)
             return None
-        return kitchen, reading
+        reading.place, reading.quantity, reading.unit = place, quantity, unit
+        return kitchen
 
     def _index(self) -> MappingIndex:
         indexed, index = self._indexed
@@ -124,21 +127,22 @@ class Mapper:
         return index
 
 
-def _without_readings(sent: Observation, kitchen: str) -> Observation:
+def _is_battery(reading: Reading) -> bool:
+    return "batt" in reading.sensor
+
+
+def _with_readings(sent: Observation, kitchen: str, readings: Iterable[Reading]) -> Observation:
     time = sent.source_time if sent.HasField("source_time") else None
+    own = pb.Readings(readings=readings)
     return Observation(
-        id=sent.id, kitchen=kitchen, source=sent.source, source_time=time, readings=pb.Readings()
+        id=sent.id, kitchen=kitchen, source=sent.source, source_time=time, readings=own
     )
 
 
-def _applied(mapping: FieldMapping, sent: Reading) -> Reading:
-    reading = Reading()
-    reading.CopyFrom(sent)
-    reading.place = mapping.place or sent.place
-    reading.quantity = mapping.quantity or sent.quantity
-    # The device knows best: it may be switched to °F after the mapping was written.
-    reading.unit = sent.unit or mapping.unit
-    return reading
+def _applied(mapping: FieldMapping, sent: Reading) -> tuple[str, Quantity.ValueType, str]:
+    """Its place, quantity and unit."""
+    # The device knows its unit best: it may be switched to °F after the mapping was written.
+    return mapping.place or sent.place, mapping.quantity or sent.quantity, sent.unit or mapping.unit
 
 
 @lru_cache(maxsize=MAX_DEVICES)

@@ -12,7 +12,7 @@ from mirepoix.host import Host
 from mirepoix.kitchens.settings import limits_of
 from mirepoix.messages import timestamp
 from mirepoix.options import overlaid, validate
-from mirepoix.runner.service import Service, StatefulHandler
+from mirepoix.runner.service import BULK, Service, StatefulHandler
 from mirepoix.v1.command_pb2 import Command
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.kitchen_pb2 import Kitchen
@@ -81,6 +81,7 @@ class _KitchenLimits:
 class _Guarding(StatefulHandler[Observation | Detection | Command]):
     subscription = Subscription((topics.OBSERVATIONS_SENSOR, topics.DETECTIONS, topics.COMMANDS))
     state_topic = topics.GUARD_STATE
+    batch_size = BULK
 
     def __init__(self, settings: GuardSettings, host: Host) -> None:
         self._limits = _KitchenLimits(settings, host)

@@ -34,8 +34,13 @@ def check_size(size_bytes: int) -> None:
 
 
 def timestamp(unix_s: float) -> Timestamp:
-    whole, micros = divmod(round(unix_s * 1e6), 1_000_000)
-    return Timestamp(seconds=whole, nanos=micros * 1000)
+    return set_time(Timestamp(), unix_s)
+
+
+def set_time(field: Timestamp, unix_s: float) -> Timestamp:
+    micros = round(unix_s * 1e6)
+    field.seconds, field.nanos = micros // 1_000_000, micros % 1_000_000 * 1000
+    return field
 
 
 def seconds(time: Timestamp) -> float:

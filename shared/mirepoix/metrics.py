@@ -19,7 +19,7 @@ LAG_SECONDS = Gauge(
 )
 BATCH_SECONDS = Histogram("mirepoix_batch_seconds", "Time to handle a batch", ["handler"])
 BATCH_SIZE = Histogram(
-    "mirepoix_batch_size", "Messages in a batch", ["handler"], buckets=[2**n for n in range(9)]
+    "mirepoix_batch_size", "Messages in a batch", ["handler"], buckets=[2**n for n in range(13)]
 )
 ALERT_DELAY = Histogram(
     "mirepoix_alert_delay_seconds",

@@ -3,9 +3,12 @@
 import time
 from contextlib import closing
 
+import pytest
+
 from mirepoix.bus import Outgoing, Subscription, topics
 from mirepoix.errors import InvalidInputError, UnavailableError
-from mirepoix.runner.service import Handler
+from mirepoix.runner.checkpoints import REMEMBERED
+from mirepoix.runner.service import BULK, Handler
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.observation_pb2 import Media, Observation
 from tests.support import eventually
@@ -91,3 +94,22 @@ def test_state_carries_on_after_a_restart(open_bus):
                 bus.publish(numbered(sent))
                 assert ids(take(watcher, len(sent), worker))[-1] == expected
                 watcher.commit()
+
+
+def test_a_crash_in_a_large_batch_repeats_no_more_than_the_guard_remembers(open_bus):
+    class Crashing(Echo):
+        batch_size = BULK
+
+        def handle(self, message, record):
+            if message.id == "700":
+                raise SystemExit
+            return super().handle(message, record)
+
+    with open_bus() as bus:
+        worker = worker_for(Crashing(), bus)
+        bus.publish(numbered(range(800)))
+        with closing(worker.consumer), pytest.raises(SystemExit):
+            eventually(lambda: worker.step(0.05) is None)
+    with open_bus() as bus, closing(bus.subscribe(worker.group, Echo.subscription)) as heir:
+        first = int(ids(take(heir, 1))[0])
+    assert 700 - REMEMBERED <= first <= 700

@@ -1,5 +1,6 @@
 """`mirepoix serve`"""
 
+import gc
 import signal
 import threading
 from contextlib import ExitStack
@@ -11,6 +12,8 @@ from mirepoix.errors import MissingExtraError
 from mirepoix_cli.common import Model, SettingsFile, settings_with_model
 
 _WITH_MODELS = {"vision", "audio", "text", "sensor", "fusion", "classification", "explain"}
+_YOUNG_OBJECTS = 100_000
+"""Collected together. At Python's 700, the collector took a third of a busy gateway's time."""
 
 
 def serve(
@@ -51,6 +54,7 @@ def serve(
         structlog.get_logger().warning(
             "left out", model=each.name, loses=each.purpose, cause=each.left_out
         )
+    gc.set_threshold(_YOUNG_OBJECTS)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

@@ -53,8 +53,8 @@ class Consumer(Protocol):
     def poll(self, max_records: int, timeout_s: float) -> list[Record]:
         """The next records, in order within each topic and key. Empty after `timeout_s`."""
 
-    def commit(self) -> None:
-        """Mark all that has been polled as done."""
+    def commit(self, undone: Sequence[Record] = ()) -> None:
+        """Mark all that has been polled as done, apart from the last batch's `undone` end."""
 
     def caught_up(self) -> bool:
         """Whether nothing is known to be waiting."""

@@ -186,11 +186,12 @@ class _Queue:
                 self._changed.notify_all()
             return records
 
-    def commit(self) -> None:
+    def commit(self, undone: Sequence[Record] = ()) -> None:
         if self.redelivers and time.monotonic() - self._failed_time >= REST_S:
             # The next commit covers one that fails.
             with suppress(UnavailableError):
-                self._journal.done(self.group, self._polled_offset)
+                done = undone[0].offset - 1 if undone else self._polled_offset
+                self._journal.done(self.group, done)
                 return
             self._failed_time = time.monotonic()
 

@@ -11,7 +11,6 @@ import structlog
 from kafka import (
     KafkaAdminClient,
     KafkaConsumer,
-    KafkaProducer,
     OffsetAndMetadata,
     TopicPartition,
 )
@@ -19,27 +18,23 @@ from kafka.admin import ConfigResource
 from kafka.errors import (
     CommitFailedError,
     KafkaError,
-    MessageSizeTooLargeError,
     SaslAuthenticationFailedError,
     TopicAlreadyExistsError,
     UnsupportedSaslMechanismError,
 )
-from kafka.partitioner import murmur2
 
 from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.kafka_member import TIMEOUT_MS, Member
-from mirepoix.bus.kafka_records import headers_of, record_of, value_of
+from mirepoix.bus.kafka_records import record_of
+from mirepoix.bus.kafka_sender import MAX_RECORD_BYTES, Sender
 from mirepoix.bus.kafka_table import KafkaTable
 from mirepoix.bus.topics import BUILT_IN, Topic
 from mirepoix.connections import tls_context
-from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
-from mirepoix.messages import MAX_MESSAGE_BYTES, MIB
+from mirepoix.errors import PreconditionError, UnavailableError
 from mirepoix.settings import KafkaSettings
 
 log = structlog.get_logger()
 
-# Room for what the gateway adds to a message of the greatest size.
-MAX_RECORD_BYTES = MAX_MESSAGE_BYTES + MIB
 _TAPPED_AT_ONCE = 100
 
 
@@ -80,39 +75,12 @@ class KafkaBus:
         with _explaining_refusals(settings):
             self._ensure(BUILT_IN)
         with self.reaching():
-            self._producer = KafkaProducer(
-                **self.connection(),
-                max_request_size=MAX_RECORD_BYTES,
-                # The client's own statistics cost time, and nothing reads them.
-                metrics_enabled=False,
-                # Fail within a caller's patience. The runner tries again for ever.
-                request_timeout_ms=TIMEOUT_MS // 2,
-                delivery_timeout_ms=TIMEOUT_MS,
-                max_block_ms=TIMEOUT_MS,
-                # Once a send has expired, 3.0.13's idempotent producer expires no other until the
-                # broker is back, and then trips over its own numbering. Readers skip repeats
-                # anyway, and one request at a time keeps the order.
-                enable_idempotence=False,
-                max_in_flight_requests_per_connection=1,
-            )
+            self._sender = Sender(self.connection(), self.name)
 
     def publish(self, outputs: Sequence[Outgoing]) -> None:
-        self._ensure({output.topic for output in outputs})
+        self._ensure({output.topic.name: output.topic for output in outputs}.values())
         with self.reaching():
-            sends = [
-                self._producer.send(
-                    self.name(each.topic), value_of(each), each.key.encode(), headers_of(each)
-                )
-                for each in outputs
-            ]
-            refused = []
-            for send, output in zip(sends, outputs, strict=True):
-                try:
-                    send.get()
-                except MessageSizeTooLargeError:
-                    refused.append(self.name(output.topic))
-        if refused:
-            raise InvalidInputError(f"a message is over the max.message.bytes of {refused[0]}")
+            self._sender.send(outputs)
 
     def subscribe(self, group: str, subscription: Subscription) -> Member:
         self.ensure_aligned(subscription.topics)
@@ -165,7 +133,7 @@ class KafkaBus:
     def close(self) -> None:
         for table in self._tables.values():
             table.close()
-        self._producer.close(timeout=TIMEOUT_MS / 1000)
+        self._sender.close()
 
     def name(self, topic: Topic) -> str:
         return topic.name if topic.foreign else self.settings.prefix + topic.name
@@ -228,8 +196,7 @@ class KafkaBus:
         """As the producer chooses, so that the other partitions are not fetched."""
         self._ensure([topic])
         with self.reaching():
-            count = len(self._producer.partitions_for(self.name(topic)))
-        return TopicPartition(self.name(topic), (murmur2(key.encode()) & 0x7FFFFFFF) % count)
+            return TopicPartition(self.name(topic), self._sender.partition_of(topic, key))
 
     def _skip_history(self, group: str, topic: Topic) -> None:
         """Start a new group at the end of someone else's topic, which may hold last week's fire."""

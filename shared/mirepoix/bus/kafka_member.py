@@ -83,13 +83,17 @@ class Member:
             for raw in raws
         ]
 
-    def commit(self) -> None:
-        self._in_hand = {}
+    def commit(self, undone: Sequence[Record] = ()) -> None:
+        self._in_hand = {
+            TopicPartition(self._bus.name(each.topic), each.partition): each.offset
+            for each in reversed(undone)
+        }
         try:
-            self._commit(None)
+            self._commit(self._done() if undone else None)
         except KafkaError as error:
             # Not retried: during a rebalance only a poll helps, and the next commit covers this.
             log.warning("a commit failed, so its batch may be repeated", cause=str(error))
+            self._lease_end = 0
 
     def owns(self) -> bool:
         """Asked by a commit that moves nothing, which the broker takes only from the owner."""
@@ -137,6 +141,12 @@ class Member:
         asked_time = time.monotonic()
         self._consumer.commit(offsets, timeout_ms=TIMEOUT_MS)
         self._lease_end = asked_time + LEASE_S
+
+    def _done(self) -> dict[TopicPartition, OffsetAndMetadata]:
+        """Where each partition stands, short of what is still in hand."""
+        polled = {each: self._consumer.position(each, 0) for each in self._consumer.assignment()}
+        done = {each: offset for each, offset in polled.items() if offset is not None}
+        return {each: OffsetAndMetadata(at, "", -1) for each, at in (done | self._in_hand).items()}
 
     def _a_place(self) -> dict[TopicPartition, OffsetAndMetadata]:
         """One partition, with the offset up to which all is done. None for an idle member."""

@@ -18,23 +18,23 @@ def value_of(output: Outgoing) -> bytes | None:
 
 
 def headers_of(output: Outgoing) -> list[tuple[str, bytes]]:
-    headers = [(tracing.HEADER, each.encode()) for each in output.traces or tracing.current()]
+    traces = output.traces or tracing.current()
+    headers = [(tracing.HEADER, each.encode()) for each in traces] if traces else []
     return [*headers, (_REDRIVE, output.redrive.encode())] if output.redrive else headers
 
 
 def record_of(topic: Topic, raw: Any) -> Record:
-    record = Record(
-        topic, text_of(raw.key), raw.value or b"", raw.timestamp, raw.partition, raw.offset
-    )
-    if raw.headers:
-        record = record._replace(
-            traces=tuple(text_of(value) for name, value in raw.headers if name == tracing.HEADER),
-            redrive=text_of(dict(raw.headers).get(_REDRIVE)),
-        )
-    if raw.timestamp_type == _LOG_APPEND_TIME:
+    time_ms, created_ms = raw.timestamp, None
+    if raw.timestamp_type != _LOG_APPEND_TIME:
+        time_ms, created_ms = int(time.time() * 1000), time_ms if time_ms > 0 else None
+    key, value = text_of(raw.key), raw.value or b""
+    record = Record(topic, key, value, time_ms, raw.partition, raw.offset, created_ms)
+    if not raw.headers:
         return record
-    created_ms = raw.timestamp if raw.timestamp > 0 else None
-    return record._replace(append_time_ms=int(time.time() * 1000), create_time_ms=created_ms)
+    return record._replace(
+        traces=tuple(text_of(value) for name, value in raw.headers if name == tracing.HEADER),
+        redrive=text_of(dict(raw.headers).get(_REDRIVE)),
+    )
 
 
 def text_of(given: bytes | None) -> str:

@@ -20,6 +20,8 @@ class Rows:
         self._snapshot: Mapping[str, Any] | None = None
 
     def rows(self) -> Mapping[str, Any]:
+        if (snapshot := self._snapshot) is not None:
+            return snapshot
         with self._lock:
             if self._snapshot is None:
                 self._snapshot = dict(self._latest)

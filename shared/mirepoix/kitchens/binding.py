@@ -27,7 +27,9 @@ class Binding(Options):
         """Mark the report, in place, with where it may go."""
         sole = self.only_kitchens[0] if len(self.only_kitchens) == 1 else ""
         report.default_kitchen = self.kitchen or sole
-        report.allowed_kitchens[:] = self.only_kitchens
+        report.ClearField("allowed_kitchens")
+        if self.only_kitchens:
+            report.allowed_kitchens.extend(self.only_kitchens)
         return report
 
 

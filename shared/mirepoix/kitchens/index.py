@@ -4,10 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from mirepoix.names import folded
+from mirepoix.names import MAX_NAME, folded
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
 
 LITERAL_STAR = r"\*"
+MAX_REMEMBERED = 200_000
 
 Key = tuple[str, bool, str]
 """A device's name, whether any ending may follow it, and a field. Folded."""
@@ -39,6 +40,7 @@ class MappingIndex:
             for mapping in kitchen.mappings:
                 self._mappings.setdefault(key_of(mapping), {})[kitchen.name] = mapping
         self._stems = sorted({len(name) for name, pattern, _ in self._mappings if pattern})[::-1]
+        self._remembered: dict[tuple[str, str, str, int], Sequence[Claim]] = {}
 
     def find(self, device: str, field: str) -> Claim | None:
         """For the index of one kitchen."""
@@ -46,8 +48,18 @@ class MappingIndex:
 
     def claims(
         self, device: str, field: str, default: str = "", allowed: Sequence[str] = ()
-    ) -> list[Claim]:
+    ) -> Sequence[Claim]:
         """The closest among the allowed kitchens. Two, if a tie is not settled by `default`."""
+        question = device, field, default, hash(tuple(allowed))
+        if (claims := self._remembered.get(question)) is None:
+            claims = self._search(device, field, default, allowed)
+            if len(self._remembered) >= MAX_REMEMBERED:
+                self._remembered.clear()
+            if self._mappings and len(device) + len(field) + len(default) <= 2 * MAX_NAME:
+                self._remembered[question] = claims
+        return claims
+
+    def _search(self, device: str, field: str, default: str, allowed: Sequence[str]) -> list[Claim]:
         device, field = folded(device), folded(field)
         names = [(device, False), *((device[:length], True) for length in self._stems)]
         if allowed and default not in allowed:

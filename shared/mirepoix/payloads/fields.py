@@ -4,7 +4,7 @@ import math
 import re
 from typing import NamedTuple
 
-from mirepoix.messages import YEAR_9000, timestamp
+from mirepoix.messages import YEAR_9000, set_time
 from mirepoix.names import MAX_NAME
 from mirepoix.payloads.format import Faults
 from mirepoix.payloads.values import iso_time, shown
@@ -42,15 +42,18 @@ class Fields:
     def __init__(self, device: str, faults: Faults, label: str = "") -> None:
         self._device = device
         self._faults = faults
-        self._report = DeviceReport(label=_UNPRINTABLE.sub(" ", label[:MAX_NAME]))
-        self._readings = self._report.observation.readings.readings
+        self._report = DeviceReport()
+        if label:
+            self._report.label = _UNPRINTABLE.sub(" ", label[:MAX_NAME])
+        self._observation = self._report.observation
+        self._readings = self._observation.readings.readings
         self._count = 0
 
     def add(self, field: str, value: object, kind: Kind = UNKNOWN) -> None:
         """Only a float or a bool is a reading. An impossible one is kept, as it shows a fault."""
         if value is NO_VALUE and kind.device_class == "temperature":
             value = math.nan
-        if not isinstance(value, float | bool):
+        if not isinstance(value, (float, bool)):
             return
         self._count += 1
         if self._count > MAX_READINGS:
@@ -58,10 +61,12 @@ class Fields:
         if not (field.strip() and _is_name(field) and _is_name(kind.unit)):
             self.fault(f"field {shown(field)}: its name or unit {_NAME_RULE}")
             return
+        reading = self._readings.add()
+        reading.sensor = field
         if isinstance(value, bool):
-            self._readings.add(sensor=field, state=value)
+            reading.state = value
         else:
-            self._readings.add(sensor=field, value=value, unit=kind.unit)
+            reading.value, reading.unit = value, kind.unit
         if kind.device_class and _is_name(kind.device_class):
             self._report.field_classes[field] = kind.device_class
 
@@ -73,7 +78,7 @@ class Fields:
         if -_DAY < unix_s < YEAR_2001:
             return  # A clock that was never set, which would make a fresh alarm look late.
         if 0 <= unix_s < YEAR_9000:
-            self._report.observation.source_time.CopyFrom(timestamp(unix_s))
+            set_time(self._observation.source_time, unix_s)
             self._report.local_time = local
         elif time is not None:
             self.fault(f"its time, {shown(time)}, is no date, so the time of arrival was used")
@@ -87,7 +92,7 @@ class Fields:
         elif self._readings and not _is_name(self._device):
             self.fault(f"its name {_NAME_RULE}")
         elif self._readings:
-            self._report.observation.source = self._device
+            self._observation.source = self._device
             return self._report
         return None
 

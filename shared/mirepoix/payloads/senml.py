@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from mirepoix.errors import InvalidInputError
 from mirepoix.names import MAX_NAME
 from mirepoix.payloads import Payload
-from mirepoix.payloads.fields import BATTERY, CELSIUS, HUMIDITY, WATTS, Fields, Kind
+from mirepoix.payloads.fields import BATTERY, CELSIUS, HUMIDITY, UNKNOWN, WATTS, Fields, Kind
 from mirepoix.payloads.format import Faults, Format, check_count
 from mirepoix.payloads.values import json_of, shown
 from mirepoix.readings.inference import infer
@@ -20,6 +20,8 @@ _VERSIONS = (*range(1, 11), 26)
 _BASES = ("bn", "bt", "bu", "bv")
 _TYPES = {"bn": str, "n": str, "bu": str, "u": str, "bv": float, "v": float, "vb": bool}
 _TYPE_NAMES = {str: "a string", float: "a number", bool: "true or false"}
+_LABELS = frozenset({*_BASES, *_TYPES, "t"})
+"""The usual ones."""
 _VALUES = {"v", "vb", "vs", "vd"}
 _KINDS = {
     "Cel": CELSIUS,
@@ -32,28 +34,27 @@ _KINDS = {
 _PERCENT_PER_UNIT = {"/": 100, "%": 100, "/100": 1, "/1000": 0.1}
 
 
-class _Resolved(NamedTuple):
-    time: float
-    device: str
-    field: str
-    value: float | bool
-    kind: Kind
+_Resolved = tuple[float, str, str, float | bool, Kind]
+"""A record's time, device, field, value and kind."""
 
 
 class Senml(Format):
     def read(self, payload: Payload, faults: Faults) -> Iterator[DeviceReport | None]:
         if not payload.data:
             return
-        records = list(_records(_pack(payload), payload.topic or "senml", faults))
+        records = _records(_pack(payload), payload.topic or "senml", faults)
         # Nothing is measured in the future: such times count from the device's start.
-        ahead_s = max([0, *(each.time for each in records if each.time < _RELATIVE_BELOW)])
+        ahead_s = 0.0
+        for record in records:
+            if ahead_s < record[0] < _RELATIVE_BELOW:
+                ahead_s = record[0]
         moments: dict[tuple[float, str], Fields] = {}
         for time, device, field, value, kind in records:
             unix_s = payload.time + (time - ahead_s) if time < _RELATIVE_BELOW else time
-            if (unix_s, device) not in moments:
-                moments[unix_s, device] = Fields(device, faults)
-                moments[unix_s, device].set_time(unix_s if time or ahead_s else None)
-            moments[unix_s, device].add(field, value, kind)
+            if (fields := moments.get((unix_s, device))) is None:
+                fields = moments[unix_s, device] = Fields(device, faults)
+                fields.set_time(unix_s if time or ahead_s else None)
+            fields.add(field, value, kind)
         for moment in sorted(moments):
             yield moments[moment].report()
 
@@ -69,41 +70,46 @@ def _pack(payload: Payload) -> list[Any]:
     return pack
 
 
-def _records(pack: list[Any], default_device: str, faults: Faults) -> Iterator[_Resolved]:
+def _records(pack: list[Any], default_device: str, faults: Faults) -> list[_Resolved]:
     bases: dict[str, Any] = {}
+    records = []
     for position, record in enumerate(pack, 1):
         if not isinstance(record, dict):
             faults.add(f"record {position}: {shown(record)} is not an object")
             continue
-        bases.update((label, record[label]) for label in _BASES if label in record)
-        if unknown := [label for label in record if label.endswith("_")]:
+        for label in _BASES:
+            if label in record:
+                bases[label] = record[label]
+        usual = _LABELS.issuperset(record)
+        if not usual and (unknown := [label for label in record if label.endswith("_")]):
             faults.add(f"record {position}: {shown(unknown[0])} must be understood, and is not")
             if any(label.startswith("b") for label in unknown):
-                return  # A base field changes the meaning of all that follows.
+                break  # A base field changes the meaning of all that follows.
             continue
         try:
             if resolved := _resolve(bases | record, default_device, faults):
-                yield resolved
+                records.append(resolved)
         except InvalidInputError as error:
             faults.add(f"record {position}: {error}")
+    return records
 
 
 def _resolve(record: Mapping[str, Any], default_device: str, faults: Faults) -> _Resolved | None:
-    values = _VALUES & record.keys()
-    if len(values) > 1 or (not values and "n" in record and "s" not in record):
+    values = len(_VALUES.intersection(record))
+    if values > 1 or (not values and "n" in record and "s" not in record):
         raise InvalidInputError("it needs exactly one of v, vb, vs and vd, or a sum")
-    if not values & {"v", "vb"}:
+    if "v" not in record and "vb" not in record:
         return None
     for label, wanted in _TYPES.items():
         if label in record and type(record[label]) is not wanted:
             given = shown(record[label])
             raise InvalidInputError(f"{label} must be {_TYPE_NAMES[wanted]}, not {given}")
     device, field = _names(record.get("bn", ""), record.get("n", ""))
-    value, kind = record.get("vb", False), Kind()
+    value, kind = record.get("vb", False), UNKNOWN
     if "v" in record:
         unit = record.get("u", record.get("bu", ""))
         value, kind = _measured(field, record.get("bv", 0.0) + record["v"], unit)
-    return _Resolved(_time(record, faults), device or default_device, field, value, kind)
+    return _time(record, faults), device or default_device, field, value, kind
 
 
 def _names(base: str, name: str) -> tuple[str, str]:
@@ -123,7 +129,7 @@ def _time(record: Mapping[str, Any], faults: Faults) -> float:
         if not isinstance(each, float) or not abs(each) < 1e300:
             faults.add(f"the time {shown(each)} is no date, so the time of arrival was used")
             return 0.0
-    return float(sum(parts))
+    return float(parts[0] + parts[1])
 
 
 def _measured(field: str, value: float, unit: str) -> tuple[float, Kind]:
@@ -134,7 +140,7 @@ def _measured(field: str, value: float, unit: str) -> tuple[float, Kind]:
             f"{shown(field)} is {value:g}, but SenML's % runs from 0 to 1; use /100, %RH or %EL"
         )
     if unit in ("/", "%") and _is_on_or_off(field):
-        return value, Kind()
+        return value, UNKNOWN
     return round(value * _PERCENT_PER_UNIT[unit], 12), Kind("%")
 
 

@@ -53,20 +53,19 @@ def unit_of(reading: Reading) -> str:
 
 
 def _standardise(reading: Reading) -> Reading:
-    check_name("place", reading.place)
-    if reading.HasField("state"):
+    sensor, place, is_state = reading.sensor, reading.place, reading.HasField("state")
+    check_name("place", place)
+    if is_state:
         given, given_unit = float(reading.state), ON_OFF
     else:
         given, given_unit = reading.value, reading.unit
-    quantity, unit, convert = interpret(reading.sensor, given_unit, reading.quantity)
-    if not reading.HasField("state") and not reading.HasField("value"):
+    quantity, unit, convert = interpret(sensor, given_unit, reading.quantity)
+    if not (given or is_state or reading.HasField("value")):
         raise InvalidInputError("value is required")
     value, measure = convert(given), MEASURES[quantity]
     if quantity == pb.QUANTITY_OCCUPANCY and 1 < value < math.inf:
         value = 1  # A count of people.
-    standard = Reading(
-        sensor=reading.sensor, value=value, unit=unit, quantity=quantity, place=reading.place
-    )
+    standard = Reading(sensor=sensor, value=value, unit=unit, quantity=quantity, place=place)
     if not math.isfinite(given):
         raise ImpossibleReadingError(f"the value is {given}, not a finite number", standard)
     if unit == ON_OFF:

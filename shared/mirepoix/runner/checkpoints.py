@@ -14,13 +14,16 @@ from mirepoix.messages import parse
 from mirepoix.runner.service import StatefulHandler
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix.v1.runner_pb2 import Checkpoint, Position
+from mirepoix.v1.runner_pb2 import Checkpoint
 
 log = structlog.get_logger()
 
 REMEMBERED = 256
-"""A key's observations: as many as the gateway repeats when it dies with a batch in hand."""
+"""A key's observations. A worker commits after so many outputs for a key, so repeats no more."""
 _FINGERPRINT_BYTES = 6
+
+_Place = tuple[int, int, int]
+"""A record's partition, offset and append time."""
 
 
 class Checkpoints:
@@ -28,7 +31,7 @@ class Checkpoints:
         self._handler = handler
         self._consumer = consumer
         self._epoch = 0
-        self._positions: dict[str, dict[str, Position]] = {}
+        self._positions: dict[str, dict[str, _Place]] = {}
         self._fingerprints: dict[str, bytes] = {}
 
     def restore(self) -> list[Outgoing]:
@@ -44,7 +47,13 @@ class Checkpoints:
                 latest[record.key] = checkpoint
         # The clock separates two owners that restored the same checkpoints.
         self._epoch = max([time.time_ns(), *(each.epoch + 1 for each in latest.values())])
-        self._positions = {key: dict(each.positions) for key, each in latest.items()}
+        self._positions = {
+            key: {
+                name: (at.partition, at.offset, at.append_time_ms)
+                for name, at in each.positions.items()
+            }
+            for key, each in latest.items()
+        }
         self._fingerprints = {key: each.fingerprints for key, each in latest.items()}
         unsent = [
             Outgoing(topics.ALERTS, key, alert)
@@ -58,17 +67,11 @@ class Checkpoints:
         if not self._consumer.redelivers:
             return True
         positions = self._positions.setdefault(record.key, {})
+        place = partition, offset, time_ms = record.partition, record.offset, record.append_time_ms
         last = positions.get(record.topic.name)
-        if (
-            last
-            and record.partition == last.partition
-            and record.offset <= last.offset
-            and record.append_time_ms <= last.append_time_ms
-        ):
+        if last and partition == last[0] and offset <= last[1] and time_ms <= last[2]:
             return False
-        positions[record.topic.name] = Position(
-            partition=record.partition, offset=record.offset, append_time_ms=record.append_time_ms
-        )
+        positions[record.topic.name] = place
         return True
 
     def handle_once(self, message: Message, record: Record) -> Iterator[Outgoing]:
@@ -95,11 +98,13 @@ class Checkpoints:
     def _checkpoint(self, key: str, unsent: Sequence[Alert]) -> Outgoing:
         checkpoint = Checkpoint(
             epoch=self._epoch,
-            positions=self._positions.get(key),
             state=self._handler.snapshot(key),
             unsent_alerts=unsent,
             fingerprints=self._fingerprints.get(key, b""),
         )
+        for name, place in self._positions.get(key, {}).items():
+            position = checkpoint.positions[name]
+            position.partition, position.offset, position.append_time_ms = place
         return Outgoing(self._handler.state_topic, key, checkpoint)
 
 

@@ -20,6 +20,9 @@ from mirepoix.bus import Outgoing, Record, Subscription
 from mirepoix.bus.topics import Topic
 from mirepoix.messages import MessageT
 
+BULK = 4096
+"""A batch size for messages that take microseconds, against a commit that takes milliseconds."""
+
 
 class Handler(ABC, Generic[MessageT]):
     """Logic for one consumer group. The runner calls it from a single thread."""

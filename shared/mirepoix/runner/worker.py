@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +13,7 @@ from mirepoix import metrics
 from mirepoix.bus import Outgoing, Record
 from mirepoix.errors import InvalidInputError, UnavailableError, code_of
 from mirepoix.host import Host
-from mirepoix.runner.checkpoints import Checkpoints
+from mirepoix.runner.checkpoints import REMEMBERED, Checkpoints
 from mirepoix.runner.dead_letters import as_first_sent, dead_letter, is_for
 from mirepoix.runner.retry import persist
 from mirepoix.runner.service import Handler, StatefulHandler
@@ -77,22 +78,29 @@ class Worker:
         poll = partial(self.consumer.poll, self._handler.batch_size, timeout_s)
         records = persist(poll, self._stopping)
         self._busy = bool(records)
-        try:
-            if self._owns():
-                self._note_lag(records)
-                self._work(records)
-        finally:
-            self._spans.end()
+        undone: Sequence[Record] = records
+        while self._owns():
+            self._note_lag(undone)
+            try:
+                undone = self._work(undone)
+            finally:
+                self._spans.end()
+            if not undone:
+                break
         self._busy = False
         return bool(records)
 
-    def _work(self, records: Sequence[Record]) -> None:
+    def _work(self, records: Sequence[Record]) -> Sequence[Record]:
+        """Returns the end of the batch, if that is still to do."""
         restored = self._restore()
         self._excuse_stall()
-        made = self._handle(records) + self._tick()
+        made, done = self._handle(records)
+        records, undone = records[:done], records[done:]
+        if not undone:
+            made += self._tick()
         outputs = restored + made
         if not self._may_publish(outputs):
-            return
+            return ()
         self._publish(outputs)
         for output in made:
             if isinstance(output.message, Alert):
@@ -101,7 +109,8 @@ class Worker:
             changed = {each.key for each in records} | {each.key for each in outputs}
             self._publish(self._checkpoints.of(changed))
         if records:
-            self.consumer.commit()
+            self.consumer.commit(undone)
+        return undone
 
     def _owns(self) -> bool:
         """What sheds may as well be repeated, so it is spared the asking."""
@@ -140,23 +149,37 @@ class Worker:
         if stalled_s > 0 and self._checkpoints:
             self._handler.stalled(stalled_s)
 
-    def _handle(self, records: Sequence[Record]) -> list[Outgoing]:
+    def _handle(self, records: Sequence[Record]) -> tuple[list[Outgoing], int]:
+        """The outputs, and how many records gave them.
+
+        It stops once a key has as many outputs as its reader could tell from repeats.
+        """
         if not records:
-            return []
+            return [], 0
         outputs: list[Outgoing] = []
+        accepted: list[Record] = []
+        counts: Counter[str] = Counter()
+        done = handled = 0
+        room = REMEMBERED
         with self._batch_seconds.time():
-            wanted = [as_first_sent(record) for record in records if self._is_wanted(record)]
-            self._spans.begin(wanted, self._host.clock())
-            accepted = [
-                record
-                for record in wanted
-                if self._attempt(partial(self._handle_one, record), [record], outputs)
-            ]
+            while room > 0 and (part := records[done : done + room]):
+                now, before = self._host.clock(), len(outputs)
+                wanted = [as_first_sent(each) for each in part if self._is_wanted(each, now)]
+                self._spans.begin(wanted, now)
+                accepted += [
+                    record
+                    for record in wanted
+                    if self._attempt(partial(self._handle_one, record), [record], outputs)
+                ]
+                done, handled = done + len(part), handled + len(wanted)
+                if done < len(records):
+                    counts.update(each.key for each in outputs[before:])
+                    room = REMEMBERED - max(counts.values(), default=0)
             self._attempt(lambda: self._spans.joined(self._handler.flush()), accepted, outputs)
-        if wanted:
-            self._handled.inc(len(wanted))
-            self._batch_size.observe(len(wanted))
-        return outputs
+        if handled:
+            self._handled.inc(handled)
+            self._batch_size.observe(handled)
+        return outputs, done
 
     def _handle_one(self, record: Record) -> Iterable[Outgoing]:
         message = record.topic.decode(record.value)
@@ -164,11 +187,10 @@ class Worker:
         handle = self._checkpoints.handle_once if self._checkpoints else self._handler.handle
         return self._spans.joined(handle(message, record), record)
 
-    def _is_wanted(self, record: Record) -> bool:
+    def _is_wanted(self, record: Record, now: float) -> bool:
         if not is_for(self.group, record):
             return False
-        waited_s = self._host.clock() - record.append_time_ms / 1000
-        if self.sheds and waited_s > STALE_S:
+        if self.sheds and now - record.append_time_ms / 1000 > STALE_S:
             self._shed.inc()
             return False
         return not self._checkpoints or self._checkpoints.include(record)
