@@ -29,8 +29,9 @@ from mirepoix_policy.ingredients import Line, Taught, read_line
 from mirepoix_policy.needs import check_names
 from mirepoix_policy.pantry import MAX_ITEMS, Larder, keys_of
 from mirepoix_policy.ranking import Event, Occasion, Ranker, at_hand
+from mirepoix_policy.ranking.terms import Mask
 from mirepoix_policy.recipe import Recipe
-from mirepoix_policy.shelf import Mask, Shelf
+from mirepoix_policy.shelf import Shelf
 
 log = structlog.get_logger()
 
@@ -105,14 +106,15 @@ class Meal:
         """Each thing that can keep a recipe from being made, with the recipes that it does."""
         shelf = self.shelf
         obstacles = {
-            f"needs the {name}": shelf.using.any_of([name]) for name in sorted(self.broken)
+            f"needs the {name}": shelf.menu.appliances.any_of([name])
+            for name in sorted(self.broken)
         }
         if self.minutes:
             obstacles[f"takes over {self.minutes:g} minutes"] = shelf.minutes > self.minutes
         if not can_shop and (out := dict.fromkeys(self.larder.out_of() - self._have)):
-            needed = shelf.needing.rows
+            needed = shelf.menu.needs.numbers
             lacking = [key for key in needed if at_hand(key, out) and not at_hand(key, self.pantry)]
-            obstacles["needs something that has run out"] = shelf.needing.any_of(lacking)
+            obstacles["needs something that has run out"] = shelf.menu.needs.any_of(lacking)
         return obstacles
 
     def occasion(self, history: Sequence[Event], scene: Scene) -> Occasion:

@@ -37,8 +37,8 @@ class Digest:
     category: str
     minutes: float | None
     nutrients: Nutrients
-    keys: frozenset[str]
-    """Of every food that it may hold, and of all that those are made of."""
+    keys: tuple[str, ...]
+    """Of every food that it may hold, and of all that those are made of. A set is far bigger."""
     needs: tuple[str, ...]
     """The key of each food that must be at hand to cook it."""
     appliances: frozenset[str]
@@ -58,7 +58,7 @@ def digest_of(recipe: Recipe, taught: Taught | None = None) -> Digest:
         recipe.category,
         recipe.minutes,
         nutrition_of(recipe, contents.lines).per_serving,
-        contents.keys,
+        tuple(sorted(contents.keys)),
         tuple(dict.fromkeys(key for line in contents.lines for key in needs_of(line))),
         frozenset(name for name, words in _APPLIANCE_WORDS.items() if words.search(steps)),
         not contents.unknown,

@@ -1,10 +1,7 @@
 """The recipes that households have imported, each stored with its digest."""
 
-import hashlib
 import threading
 from collections.abc import Callable, Collection, Iterator, Sequence
-from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 from weakref import WeakValueDictionary
@@ -13,10 +10,10 @@ import sqlalchemy as sql
 from cachetools import LRUCache
 
 from mirepoix.errors import InvalidInputError, UnavailableError
-from mirepoix_policy.digest import DIGEST_JSON, Digest, digest_of
-from mirepoix_policy.formats import identity, without_duplicates
+from mirepoix_policy.digest import DIGEST_JSON, Digest
+from mirepoix_policy.formats import by_identity, with_notes_of
 from mirepoix_policy.home import Home
-from mirepoix_policy.households import taught_in
+from mirepoix_policy.reader import Reader
 from mirepoix_policy.recipe import Recipe
 from mirepoix_policy.shelf import NO_RECIPES, Shelf, starter_shelf
 from mirepoix_policy.store import RECIPES, Store
@@ -62,7 +59,7 @@ class Library:
         home = self._store.home(kitchen)
         with self._store.transaction() as database:
             had = set(database.scalars(_of(kitchen, RECIPES.c.id)))
-        distinct = {identity(each): each for each in without_duplicates(recipes)}
+        distinct = by_identity(recipes)
         if len(had | distinct.keys()) > MAX_RECIPES:
             raise InvalidInputError(f"a household has at most {MAX_RECIPES:,} recipes")
         added = unknown = 0
@@ -71,8 +68,8 @@ class Library:
             with self._store.turn(f"recipes {kitchen}"):
                 stored = self.recipes(kitchen, ids)
                 # A second copy may bring a note that names an allergen.
-                merged = without_duplicates([*stored.values(), *(distinct[each] for each in ids)])
-                changed = [each for each in merged if stored.get(identity(each)) != each]
+                merged = {k: with_notes_of(stored.get(k, distinct[k]), distinct[k]) for k in ids}
+                changed = {key: each for key, each in merged.items() if stored.get(key) != each}
                 new = [each for each in self._write(home, changed) if each.id not in stored]
             added += len(new)
             unknown += sum(not each.fully_known for each in new)
@@ -102,16 +99,16 @@ class Library:
         query = _of(home.kitchen, RECIPES.c.id, RECIPES.c.digest, RECIPES.c.reader)
         with self._store.transaction() as database:
             rows = database.execute(query.order_by(RECIPES.c.id)).all()
-        household, reader = home.household, _reader(home)
-        without = household.without_starter_recipes
-        starters = NO_RECIPES if without else starter_shelf(taught_in(household))
+        reader, without = Reader(home.household), home.household.without_starter_recipes
+        starters = NO_RECIPES if without else starter_shelf(reader.taught)
         if not rows:
             return starters
         digests = {each.id: each for each in starters.digests}
-        digests |= {r.id: DIGEST_JSON.validate_json(r.digest) for r in rows if r.reader == reader}
-        for ids in _batches([row.id for row in rows if row.reader != reader]):
-            digests |= {each.id: each for each in self._digest_again(home, ids)}
-        imported = {row.id for row in rows}
+        imported = {row.id: row.reader in reader.stamps for row in rows}
+        digests |= {r.id: DIGEST_JSON.validate_json(r.digest) for r in rows if imported[r.id]}
+        del rows
+        for ids in _batches([key for key, holds in imported.items() if not holds]):
+            digests |= {each.id: each for each in self._digest_again(home.kitchen, ids, reader)}
 
         def recipe(key: str) -> Recipe:
             if key not in imported:
@@ -124,36 +121,40 @@ class Library:
         shelf.starters = starters.starters
         return shelf
 
-    def _write(self, home: Home, recipes: Sequence[Recipe]) -> list[Digest]:
-        taught, reader = taught_in(home.household), _reader(home)
-        digests = [digest_of(each, taught) for each in recipes]
+    def _write(self, home: Home, recipes: dict[str, Recipe]) -> list[Digest]:
+        reader = Reader(home.household)
+        read = [reader.read(each) for each in recipes.values()]
         rows = [
-            {"kitchen": home.kitchen, "id": digest.id, "recipe": recipe.model_dump_json()}
-            | {"digest": DIGEST_JSON.dump_json(digest).decode(), "reader": reader}
-            for recipe, digest in zip(recipes, digests, strict=True)
+            {"kitchen": home.kitchen, "id": key, "recipe": recipe.model_dump_json()}
+            | {"digest": DIGEST_JSON.dump_json(digest).decode(), "reader": stamp}
+            for (key, recipe), (digest, stamp) in zip(recipes.items(), read, strict=True)
         ]
         if rows:
             with self._store.changing(home.kitchen) as change:
-                change.database.execute(_deleting(home.kitchen, [each.id for each in digests]))
+                change.database.execute(_deleting(home.kitchen, list(recipes)))
                 change.database.execute(sql.insert(RECIPES), rows)
                 change.home.shelf_version = uuid4().hex
-        return digests
+        return [digest for digest, _ in read]
 
-    def _digest_again(self, home: Home, ids: Sequence[str]) -> list[Digest]:
-        taught, reader = taught_in(home.household), _reader(home)
-        recipes = list(self.recipes(home.kitchen, ids).values())
-        digests = [digest_of(each, taught) for each in recipes]
+    def _digest_again(self, kitchen: str, ids: Sequence[str], reader: Reader) -> list[Digest]:
+        query = _of(kitchen, RECIPES.c.recipe, RECIPES.c.digest, RECIPES.c.reader)
+        with self._store.transaction() as database:
+            stored = database.execute(query.where(RECIPES.c.id.in_(ids))).all()
+        read = [
+            reader.read_again(Recipe.model_validate_json(row.recipe), row.digest, row.reader)
+            for row in stored
+        ]
         rows = [
-            {"key": digest.id, "read": recipe.model_dump_json(), "reader": reader}
+            {"key": digest.id, "read": row.recipe, "reader": stamp}
             | {"digest": DIGEST_JSON.dump_json(digest).decode()}
-            for recipe, digest in zip(recipes, digests, strict=True)
+            for row, (digest, stamp) in zip(stored, read, strict=True)
         ]
         unchanged = RECIPES.c.id == sql.bindparam("key"), RECIPES.c.recipe == sql.bindparam("read")
         if rows:
             with self._store.transaction() as database:
-                own = sql.update(RECIPES).where(RECIPES.c.kitchen == home.kitchen, *unchanged)
+                own = sql.update(RECIPES).where(RECIPES.c.kitchen == kitchen, *unchanged)
                 database.execute(own, rows)
-        return digests
+        return [digest for digest, _ in read]
 
 
 def _of(kitchen: str, *columns: sql.ColumnClause[Any]) -> sql.Select[Any]:
@@ -166,19 +167,3 @@ def _deleting(kitchen: str, ids: Sequence[str]) -> sql.Delete:
 
 def _batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
     return (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
-
-
-def _reader(home: Home) -> str:
-    """A digest holds only while the lexicon, its code and the household's lessons are the same."""
-    lessons = repr([(each.name, list(each.made_of)) for each in home.household.lessons])
-    return hashlib.sha256(_reading_code() + lessons.encode()).hexdigest()[:16]
-
-
-@cache
-def _reading_code() -> bytes:
-    package = Path(__file__).parent
-    files = [package / "digest.py", package / "quantities.py"]
-    for folder in ("ingredients", "nutrition"):
-        found = (package / folder).rglob("*")
-        files += sorted(each for each in found if each.suffix in (".py", ".txt", ".csv"))
-    return hashlib.sha256(b"".join(each.read_bytes() for each in files)).digest()

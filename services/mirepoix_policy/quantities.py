@@ -29,9 +29,9 @@ _SPELLINGS = [
         ("⁄", "⁄", "/"),
         ("", "[‐‑–—−]", "-"),
         ("/", r"(?<=\d) ?/ ?(?=\d)", "/"),
-        (",", r"(?<=[1-9]),(?=\d{3}(?!\d))|(?<=\d0),(?=\d{3}(?!\d))", ""),
-        (",", r"(?<=\d),(?=\d)", "."),
-        ("/", r"(?<=\d) (?:and|&|\+) (?=\d/\d)", " "),
+        (",", r",(?:(?<=[1-9],)|(?<=\d0,))(?=\d{3}(?!\d))", ""),
+        (",", r",(?<=\d,)(?=\d)", "."),
+        ("/", r" (?<=\d )(?:and|&|\+) (?=\d/\d)", " "),
         ("dozen", r"\b(?:an? |1 )?half (?:an? )?dozen\b", "6"),
         ("dozen", r"\b(?:an? |1 )dozen\b", "12"),
         ("half", r"(?<=\d) and a half\b", " 1/2"),
@@ -72,6 +72,7 @@ def _from_chinese(number: str) -> str:
     return str((10 * _CHINESE.get(tens, 1) if ten else 0) + _CHINESE.get(ones, 0))
 
 
+@lru_cache(maxsize=1 << 12)
 def value_of(number: str) -> float:
     """Of a match of `NUMBER`. A range stands for its middle."""
     ends = [

@@ -1,22 +1,19 @@
 """The recipes that a household chooses from, indexed so that masking reads none of them."""
 
-from collections import defaultdict
 from collections.abc import Callable, Container, Iterable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from mirepoix.errors import InvalidInputError, NotFoundError
 from mirepoix.names import folded, name_key
 from mirepoix_policy.catalogue import FILES
 from mirepoix_policy.digest import Digest, digest_of
-from mirepoix_policy.formats import read_recipes, without_duplicates
+from mirepoix_policy.formats import by_identity, read_recipes
 from mirepoix_policy.ingredients import Restrictions, Taught
 from mirepoix_policy.ranking import Menu
+from mirepoix_policy.ranking.terms import Index, Mask
 from mirepoix_policy.recipe import Recipe
-
-Mask = NDArray[np.bool_]
 
 _WIDER_CUISINES = {"sichuan": "chinese"}
 
@@ -34,26 +31,8 @@ def starter_foods() -> dict[str, frozenset[str]]:
     for digest in shelf.digests:
         for key in map(name_key, (digest.name, *shelf.recipe(digest.id).keywords)):
             # A keyword that many share, such as "noodles", tells only what they all hold.
-            foods[key] = foods.get(key, digest.keys) & digest.keys
+            foods[key] = frozenset(digest.keys).intersection(foods.get(key, digest.keys))
     return foods
-
-
-class Index:
-    """Which recipes have each of some words."""
-
-    def __init__(self, words: Sequence[Iterable[str]]) -> None:
-        rows = defaultdict(list)
-        for row, its_words in enumerate(words):
-            for word in its_words:
-                rows[word].append(row)
-        self.rows = {word: np.array(found) for word, found in rows.items()}
-        self._size = len(words)
-
-    def any_of(self, words: Iterable[str]) -> Mask:
-        mask = np.zeros(self._size, bool)
-        for word in self.rows.keys() & words:
-            mask[self.rows[word]] = True
-        return mask
 
 
 class Shelf:
@@ -63,29 +42,21 @@ class Shelf:
         """The ids of those that are starter recipes."""
         self.recipe = recipe
         """By its id."""
-        self.rows = {each.id: row for row, each in enumerate(digests)}
-        self.needing = Index([each.needs for each in digests])
-        self.using = Index([each.appliances for each in digests])
+        self.menu = Menu(digests)
+        self.rows = self.menu.row_of
         self.minutes = np.array([each.minutes or 0 for each in digests])
         """0 where the recipe does not say."""
-        self._holding = Index([each.keys for each in digests])
         self._fully_known = np.array([each.fully_known for each in digests], bool)
 
     @classmethod
     def of(cls, recipes: Iterable[Recipe], taught: Taught | None) -> "Shelf":
-        distinct = without_duplicates(recipes)
-        digests = [digest_of(each, taught) for each in distinct]
-        by_id = {digest.id: recipe for digest, recipe in zip(digests, distinct, strict=True)}
-        return cls(digests, by_id.__getitem__)
-
-    @cached_property
-    def menu(self) -> Menu:
-        return Menu(self.digests)
+        by_id = by_identity(recipes)
+        return cls([digest_of(each, taught) for each in by_id.values()], by_id.__getitem__)
 
     def allowed(self, restrictions: Restrictions) -> Mask:
         if not restrictions.forbidden:
             return np.ones(len(self.digests), bool)
-        return np.where(self._fully_known, ~self._holding.any_of(restrictions.forbidden), False)
+        return np.where(self._fully_known, ~self.menu.keys.any_of(restrictions.forbidden), False)
 
     def of_cuisine(self, cuisine: str) -> Mask:
         return self._cuisines.any_of([folded(cuisine).strip()])

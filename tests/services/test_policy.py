@@ -13,7 +13,7 @@ from mirepoix.v1.alert_pb2 import SEVERITY_NOTICE
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.household_pb2 import STOCK_AT_HAND, STOCK_PROPOSED
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_policy import library
+from mirepoix_policy import reader
 from mirepoix_policy.ranking import Ranker
 from tests.support.cooking import Cooking, recipe
 
@@ -137,8 +137,25 @@ def test_a_digest_from_another_lexicon_is_not_trusted(cooking, home, monkeypatch
         database.execute("UPDATE recipes SET digest = replace(digest, 'peanut', 'pea')")
     assert "Satay" not in cooking.names(), "the second check reads the recipe itself"
     assert cooking.recommend().withheld_count == 1
-    monkeypatch.setattr(library, "_reading_code", lambda: b"a later release")
+    monkeypatch.setattr(reader, "_reading_code", lambda: b"a later release")
     assert Cooking(home).recommend().withheld_count == 2
+
+
+def test_a_lesson_has_only_the_recipes_that_name_it_read_again(cooking, monkeypatch):
+    cooking.add(recipe("Toast", "1 slice bread", notes=["Spread with ZORBLES."]))
+    read, digest_of = [], reader.digest_of
+    monkeypatch.setattr(
+        reader, "digest_of", lambda each, taught: read.append(each.name) or digest_of(each, taught)
+    )
+    for lessons, withheld_count in (
+        ([{"name": "zorble", "made_of": ["peanut"]}], 3),
+        ([{"name": "zorble", "made_of": ["rice"]}], 1),
+        ([], 2),
+    ):
+        change(cooking, lift=True, lessons=lessons)
+        assert cooking.recommend().withheld_count == withheld_count
+        assert sorted(read) == ["Supper", "Toast"]
+        read.clear()
 
 
 def test_a_policy_that_ignores_its_mask_offers_nothing(cooking, monkeypatch):

@@ -8,15 +8,18 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath
+from typing import TYPE_CHECKING
 from urllib.parse import unquote, urlsplit
 
 from mirepoix.errors import InvalidInputError
 from mirepoix_policy.formats import limits
-from mirepoix_policy.formats.markdown import Follow, Follower, recipes_in_markdown
 from mirepoix_policy.formats.outcomes import NO_INGREDIENTS, Outcome, Unreadable
 from mirepoix_policy.formats.records import recipes_in
-from mirepoix_policy.formats.web_page import recipes_on_page
 from mirepoix_policy.recipe import Recipe
+
+# The parsers of pages and of Markdown are slow to import, so they wait until they are needed.
+if TYPE_CHECKING:
+    from mirepoix_policy.formats.markdown import Follow, Follower
 
 _MARKDOWN = {".md", ".markdown"}
 _JSON = {".json", ".jsonld", ".jsonl", ".ndjson"}
@@ -102,15 +105,19 @@ def _in_zip(file: Path | io.BytesIO, name: str) -> Iterator[Outcome]:
                 yield Unreadable(where, str(error))
 
 
-def _in_bytes(data: bytes, name: PurePath, where: str, follower: Follower) -> Iterator[Outcome]:
+def _in_bytes(data: bytes, name: PurePath, where: str, follower: "Follower") -> Iterator[Outcome]:
     suffix = name.suffix.lower()
     if not data.strip():
         raise InvalidInputError("it is empty")
     if suffix in _PAGES or (suffix not in _MARKDOWN and _PAGE_START.match(data)):
+        from mirepoix_policy.formats.web_page import recipes_on_page
+
         return iter(recipes_on_page(data, where))
     if suffix in _JSON or (suffix not in _MARKDOWN and _JSON_START.match(data)):
         limits.check_size(len(data), limits.MAX_JSON_BYTES, "JSON")
         return _in_json(_decoded(data), where)
+    from mirepoix_policy.formats.markdown import recipes_in_markdown
+
     limits.check_size(len(data), limits.MAX_MARKDOWN_BYTES, "Markdown")
     return recipes_in_markdown(_decoded(data), where, name.stem, follower)
 
@@ -142,11 +149,11 @@ def _in_json(text: str, where: str) -> Iterator[Outcome]:
         yield from recipes_in(document, where)
 
 
-def _no_follower() -> Follow:
+def _no_follower() -> "Follow":
     return lambda _: []
 
 
-def _follower(file: Path, seen: set[Path]) -> Follow:
+def _follower(file: Path, seen: set[Path]) -> "Follow":
     """Follows a link to a Markdown file on this disk, once."""
 
     def follow(link: str) -> list[Recipe]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from mirepoix.errors import InvalidInputError
@@ -51,6 +52,7 @@ def fields_of(document: Any) -> Record:
     return _Reader({}).fields(_respelled(document, {}))
 
 
+@lru_cache(maxsize=1 << 10)
 def _bare(term: str) -> str:
     """`recipe_yield`, `recipeYield` and `schema:recipeYield` are one term."""
     return re.sub("[_ @-]", "", re.split("[/:#]", term)[-1]).lower()

@@ -33,12 +33,20 @@ def to_schema_org(recipe: Recipe) -> dict[str, Any]:
     return {key: value for key, value in record.items() if value}
 
 
-def without_duplicates(recipes: Iterable[Recipe]) -> list[Recipe]:
+def by_identity(recipes: Iterable[Recipe]) -> dict[str, Recipe]:
     """Keeps the first of each identity, with every copy's notes, which may name an allergen."""
     kept: dict[str, Recipe] = {}
     for recipe in recipes:
-        first = kept.setdefault(key := identity(recipe), recipe)
-        known = set(first.notes)
-        if added := tuple(note for note in recipe.notes if note not in known):
-            kept[key] = first.model_copy(update={"notes": first.notes + added})
-    return list(kept.values())
+        key = identity(recipe)
+        kept[key] = with_notes_of(kept.get(key, recipe), recipe)
+    return kept
+
+
+def with_notes_of(first: Recipe, copy: Recipe) -> Recipe:
+    known = set(first.notes)
+    added = tuple(note for note in copy.notes if note not in known)
+    return first.model_copy(update={"notes": first.notes + added}) if added else first
+
+
+def without_duplicates(recipes: Iterable[Recipe]) -> list[Recipe]:
+    return list(by_identity(recipes).values())

@@ -31,7 +31,8 @@ NUTRIENT_PROPERTIES = {
 
 
 def plain_lines(text: str) -> list[str]:
-    text = _TAG.sub("", _CELL.sub(" ", _BREAK.sub("\n", html.unescape(html.unescape(text)))))
+    if "<" in (text := html.unescape(html.unescape(text))):
+        text = _TAG.sub("", _CELL.sub(" ", _BREAK.sub("\n", text)))
     return [line for each in text.splitlines() if (line := " ".join(each.split()))]
 
 
@@ -63,6 +64,8 @@ def nutrients_in(texts: Mapping[str, str]) -> Nutrients:
     """`texts` is keyed by the fields of `Nutrients`."""
     figures = {}
     for field, given in texts.items():
+        if not given:
+            continue
         text = with_digits(given[:_LONGEST_VALUE])
         found = re.search(rf"({NUMBER}) ?(?:kcal|cal)", text) or re.search(
             rf"({NUMBER}) ?(kj|kilojoule|mg|milligram|g|%)?", text

@@ -1,6 +1,6 @@
 """What is in a recipe, and who must not be offered it."""
 
-from mirepoix_policy.ingredients.contents import Contents, Finding, contents_of
+from mirepoix_policy.ingredients.contents import Contents, Finding, contents_of, names_a_lesson
 from mirepoix_policy.ingredients.foods import ALLERGENS, Food
 from mirepoix_policy.ingredients.lexicon import built_in
 from mirepoix_policy.ingredients.lines import Line, Mention, Role, read_line
@@ -22,5 +22,6 @@ __all__ = [
     "UnknownNameError",
     "built_in",
     "contents_of",
+    "names_a_lesson",
     "read_line",
 ]

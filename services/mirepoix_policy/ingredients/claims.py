@@ -1,6 +1,8 @@
 """What "gluten-free", "vegan" and their like take out of a food, and what they put in its place."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
 
 from mirepoix_policy.ingredients.foods import Food
 from mirepoix_policy.ingredients.tokens import Tokens, tokens_of

@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from itertools import chain
+from typing import Literal
+
+from msgspec import Struct
 
 from mirepoix_policy.ingredients.foods import ALLERGENS, Food
 from mirepoix_policy.ingredients.lines import Line, read_line
 from mirepoix_policy.ingredients.prose import context_of, read_prose
 from mirepoix_policy.ingredients.teaching import Taught
+from mirepoix_policy.ingredients.tokens import tokens_of
 from mirepoix_policy.recipe import Recipe
 
 Part = Literal["ingredients", "title", "steps", "notes"]
@@ -15,7 +19,7 @@ Part = Literal["ingredients", "title", "steps", "notes"]
 NO_INGREDIENTS = "(no ingredients are listed)"
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True, gc=False):
     food: Food
     part: Part
     text: str
@@ -55,12 +59,7 @@ def contents_of(recipe: Recipe, taught: Taught | None = None) -> Contents:
 
     context = context_of(recipe.name, lines)
     seen = {finding.food for finding in findings}
-    prose: list[tuple[Part, tuple[str, ...]]] = [
-        ("title", (recipe.name,)),
-        ("steps", recipe.steps),
-        ("notes", recipe.notes),
-    ]
-    for part, texts in prose:
+    for part, texts in _prose_of(recipe).items():
         for text in texts:
             foods, unread = read_prose(text, context, taught)
             unknown += unread
@@ -69,3 +68,13 @@ def contents_of(recipe: Recipe, taught: Taught | None = None) -> Contents:
                     seen.add(food)
                     findings.append(Finding(food, part, text))
     return Contents(lines, tuple(findings), tuple(dict.fromkeys(unknown)))
+
+
+def names_a_lesson(recipe: Recipe, taught: Taught | None) -> bool:
+    """If not, its contents are what they would be with nothing taught."""
+    texts = chain(recipe.ingredients, *_prose_of(recipe).values())
+    return bool(taught and taught.pieces(tokens_of("\n".join(texts))))
+
+
+def _prose_of(recipe: Recipe) -> dict[Part, tuple[str, ...]]:
+    return {"title": (recipe.name,), "steps": recipe.steps, "notes": recipe.notes}

@@ -1,7 +1,8 @@
 """A food, and everything that it is made of."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 ALLERGENS = (
     "gluten",
@@ -23,8 +24,7 @@ ALLERGENS = (
 """Each is also the key of a food, so an allergen is found as any other part of a food is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Food:
+class Food(Struct, frozen=True, gc=False):
     key: str
     contains: frozenset[str]
     """Its own key, and those of all that it is made of or is a kind of, at any depth."""

@@ -5,10 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache, cached_property
+from functools import cache, cached_property, lru_cache
 from graphlib import TopologicalSorter
 from itertools import chain, product
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mirepoix_policy.ingredients.claims import CLAIMS, Claim
 from mirepoix_policy.ingredients.foods import Food
@@ -39,7 +42,7 @@ class Kind(StrEnum):
     SERVE_WITH = "serve-with"
 
 
-class Term(NamedTuple):
+class Term(Struct, frozen=True, gc=False):
     kind: Kind
     food: Food | None = None
     claim: Claim | None = None
@@ -47,7 +50,7 @@ class Term(NamedTuple):
     """In a sentence it is more often something else, as "roll" and "toast" are."""
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True, gc=False):
     """A term, and the tokens that spell it."""
 
     start: int
@@ -61,7 +64,13 @@ _NUMBER, _MARK, _UNKNOWN = Term(Kind.HARMLESS), Term(Kind.MARK), Term(Kind.UNKNO
 class Names:
     def __init__(self, terms: Mapping[Tokens, Term]) -> None:
         self.terms = terms
-        self._beginnings = {name[:end] for name in terms for end in range(1, len(name))}
+        self._tree: dict[str | None, Any] = {}
+        """A branch for each token that may come next, and under None the term that ends here."""
+        for name, term in terms.items():
+            branch = self._tree
+            for token in name:
+                branch = branch.setdefault(token, {})
+            branch[None] = term
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -76,15 +85,15 @@ class Names:
         So "peanut butter" hides "butter", but names that only overlap are both found.
         """
         pieces = []
-        reached = 0
+        reached, count, tree = 0, len(tokens), self._tree
         for start, token in enumerate(tokens):
-            name: Tokens = (token,)
-            term, end = self.terms.get(name), start + 1
-            further = end
-            while name in self._beginnings and further < len(tokens):
+            term, branch = None, tree.get(token)
+            end = further = start + 1
+            while branch:
+                if None in branch:
+                    term, end = branch[None], further
+                branch = further < count and branch.get(tokens[further])
                 further += 1
-                if (name := tokens[start:further]) in self.terms:
-                    term, end = self.terms[name], further
             if end > reached:
                 reached = end
                 pieces.append(Piece(start, end, term or _unlisted(token)))
@@ -126,7 +135,7 @@ def built_in() -> Lexicon:
         named = Term(Kind.FOOD, Food(key, contains | any_of[key], is_dish=marker == "*"))
         # A key that is also listed with a tilde is as ambiguous as that name.
         for name in spellings_of(names if f"~{key}" in names.split(", ") else f"{key},{names}"):
-            term = named._replace(is_ambiguous=True) if name[0] == "~" else named
+            term = replace(named, is_ambiguous=True) if name[0] == "~" else named
             _add(terms, name.lstrip("~"), term)
     for name, term in _words():
         _add(terms, name, term)
@@ -172,6 +181,7 @@ def _add(terms: dict[Tokens, Term], name: str, term: Term) -> None:
         raise ValueError(f"the lexicon gives {name!r} two meanings")
 
 
+@lru_cache(maxsize=1 << 14)
 def _unlisted(token: str) -> Term:
     if token[0].isdigit():
         return _NUMBER

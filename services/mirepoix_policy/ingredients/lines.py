@@ -1,10 +1,11 @@
 """Reading an ingredient line, in which every word must be accounted for."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 from itertools import groupby
+
+from msgspec import Struct
 
 from mirepoix_policy.ingredients.completion import VAGUE, completed, is_spelt_out
 from mirepoix_policy.ingredients.foods import Food, allergens_in
@@ -18,6 +19,7 @@ _NEARBY = 8
 """How many words from a food's name its variety may be given."""
 _LONGEST_REMEMBERED = 100
 _DOUBTFUL = VAGUE | {Kind.UNKNOWN, Kind.SHAPE, Kind.FORM}
+_ASIDES = frozenset({Kind.OR, Kind.MAY_CONTAIN})
 _DESCRIBING = (Kind.HARMLESS, Kind.REMARK, Kind.UNKNOWN)
 
 
@@ -31,8 +33,7 @@ class Role(StrEnum):
     MAY_CONTAIN = "may-contain"
 
 
-@dataclass(frozen=True, slots=True)
-class Mention:
+class Mention(Struct, frozen=True, gc=False):
     food: Food
     start: int
     end: int
@@ -44,8 +45,7 @@ class Mention:
         return self.food.key
 
 
-@dataclass(frozen=True, slots=True)
-class Line:
+class Line(Struct, frozen=True, gc=False):
     text: str
     foods: tuple[Mention, ...]
     unknown: tuple[str, ...]
@@ -95,7 +95,8 @@ def _with_roles(phrase: Phrase) -> Iterator[tuple[Piece, Food, Role]]:
     named = list(phrase.foods())
     overlapped = _overlapped(phrase, named)
     roles = _roles(phrase, {item.at for item in named} - overlapped)
-    for at, food, is_implied in named:
+    for each in named:
+        at, food, is_implied = each.at, each.food, each.is_implied
         role = roles[at]
         if (is_implied or at in overlapped) and role is not Role.MAY_CONTAIN:
             role = Role.ALTERNATIVE
@@ -117,6 +118,8 @@ def _overlapped(phrase: Phrase, named: list[Named]) -> set[int]:
 def _roles(phrase: Phrase, foods: set[int]) -> list[Role]:
     """The role that a food would have at each piece."""
     role = Role.OPTIONAL if Kind.OPTIONAL in phrase.kinds else Role.MAIN
+    if _ASIDES.isdisjoint(phrase.kinds) and "(" not in phrase.tokens:
+        return [role] * len(phrase.pieces)
     roles = []
     has_food = False
     for at, piece in enumerate(phrase.pieces):
@@ -132,11 +135,12 @@ def _roles(phrase: Phrase, foods: set[int]) -> list[Role]:
 
 def _varieties(phrase: Phrase, at: int) -> Iterator[tuple[int, Food]]:
     """Nearby words that belong before a food's name, as in "milk (skim)", and what they make it."""
-    piece = phrase.pieces[at]
+    piece, food_named = phrase.pieces[at], built_in().names.food
+    name, food = phrase.name(piece), piece.term.food
     for other in range(max(at - _NEARBY, 0), min(at + _NEARBY, len(phrase.pieces))):
-        if piece.term.food and phrase.kinds[other] in _DESCRIBING:
-            variety = built_in().names.food(phrase.name(phrase.pieces[other]) + phrase.name(piece))
-            if variety and piece.term.food.key in variety.contains:
+        if food and phrase.kinds[other] in _DESCRIBING:
+            variety = food_named(phrase.name(phrase.pieces[other]) + name)
+            if variety and food.key in variety.contains:
                 yield other, variety
 
 

@@ -1,8 +1,9 @@
 """The foods that a line or a sentence names, once its claims and denials are applied."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from mirepoix_policy.ingredients.claims import Claim
 from mirepoix_policy.ingredients.foods import Food
@@ -17,7 +18,7 @@ _REACH = 4
 """How many words may stand between a food and one that bears on it."""
 
 
-class Named(NamedTuple):
+class Named(Struct, frozen=True, gc=False):
     at: int
     """Which piece names it."""
     food: Food
@@ -43,8 +44,8 @@ class Phrase:
             if piece.term.food is None or self._is_denied(at):
                 continue
             yield Named(at, self._as_claimed(at, piece.term.food))
-            if len(name := self.name(piece)) > 1:
-                yield from (Named(at, food, True) for food in self._implied(at, name))
+            if piece.end - piece.start > 1:
+                yield from (Named(at, food, True) for food in self._implied(at, self.name(piece)))
 
     def word(self, at: int) -> str:
         return self.tokens[self.pieces[at].start] if 0 <= at < len(self.pieces) else ""
@@ -104,7 +105,7 @@ class Phrase:
         """Foods that share a name's ending: "soy or fish sauce", "oat milk (or regular)"."""
         food_named = built_in().names.food
         endings = [name[start:] for start in range(1, len(name))]
-        if not self._claims_before(at)[1]:
+        if not self._present.isdisjoint(_CHOICES) and not self._claims_before(at)[1]:
             # A listed name may have a claim of its own, as "gluten-free flour" has.
             for start, ending in enumerate(endings, 1):
                 term = built_in().names.terms.get(name[:start])

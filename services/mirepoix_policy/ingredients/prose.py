@@ -1,6 +1,7 @@
 """Finding foods in titles, steps and notes, where most words are not ingredients."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -46,9 +47,12 @@ class Context(NamedTuple):
     """The names in its ingredient lines, and their short forms."""
 
 
+_tokens_of_name = lru_cache(maxsize=1 << 13)(tokens_of)
+
+
 def context_of(title: str, lines: Iterable[Line]) -> Context:
     foods = [(line.text[each.start : each.end], each.food) for line in lines for each in line.foods]
-    names = {tokens_of(name) for name, _ in foods}
+    names = {_tokens_of_name(name) for name, _ in foods}
     endings = {name[-1] for name in names}
     short = {name for name, longer in _SHORT_FORMS.items() if not endings.isdisjoint(longer)}
     listed = frozenset[str]().union(*(food.contains for _, food in foods))

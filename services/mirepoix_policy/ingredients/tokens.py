@@ -12,8 +12,8 @@ Tokens = tuple[str, ...]
 _HAN = "\u3400-\u9fff"
 # A Chinese character is a token, and a space between two of them ends a name as a comma does.
 _TOKEN = re.compile(
-    rf"[a-z]+|\d+(?:[./]\d+)*|[{_HAN}]|(?<=[{_HAN}]) +(?=[{_HAN}])|[^\W\d_a-z{_HAN}]+"
-    r"|(?<= )-(?= )|[^ -]"
+    rf"[a-z]+|\d+(?:[./]\d+)*|[{_HAN}]| (?<=[{_HAN}] ) *(?=[{_HAN}])|[^\W\d_a-z{_HAN}]+"
+    r"|-(?<= -)(?= )|[^ -]"
 )
 _REPLACEMENTS = {
     **dict.fromkeys("'’‘`´®™©", ""),
@@ -26,7 +26,8 @@ _REPLACEMENTS = {
     "œ": "oe",
     "æ": "ae",
 }
-_ASCII = str.maketrans({old: new or None for old, new in _REPLACEMENTS.items() if old.isascii()})
+# Whole, as `translate` pays for each character that its table lacks.
+_ASCII = [_REPLACEMENTS.get(chr(code), chr(code).lower()) or None for code in range(128)]
 _IRREGULAR = {"leaves": "leaf", "halves": "half", "loaves": "loaf", "&": "and"}
 _NOT_PLURALS = frozenset(
     {"bitters", "greens", "sprinkles", "sweets", "cos", "whites", "pastis", "egs"}
@@ -70,7 +71,7 @@ def _stem(word: str) -> str:
 
 
 def _folded(text: str) -> str:
-    return text.lower().translate(_ASCII) if text.isascii() else "".join(map(_fold, text))
+    return text.translate(_ASCII) if text.isascii() else "".join(map(_fold, text))
 
 
 def tokens_of(text: str) -> Tokens:
@@ -80,7 +81,7 @@ def tokens_of(text: str) -> Tokens:
 def places_of(text: str) -> list[tuple[int, int]]:
     """Where each token starts and ends in the text as it was written."""
     folded = _folded(text)
-    spans = [token.span() for token in _TOKEN.finditer(folded)]
+    spans = list(map(re.Match.span, _TOKEN.finditer(folded)))
     if text.isascii() and len(folded) == len(text):
         return spans
     origin = [place for place, character in enumerate(text) for _ in _fold(character)]

@@ -45,7 +45,7 @@ def meal_share(digest: Digest) -> float:
     """1 for a main course, down to 0 for a dessert, a drink or a sauce."""
     if (stated := _of_category(digest.category)) is not None:
         return stated
-    keys, protein_g = digest.keys, digest.nutrients.protein_g
+    keys, protein_g = set(digest.keys), digest.nutrients.protein_g
     if keys.isdisjoint(_SAVOURY) and not keys.isdisjoint(_SWEET):
         return NO_MEAL
     filling = not keys.isdisjoint(_PROTEINS) or (protein_g or 0) >= 15

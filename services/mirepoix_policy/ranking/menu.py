@@ -1,6 +1,7 @@
 """A shelf of recipes as arrays, so that a choice reads no recipe."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -17,10 +18,9 @@ class Menu:
     def __init__(self, digests: Sequence[Digest]) -> None:
         self.digests = digests
         self.row_of = {each.id: row for row, each in enumerate(digests)}
-        self.vectors = Vectors(digests)
-        self.needs = _index([each.needs for each in digests])
-        self.keys = _index([each.keys for each in digests])
-        self.appliances = _index([each.appliances for each in digests])
+        self.needs = Index([each.needs for each in digests])
+        self.keys = Index([each.keys for each in digests])
+        self.appliances = Index([each.appliances for each in digests])
         self.need_counts = np.array([len(each.needs) for each in digests], np.float32)
         self.minutes = np.array([each.minutes or USUAL_MINUTES for each in digests], np.float32)
         self.length = (np.log1p(self.minutes.clip(0, 600) / USUAL_MINUTES) / 2).astype(np.float32)
@@ -32,6 +32,6 @@ class Menu:
     def __len__(self) -> int:
         return len(self.digests)
 
-
-def _index(names: Sequence[tuple[str, ...] | frozenset[str]]) -> Index:
-    return Index(names, [len(each) for each in names])
+    @cached_property
+    def vectors(self) -> Vectors:
+        return Vectors(self.digests)

@@ -96,7 +96,7 @@ class Reasons:
 
     def _taste_fact(self, row: int, has: dict[str, float], better: dict[str, bool]) -> Fact:
         digest, taste = self._menu.digests[row], self._taste
-        if disliked := sorted(digest.keys & self._occasion.dislikes):
+        if disliked := sorted(self._occasion.dislikes.intersection(digest.keys)):
             return Fact(f"has {_foods(disliked)}, which you dislike")
         if stars := taste.ratings.get(digest.id):
             return Fact(f"got {stars} of 5 from you", "rated_well")

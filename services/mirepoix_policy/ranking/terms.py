@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import chain, count
 
 import numpy as np
@@ -12,6 +12,7 @@ from mirepoix.vectors import Floats
 from mirepoix_policy.digest import Digest
 
 Rows = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 
 MOST_TERMS = 40
 _WORD = re.compile(r"(?=([一-鿿]{2}))|([^\W\d一-鿿]{3,})")
@@ -22,13 +23,15 @@ _EMPTY_WORDS = frozenset({"and", "with", "the", "for"})
 class Index:
     """For each name, the recipes that have it."""
 
-    def __init__(self, names: Sequence[Iterable[str]], sizes: Sequence[int]) -> None:
+    def __init__(self, names: Sequence[Collection[str]]) -> None:
         numbers = defaultdict[str, int](count().__next__)
         self.flat = np.fromiter(map(numbers.__getitem__, chain.from_iterable(names)), np.int32)
-        self.owners = np.repeat(np.arange(len(names)), sizes)
+        self.sizes = np.fromiter(map(len, names), int)
+        self.owners = np.repeat(np.arange(len(names)), self.sizes)
         self.numbers = dict(numbers)
         self.counts = np.bincount(self.flat, minlength=len(numbers))
-        self.order = np.argsort(self.flat, kind="stable")
+        # In 16 bits or fewer, it is a radix sort.
+        self.order = np.argsort(self.flat.astype(np.min_scalar_type(len(numbers))), kind="stable")
         self._rows = self.owners[self.order]
         self._edges: list[int] = [0, *self.counts.cumsum().tolist()]
 
@@ -43,16 +46,19 @@ class Index:
         found = [self.rows_of(self.numbers[each]) for each in names if each in self.numbers]
         return np.concatenate([self._rows[:0], *found])
 
+    def any_of(self, names: Iterable[str]) -> Mask:
+        mask = np.zeros(len(self.sizes), bool)
+        mask[self.having(names)] = True
+        return mask
+
 
 class Vectors:
     """Of unit length. Each is a row of term numbers and a row of their values, padded with 0."""
 
     def __init__(self, digests: Sequence[Digest]) -> None:
-        terms = [terms_of(each) for each in digests]
-        sizes = np.array([len(each) for each in terms], int)
-        self._index = index = Index(terms, sizes.tolist())
+        self._index = index = Index([terms_of(each) for each in digests])
         self._rarity = np.log((len(digests) + 1) / (index.counts + 0.5)).astype(np.float32)
-        filled = np.arange(MOST_TERMS) < sizes[:, None]
+        filled = np.arange(MOST_TERMS) < index.sizes[:, None]
         self.numbers = np.zeros(filled.shape, np.int32)
         self.values = np.zeros(filled.shape, np.float32)
         self.numbers[filled], self.values[filled] = index.flat, self._rarity[index.flat]
