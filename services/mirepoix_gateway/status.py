@@ -21,7 +21,7 @@ from mirepoix.v1.gateway_service_pb2 import (
 from mirepoix.v1.status_pb2 import KitchenStatus, UnmappedField
 from mirepoix_gateway.database import Scope
 from mirepoix_gateway.history import AlertHistory
-from mirepoix_gateway.summaries import summaries
+from mirepoix_gateway.summaries import Summaries
 from mirepoix_gateway.unmapped import Unmapped
 
 
@@ -31,6 +31,7 @@ class Status:
         self._history = history
         self._unmapped = unmapped
         self._fields: list[UnmappedField] = []
+        self._summaries = Summaries(host.kitchens)
 
     def page(self, request: GetStatusRequest, caller: Caller) -> GetStatusResponse:
         items, token = paging.page(request, self._items(request, caller))
@@ -56,10 +57,11 @@ class Status:
         # The history may be behind the bus, and a fire must not wait for it.
         both = sorted(stored + self._history.heard.open_incidents(scope), key=lambda e: e.sequence)
         alerts = {alert.id: alert for alert in both}.values()
-        return summaries(request, self._names(scope, heard), heard, alerts, self._host.kitchens)
+        return self._summaries.page(request, self._names(scope, heard), heard, alerts)
 
     def forget_fields(self, kitchen: str) -> None:
         self._unmapped.forget(kitchen)
+        self._summaries.forget()
         self._fields = [each for each in self._fields if each.kitchen != kitchen]
 
     def _names(self, scope: Scope, heard: Iterable[str]) -> frozenset[str]:

@@ -1,8 +1,8 @@
 """Every kitchen in brief, worst first."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
 
 from mirepoix import paging
 from mirepoix.kitchens import Kitchens
@@ -18,46 +18,80 @@ from mirepoix.v1.gateway_service_pb2 import (
 from mirepoix.v1.status_pb2 import Condition, KitchenStatus, KitchenSummary
 
 _UNHEARD = KitchenStatus()
+_ALARMED = {SEVERITY_CRITICAL: pb.CONDITION_CRITICAL, SEVERITY_WARNING: pb.CONDITION_WARNING}
+
+_Statuses = Mapping[str, KitchenStatus]
+_Conditions = dict[str, Condition.ValueType]
 
 
-class _Row(NamedTuple):
-    condition: Condition.ValueType
-    name: str
-    status: KitchenStatus
-    alerts: Sequence[Alert]
-    """Worst first."""
+class Summaries:
+    """A page asks every few seconds, so it judges only the statuses that have changed."""
 
+    def __init__(self, set_ups: Kitchens) -> None:
+        self._set_ups = set_ups
+        self._judged: tuple[_Statuses, _Conditions] = {}, {}
 
-def summaries(
-    request: ListKitchenSummariesRequest,
-    names: Iterable[str],
-    statuses: Mapping[str, KitchenStatus],
-    open_alerts: Iterable[Alert],
-    set_ups: Kitchens,
-) -> ListKitchenSummariesResponse:
-    check_name("matching", request.matching)
-    alerts: dict[str, list[Alert]] = defaultdict(list)
-    for alert in sorted(open_alerts, key=_urgency):
-        alerts[alert.kitchen].append(alert)
-    rows = [
-        _row(name, statuses.get(name, _UNHEARD), alerts.get(name, ())) for name in {*names, *alerts}
-    ]
-    counts = sorted(Counter(row.condition for row in rows).items(), reverse=True)
-    if wanted := folded(request.matching):
-        rows = [
-            row
-            for row in rows
-            if any(wanted in folded(each) for each in (row.name, *set_ups.get(row.name).groups))
+    def page(
+        self,
+        request: ListKitchenSummariesRequest,
+        names: Iterable[str],
+        statuses: _Statuses,
+        open_alerts: Iterable[Alert],
+    ) -> ListKitchenSummariesResponse:
+        check_name("matching", request.matching)
+        alerts: dict[str, list[Alert]] = {}
+        for alert in sorted(open_alerts, key=_urgency):
+            alerts.setdefault(alert.kitchen, []).append(alert)
+        by_sensors, groups = self._by_sensors(statuses), defaultdict(list)
+        for name in {*names, *alerts}:
+            condition = by_sensors.get(name, pb.CONDITION_UNPROTECTED)
+            groups[_with(alerts[name][0], condition) if name in alerts else condition].append(name)
+        first = paging.number_in(request.page_token or "0")
+        rows = islice(enumerate(self._in_order(request, groups, alerts)), first, None)
+        page, token = paging.page(
+            request,
+            (
+                (at, _summary(name, condition, statuses.get(name, _UNHEARD), alerts.get(name, ())))
+                for at, (name, condition) in rows
+            ),
+        )
+        counts = [
+            ConditionCount(condition=each, count=len(groups[each]))
+            for each in sorted(groups, reverse=True)
         ]
-    rows = [row for row in rows if request.condition in (pb.CONDITION_UNSPECIFIED, row.condition)]
-    rows.sort(key=lambda row: (-row.condition, [*map(_urgency, row.alerts[:1])], row.name))
-    first = paging.number_in(request.page_token or "0")
-    page, token = paging.page(request, ((at, _summary(rows[at])) for at in range(first, len(rows))))
-    return ListKitchenSummariesResponse(
-        summaries=page,
-        next_page_token=token,
-        counts=[ConditionCount(condition=condition, count=count) for condition, count in counts],
-    )
+        return ListKitchenSummariesResponse(summaries=page, next_page_token=token, counts=counts)
+
+    def forget(self) -> None:
+        self._judged = {}, {}
+
+    def _by_sensors(self, statuses: _Statuses) -> _Conditions:
+        seen, conditions = self._judged
+        if statuses is not seen:
+            conditions = {
+                name: conditions[name] if seen.get(name) is status else _condition_of(status)
+                for name, status in statuses.items()
+            }
+            self._judged = statuses, conditions
+        return conditions
+
+    def _in_order(
+        self,
+        request: ListKitchenSummariesRequest,
+        groups: Mapping[Condition.ValueType, list[str]],
+        alerts: Mapping[str, Sequence[Alert]],
+    ) -> Iterator[tuple[str, Condition.ValueType]]:
+        """A condition's kitchens are sorted only once the page reaches them."""
+        wanted = folded(request.matching)
+        for condition in sorted(groups, reverse=True):
+            if request.condition not in (pb.CONDITION_UNSPECIFIED, condition):
+                continue
+            names = sorted(groups[condition])
+            names.sort(key=lambda name: _urgency(alerts[name][0]) if name in alerts else ())
+            for name in names:
+                if not wanted or any(
+                    wanted in folded(each) for each in (name, *self._set_ups.get(name).groups)
+                ):
+                    yield name, condition
 
 
 def _urgency(alert: Alert) -> tuple[int, bool, float]:
@@ -66,31 +100,31 @@ def _urgency(alert: Alert) -> tuple[int, bool, float]:
     return -alert.severity, answered, seconds(alert.open_time)
 
 
-def _row(name: str, status: KitchenStatus, alerts: Sequence[Alert]) -> _Row:
-    severity = alerts[0].severity if alerts else None
-    if severity == SEVERITY_CRITICAL:
-        condition = pb.CONDITION_CRITICAL
-    elif severity == SEVERITY_WARNING:
-        condition = pb.CONDITION_WARNING
-    elif any(each.fault for each in status.sensors):
-        condition = pb.CONDITION_SENSOR_FAILED
-    elif not any(each.sensors for each in status.protections):
-        condition = pb.CONDITION_UNPROTECTED
-    else:
-        condition = pb.CONDITION_NOTICE if alerts else pb.CONDITION_WELL
-    return _Row(condition, name, status, alerts)
+def _condition_of(status: KitchenStatus) -> Condition.ValueType:
+    """With no alert open."""
+    if any(each.fault for each in status.sensors):
+        return pb.CONDITION_SENSOR_FAILED
+    protected = any(each.sensors for each in status.protections)
+    return pb.CONDITION_WELL if protected else pb.CONDITION_UNPROTECTED
 
 
-def _summary(row: _Row) -> KitchenSummary:
+def _with(worst: Alert, condition: Condition.ValueType) -> Condition.ValueType:
+    return max(condition, _ALARMED.get(worst.severity, pb.CONDITION_NOTICE))
+
+
+def _summary(
+    name: str, condition: Condition.ValueType, status: KitchenStatus, alerts: Sequence[Alert]
+) -> KitchenSummary:
+    """`alerts` come worst first."""
     summary = KitchenSummary(
-        kitchen=row.name,
-        condition=row.condition,
-        worst_alert=row.alerts[0] if row.alerts else None,
-        open_alert_count=len(row.alerts),
-        sensor_count=len(row.status.sensors),
-        failed_sensor_count=sum(bool(each.fault) for each in row.status.sensors),
-        protection_count=sum(bool(each.sensors) for each in row.status.protections),
+        kitchen=name,
+        condition=condition,
+        worst_alert=alerts[0] if alerts else None,
+        open_alert_count=len(alerts),
+        sensor_count=len(status.sensors),
+        failed_sensor_count=sum(bool(each.fault) for each in status.sensors),
+        protection_count=sum(bool(each.sensors) for each in status.protections),
     )
-    if row.alerts:
+    if alerts:
         summary.worst_alert.ClearField("cause")
     return summary
