@@ -52,14 +52,26 @@ def hot_pan(tmp_path):
     return log
 
 
+HEAVY = {"torch", "transformers", "tokenizers", "openvino", "onnx", "onnxruntime", "tritonclient"}
+HEAVY |= {"scipy", "sklearn", "av", "PIL", "sqlalchemy", "kafka"}
+
+
+def with_imports(*arguments):
+    result = mirepoix(*arguments, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    return result, {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
+
+
+def test_help_loads_no_model_library():
+    _, imported = with_imports("--help")
+    assert "mirepoix_cli.perceive" in imported
+    assert not imported & {*HEAVY, "numpy", "grpc"}
+
+
 def test_a_log_alone_loads_no_model_library_and_stores_nothing(hot_pan, home):
-    result = mirepoix(
-        "replay", hot_pan, "--json", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
-    )
+    result, imported = with_imports("replay", hot_pan, "--json")
     assert [each["severity"] for each in result.lines] == ["critical"]
-    imported = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
     assert "mirepoix_guard.step" in imported
-    assert not imported & {"torch", "openvino", "av", "PIL", "sqlalchemy", "kafka"}
+    assert not imported & HEAVY
     assert not home.exists()
 
 

@@ -4,6 +4,7 @@ import getpass
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import filterfalse
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -72,8 +73,10 @@ RESULTS = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 def emit(as_json: bool, fields: Mapping[str, Any], for_people: str, style: str = "") -> None:
     if as_json:
         print(json.dumps(fields), flush=True)
-    else:
+    elif style:
         RESULTS.print(printable(for_people), style=style)
+    else:  # Many times quicker than rich.
+        print(printable(for_people), flush=True)
 
 
 def complain(text: str) -> None:
@@ -86,7 +89,11 @@ def warn(text: str) -> None:
 
 def printable(text: str) -> str:
     """A file's name or contents must not steer the terminal."""
-    return "".join(each if each.isprintable() or each == "\n" else "?" for each in text)
+    return text.translate(dict.fromkeys(map(ord, unprintable_in(text)), "?"))
+
+
+def unprintable_in(text: str) -> set[str]:
+    return set(filterfalse(str.isprintable, set(text))) - {"\n"}
 
 
 def settings_for_command(

@@ -7,22 +7,23 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from mirepoix import paths
 from mirepoix.client import Client
 from mirepoix.errors import UnavailableError
-from mirepoix.runner.call import Call
-from mirepoix.runner.service import Service
-from mirepoix.settings import SERVICES, ServerSettings
 from mirepoix_cli.browser import WILDCARDS
 from mirepoix_cli.common import settings_for_command
+
+if TYPE_CHECKING:
+    from mirepoix.runner.service import Service
+    from mirepoix.settings import ServerSettings
 
 
 class Stored(Client):
     """Calls a gateway in this process. Whoever can open its files needs no token."""
 
-    def __init__(self, gateway: Service, on_kafka: bool) -> None:
+    def __init__(self, gateway: "Service", on_kafka: bool) -> None:
         self.on_kafka = on_kafka
         self._timeout_s = 0
         self._gateway: Any = Direct(gateway)
@@ -31,17 +32,18 @@ class Stored(Client):
 class Direct:
     """A service in this process, called as its stub would be."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self, service: "Service") -> None:
         self._service = service
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
+        from mirepoix.runner.call import Call
         from mirepoix.runner.rpc import logic_of
 
         return lambda request, timeout=None: logic_of(self._service, name)(request, Call())
 
 
 @contextmanager
-def announced(address: str, settings: ServerSettings) -> Iterator[None]:
+def announced(address: str, settings: "ServerSettings") -> Iterator[None]:
     """While it lasts, commands in this home find the server at `address`."""
     host, _, port = address.rpartition(":")
     found = {"host": WILDCARDS.get(host, host), "port": int(port)}
@@ -74,6 +76,7 @@ def any_gateway(server: str | None, settings_file: Path | None) -> Iterator[Clie
             yield client
         return
     from mirepoix.runner.server import open_host
+    from mirepoix.settings import SERVICES
 
     settings, no_retries = settings_for_command(settings_file), threading.Event()
     no_retries.set()

@@ -1,5 +1,6 @@
 """The entry point."""
 
+import gc
 import os
 import sys
 import threading
@@ -108,6 +109,8 @@ def _mirepoix(
 def main() -> None:
     # gRPC would write each failed handshake to standard error, in a format of its own.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
+    # Imports and inputs are many objects that all live on. Collecting took a fifth of the time.
+    gc.set_threshold(20_000, 10, 100)
     code: object = 0
     try:
         app()
@@ -123,4 +126,5 @@ def main() -> None:
         # All is saved. An ordinary exit would abort, on a thread that is inside OpenVINO.
         sys.stdout.flush()
         os._exit(code if isinstance(code, int) else 1)
+    gc.freeze()  # Or Python would look through them all as it exits.
     raise SystemExit(code)

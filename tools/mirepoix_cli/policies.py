@@ -1,6 +1,5 @@
 """Finds the policy that a command talks to, and the household that it means."""
 
-import gc
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
@@ -47,14 +46,11 @@ def any_policy(
     """A named server's, this home's server's, or one in this process, on the same stored data."""
     from mirepoix_cli.gateways import Direct, running_server
 
-    settings = settings_for_command(settings_file, model, server)
-    if (server or not (here or model)) and (client := running_server(server)):
+    if not model and (server or not here) and (client := running_server(server)):
         with client:
             if server or client.runs("policy"):
                 yield client.policy
                 return
-    # Reading recipes makes many objects and no cycles, and collecting took a fifth of the time.
-    gc.set_threshold(200_000)
     from mirepoix.bus.embedded import EmbeddedBus
     from mirepoix.host import Host
     from mirepoix.inference.local import LocalInference
@@ -62,6 +58,7 @@ def any_policy(
     from mirepoix.kitchens.settings import kitchens_in
     from mirepoix.settings import SERVICES
 
+    settings = settings_for_command(settings_file, model, server)
     host = Host(
         EmbeddedBus(),
         LocalInference(settings.models.folders),

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from mirepoix_cli.common import Gateway, Json, SettingsFile, complain, emit
+from mirepoix_cli.common import Gateway, Json, SettingsFile, complain, emit, unprintable_in
 from mirepoix_cli.policies import (
     Allergies,
     Diets,
@@ -97,7 +97,7 @@ def check(
         fields = fields_of(recipe, restricted=bool(allergy or diet or kitchen)) | {
             "file": str(file)
         }
-        emit(as_json, fields, for_people(fields))
+        emit(as_json, fields, "" if as_json else for_people(fields))
 
     if not (files or catalogue):
         raise typer.BadParameter("name a file, or give --catalogue")
@@ -233,8 +233,8 @@ def export(
     for document in records if as_json else [records]:
         text = json.dumps(document, ensure_ascii=False, indent=None if as_json else 2)
         # JSON is UTF-8 in any locale. Escapes keep a recipe from steering the terminal.
-        escaped = (c if c.isprintable() or c == "\n" else json.dumps(c)[1:-1] for c in text)
-        typer.echo("".join(escaped).encode())
+        escapes = {ord(each): json.dumps(each)[1:-1] for each in unprintable_in(text)}
+        typer.echo(text.translate(escapes).encode())
     note(f"Recipes: {len(records)}. Duplicates left out: {len(read) - len(records)}.")
     raise typer.Exit(recipes.failed)
 
