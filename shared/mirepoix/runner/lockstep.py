@@ -9,7 +9,7 @@ from mirepoix.bus.topics import Topic
 from mirepoix.host import Host
 from mirepoix.inference import Inference
 from mirepoix.kitchens import Kitchens
-from mirepoix.runner.service import Service
+from mirepoix.runner.service import Handler, Service
 from mirepoix.runner.worker import Worker
 from mirepoix.weights import Weights
 
@@ -35,21 +35,23 @@ class Lockstep:
         )
         self._watcher = self.host.bus.subscribe("lockstep", Subscription(tuple(watched)))
         self._workers: list[Worker] = []
+        self._timed: set[Worker] = set()
         # Nothing can come back while this thread waits, so an outage is raised at once.
         self._no_retries = threading.Event()
         self._no_retries.set()
 
     def add(self, service: Service) -> None:
         """Start a service that was built on `host`, and has been loaded."""
-        self._workers += [
-            Worker(group, handler, self.host, self._no_retries, checkpointed=False)
-            for group, handler in service.handlers.items()
-        ]
+        for group, handler in service.handlers.items():
+            worker = Worker(group, handler, self.host, self._no_retries, checkpointed=False)
+            self._workers.append(worker)
+            if type(handler).tick is not Handler.tick:
+                self._timed.add(worker)
 
     def advance(self, now: float) -> list[Record]:
         """Move the clock and tick every service. Returns what reached the watched topics."""
         self.now = now
-        return self._settle(self._workers)
+        return self._settle(each for each in self._workers if each in self._timed or not each.idle)
 
     def publish(self, outputs: Sequence[Outgoing]) -> list[Record]:
         """Returns what reached the watched topics."""

@@ -106,7 +106,7 @@ def _renamed(sensor: Sensor, renames: Renames) -> Sensor | None:
 
 def _roles(sensor: Sensor, series: Series, roles: Roles) -> Iterator[Role]:
     """What it may be, the likeliest first."""
-    cells = Counter(cell.lower() for cell in series.cells)
+    cells = Counter(map(str.lower, series.cells))
     for gap in MISSING:
         del cells[gap]
     if not cells:

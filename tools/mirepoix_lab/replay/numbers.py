@@ -16,7 +16,7 @@ class Numbers:
     def __init__(self, cells: Iterable[str], separator: str) -> None:
         """With no `separator` the cells are from JSON, where a point is always a decimal."""
         marks, doubtful = set() if separator else {"."}, ""
-        for cell in cells:
+        for cell in dict.fromkeys(cells):
             found = _NUMBER.fullmatch(cell)
             if not found or not (used := re.findall("[.,]", found[1])):
                 continue
@@ -29,6 +29,7 @@ class Numbers:
         self._mixed = len(marks) == 2
         self._decimal = "," if marks == {","} or (doubtful and not marks) else "."
         mark, group = re.escape(self._decimal), "[. ']" if self._decimal == "," else "[, ']"
+        self._grouping = re.compile(rf"[^\deE+\-{mark}]")
         self._form = re.compile(
             rf"[-+]?(?:\d*|\d{{1,3}}(?:{group}\d{{3}})+)(?:{mark}\d*)?(?:[eE][-+]?\d+)?"
         )
@@ -43,5 +44,4 @@ class Numbers:
             digits = digits.replace(",", ".")
         if not found or not self._form.fullmatch(digits):
             raise InvalidInputError(f"'{cell[:40]}' is not a number")
-        plain = re.sub(rf"[^\deE+\-{re.escape(self._decimal)}]", "", digits)
-        return float(plain.replace(",", ".")), found[2]
+        return float(self._grouping.sub("", digits).replace(",", ".")), found[2]

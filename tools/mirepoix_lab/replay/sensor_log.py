@@ -3,6 +3,7 @@
 import heapq
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, groupby, repeat
 
 from mirepoix.errors import InvalidInputError
@@ -199,10 +200,11 @@ class SensorLog:
                 for index, (rows, cells) in enumerate(each.series for each in channels)
             )
         )
+        reading_of = lru_cache(maxsize=1 << 13)(Channel.reading)
         for time, row, index, cell in samples:
             channel, line = channels[index], self._sheet.lines[row]
             try:
-                yield time, line, channel, channel.reading(cell, self._numbers)
+                yield time, line, channel, reading_of(channel, cell, self._numbers)
             except InvalidInputError as error:
                 self._sheet.fault(line, f"'{channel.sensor.title}': {error}")
 

@@ -49,8 +49,11 @@ class Sheet:
     faults: list[str] = field(default_factory=list)
     part: str = "line"
     """What `lines` counts."""
+    _row: int = 0
+    """The last one's number, as one object for all its cells."""
 
     def add_row(self, line: int, time: str) -> None:
+        self._row = len(self.times)
         self.lines.append(line)
         self.times.append(time)
 
@@ -60,7 +63,7 @@ class Sheet:
             if len(self.series) == MAX_SENSORS:
                 raise InvalidInputError(f"it has over {MAX_SENSORS:,} sensors, which is the limit")
             series = self.series[sensor] = Series([], [])
-        series.rows.append(len(self.times) - 1)
+        series.rows.append(self._row)
         series.cells.append(cell)
 
     def fault(self, line: int, cause: object) -> None:

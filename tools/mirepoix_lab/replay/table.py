@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -80,14 +81,14 @@ def first_rows(text: str, separator: str) -> list[Row]:
 
 
 def rows_in(text: str, separator: str, strict: bool) -> Iterator[Row]:
-    reader = csv.reader(
-        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=strict
-    )
+    # A StringIO would take four bytes a character.
+    lines = io.TextIOWrapper(io.BytesIO(text.encode()), "utf-8", newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
     line = 1
     try:
         for cells in reader:
             line = reader.line_num + 1
-            cells = [" ".join(cell.split()) for cell in cells]
+            cells = list(map(_tidied, cells))
             while cells and not cells[-1]:
                 cells.pop()
             if cells and not _NOT_DATA.fullmatch(cells[0]):
@@ -95,6 +96,12 @@ def rows_in(text: str, separator: str, strict: bool) -> Iterator[Row]:
     except csv.Error as error:
         if strict:
             raise InvalidInputError(f"line {line} is not valid CSV: {error}") from error
+
+
+@lru_cache(maxsize=1 << 15)
+def _tidied(cell: str) -> str:
+    """A log repeats its values and names, so they share their memory."""
+    return " ".join(cell.split())
 
 
 def _has_values(cells: Iterable[str]) -> bool:

@@ -128,7 +128,7 @@ def _of_day(clock: re.Match[str]) -> float:
     if clock["half"]:
         hours = hours % 12 + 12 * (clock["half"].lower() == "p")
     time = hours * HOUR + int(clock["m"]) * 60 + float((clock["s"] or "0").replace(",", "."))
-    if zone := re.search(r"([-+])(\d\d):?(\d\d)?", clock["zone"] or ""):
+    if clock["zone"] and (zone := re.search(r"([-+])(\d\d):?(\d\d)?", clock["zone"])):
         time -= int(f"{zone[1]}1") * (int(zone[2]) * HOUR + int(zone[3] or 0) * 60)
     return time
 
