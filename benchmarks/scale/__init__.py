@@ -1,0 +1,1 @@
+"""Times every command and call at two sizes. Start at `__main__.py`."""
