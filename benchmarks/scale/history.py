@@ -12,6 +12,7 @@ from mirepoix.v1.explanation_pb2 import Explanation
 from mirepoix_gateway.database import Database
 from mirepoix_gateway.explanations import Explanations
 from mirepoix_gateway.history import AlertHistory
+from tests.support.postgres import Postgres, environment_of
 
 SIZES, UNIT = (600, 6000), "incidents"
 
@@ -30,6 +31,10 @@ def measure(watch: Stopwatch, size: int) -> None:
         watch.command("explain --alert 1")
         watch.call("Gateway.ExportKitchen", kitchen="k1", grows=True)
         watch.call("Gateway.EraseKitchen", kitchen="k1", grows=True, once=True)
+    with Postgres() as server:
+        watch.environment |= environment_of(server.database())
+        for command in "restore", "backup":
+            watch.command(f"{command} backup.zip --replace", note="PostgreSQL", grows=True)
 
 
 def fill(home: Path, incidents: int) -> None:

@@ -14,11 +14,10 @@ HOME = {"kitchen": "home"}
 def measure(watch: Stopwatch, size: int) -> None:
     cookbook.write(watch.folder / "all", size)
     cookbook.write(watch.folder / "tenth", size // 10)
-    watch.command("suggest --recipes tenth", grows=True)
-    watch.command("recipes check tenth", grows=True)
-    watch.command("recipes export tenth", grows=True)
+    for line in "suggest --recipes", "recipes check", "recipes export":
+        watch.command(line, "tenth", note="a tenth of them", grows=True)
     watch.run("household member Sam --allergy nuts")
-    watch.command("recipes import all", grows=True, once=True)
+    watch.command("recipes import", "all", grows=True, once=True)
     watch.command("suggest", note="with no server", grows=True)
     with watch.serving("gateway", "policy"):
         watch.call("Policy.Recommend", **HOME, note="the first", grows=True, once=True)
@@ -68,12 +67,12 @@ def managing(watch: Stopwatch, size: int) -> None:
     source = {"files": [{"name": "new.json", "content": new}]}
     watch.call("Policy.CheckRecipes", **HOME, source=source, note="100", once=True)
     watch.call("Policy.ImportRecipes", **HOME, source=source, note="100", once=True)
-    watch.call("Policy.Recommend", **HOME, note="the first after an import", once=True)
+    watch.call("Policy.Recommend", **HOME, note="the first after an import", grows=True, once=True)
     listed = watch.call("Policy.ListRecipes", **HOME, note="a page").recipes
     first, second, *_ = (each.id for each in listed if not each.starter)
     watch.command("recipes list jollof", note="1 in 150", grows=True)
     watch.call("Policy.DeleteRecipes", **HOME, recipes=[first], once=True)
-    watch.command("recipes delete", second, note="just after that", once=True)
-    watch.command("household teach zorblax --made-of peanut", once=True)
+    watch.command("recipes delete", second, note="just after that", grows=True, once=True)
+    watch.command("household teach zorblax --made-of peanut", grows=True, once=True)
     watch.call("Policy.ExportHousehold", **HOME, grows=True)
     watch.call("Policy.DeleteHousehold", **HOME, grows=True, once=True)
