@@ -14,19 +14,29 @@ STAPLES = frozenset({"water", "salt", "black-pepper"})
 """Taken to be in every pantry."""
 
 APPLIANCES = {
-    "oven": r"\b(?:(?<!dutch )(?<!microwave )oven|(?<!no-)(?<!no )bake|broil|roast (?:for|until))\b"
-    r"|烤箱|烘烤",
-    "hob": r"\b(?:hob|stove(?:top)?|boil|simmer|(?<!air )(?<!air-)fry|saut[eé]|sear|steam|poach"
-    r"|wok|skillet|saucepan|frying pan|(?:low|medium|high) heat)\b|[炒煎煮炖蒸焯焖]|[大中小]火",
-    "microwave": r"\bmicrowave\b|微波",
-    "blender": r"\b(?:blender|food processor|blend until)\b|料理机|破壁机|搅拌机",
-    "air-fryer": r"\bair[- ]fr(?:y|yer)\b|空气炸锅",
-    "slow-cooker": r"\b(?:slow[- ]cooker|crock[- ]?pot)\b",
-    "pressure-cooker": r"\b(?:pressure[- ]cook(?:er)?|instant pot)\b|高压锅|压力锅",
-    "rice-cooker": r"\brice cooker\b|电饭[锅煲]",
+    "oven": (
+        "(?<!dutch )(?<!microwave )oven|(?<!no-)(?<!no )bake|broil|roast (?:for|until)",
+        "烤箱|烘烤",
+    ),
+    "hob": (
+        "hob|stove(?:top)?|boil|simmer|(?<!air )(?<!air-)fry|saut[eé]|sear|steam|poach"
+        "|wok|skillet|saucepan|frying pan|(?:low|medium|high) heat",
+        "炒|煎|煮|炖|蒸|焯|焖|大火|中火|小火",
+    ),
+    "microwave": ("microwave", "微波"),
+    "blender": ("blender|food processor|blend until", "料理机|破壁机|搅拌机"),
+    "air-fryer": ("air[- ]fr(?:y|yer)", "空气炸锅"),
+    "slow-cooker": ("slow[- ]cooker|crock[- ]?pot", ""),
+    "pressure-cooker": ("pressure[- ]cook(?:er)?|instant pot", "高压锅|压力锅"),
+    "rice-cooker": ("rice cooker", "电饭[锅煲]"),
 }
-"""The words in steps that call for each."""
-_APPLIANCE_WORDS = {name: re.compile(words) for name, words in APPLIANCES.items()}
+"""The English and Chinese words in steps that call for each."""
+# Apart, and with no \b to start, each is tried only where it could begin.
+_APPLIANCE_WORDS = [
+    (name, re.compile(words))
+    for name, (english, chinese) in APPLIANCES.items()
+    for words in filter(None, (rf"\W(?:{english})\b", chinese))
+]
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,7 +60,7 @@ DIGEST_JSON = TypeAdapter(Digest)
 
 def digest_of(recipe: Recipe, taught: Taught | None = None) -> Digest:
     contents = contents_of(recipe, taught)
-    steps = " ".join(recipe.steps).lower()
+    steps = " ".join(("", *recipe.steps)).lower()
     return Digest(
         identity(recipe),
         recipe.name,
@@ -60,7 +70,7 @@ def digest_of(recipe: Recipe, taught: Taught | None = None) -> Digest:
         nutrition_of(recipe, contents.lines).per_serving,
         tuple(sorted(contents.keys)),
         tuple(dict.fromkeys(key for line in contents.lines for key in needs_of(line))),
-        frozenset(name for name, words in _APPLIANCE_WORDS.items() if words.search(steps)),
+        frozenset(name for name, words in _APPLIANCE_WORDS if words.search(steps)),
         not contents.unknown,
     )
 

@@ -10,7 +10,7 @@ from mirepoix.names import folded, name_key
 from mirepoix_policy.catalogue import FILES
 from mirepoix_policy.digest import Digest, digest_of
 from mirepoix_policy.formats import by_identity, read_recipes
-from mirepoix_policy.ingredients import Restrictions, Taught
+from mirepoix_policy.ingredients import Restrictions, Taught, names_a_lesson
 from mirepoix_policy.ranking import Menu
 from mirepoix_policy.ranking.terms import Index, Mask
 from mirepoix_policy.recipe import Recipe
@@ -94,13 +94,19 @@ NO_RECIPES = Shelf.of([], None)
 
 
 def starter_shelf(taught: Taught | None = None) -> Shelf:
-    return _starter_shelf(taught) if taught else _shared_starter_shelf()
-
-
-def _starter_shelf(taught: Taught | None = None) -> Shelf:
-    shelf = Shelf.of(_starter_recipes(), taught)
+    """Households share it, apart from the recipes that name what they have taught."""
+    shared = _shared_starter_shelf()
+    named = (each.id for each in shared.digests if names_a_lesson(shared.recipe(each.id), taught))
+    own = {key: digest_of(shared.recipe(key), taught) for key in named} if taught else {}
+    if not own:
+        return shared
+    shelf = Shelf([own.get(each.id, each) for each in shared.digests], shared.recipe)
     shelf.starters = shelf.rows
     return shelf
 
 
-_shared_starter_shelf = cache(_starter_shelf)
+@cache
+def _shared_starter_shelf() -> Shelf:
+    shelf = Shelf.of(_starter_recipes(), None)
+    shelf.starters = shelf.rows
+    return shelf

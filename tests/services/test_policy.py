@@ -158,6 +158,14 @@ def test_a_lesson_has_only_the_recipes_that_name_it_read_again(cooking, monkeypa
         read.clear()
 
 
+def test_a_lesson_reaches_the_starter_recipes_of_that_household_alone(cooking):
+    cooking.settle("taught", members=FAMILY, lessons=[{"name": "couscous", "made_of": ["peanut"]}])
+    cooking.settle("plain", members=FAMILY)
+    for kitchen, count in ("taught", 1), ("plain", 0):
+        asked = {"kitchen": kitchen, "matching": "squash tagine", "only_withheld": True}
+        assert len(cooking("ListRecipes", **asked).recipes) == count
+
+
 def test_a_policy_that_ignores_its_mask_offers_nothing(cooking, monkeypatch):
     choose = Ranker.choose
     unmasked = lambda self, menu, allowed, *rest: choose(self, menu, allowed | True, *rest)  # noqa: E731

@@ -44,7 +44,7 @@ _MEASURE = re.compile(
 def role_named(title: str) -> Role | None:
     bare = re.sub(r"\([^()]*\)|^\W*(?:\d+|[一二三四五六])[.、]", "", with_digits(title[:200]))
     bare = re.sub(r"^\W+|\W+$", "", bare)
-    for part in (bare, *re.split(" ?[/:] ?| - ", bare), re.sub("[a-z ]", "", bare)):
+    for part in dict.fromkeys((bare, *re.split(" ?[/:] ?| - ", bare), re.sub("[a-z ]", "", bare))):
         for role, pattern in _TITLES.items():
             if re.fullmatch(pattern, part):
                 return role

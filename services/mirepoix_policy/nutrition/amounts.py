@@ -67,7 +67,7 @@ _UNITS = (*_GRAMS, *_MILLILITRES, *_COUNTED.values())
 _COUNTED_NAMES = {pattern: name for name, pattern in _COUNTED.items()}
 _COUNTED_WORDS = {name: re.compile(rf"\b(?:{pattern})\b") for name, pattern in _COUNTED.items()}
 _MEASURE = re.compile(
-    rf"({NUMBER})(?![\d.]* ?(?:%|percent|°|度|分钟|人|mm))"
+    rf"(?=[\d.])({NUMBER})(?![\d.]* ?(?:%|percent|°|度|分钟|人|mm))"
     r"(?:[ -]?(?:of an? )?(?:(?:small|medium|large|big|heap\w+"
     r"|level|scant|generous|thin|thick|whole) )?"
     rf"(?:{'|'.join(f'({unit})' for unit in _UNITS)})(?![a-z]))?"

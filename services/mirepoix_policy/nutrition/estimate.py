@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from mirepoix_policy.ingredients import Line, Role, read_line
@@ -108,6 +109,7 @@ def _weighed(line: Line, fried: bool) -> list[Weighed]:
     return [whole] if (whole := _first_food(line, fried)) else []
 
 
+@lru_cache(maxsize=1 << 12)
 def _first_food(line: Line, fried: bool) -> Weighed | None:
     if not line.foods:
         return None
