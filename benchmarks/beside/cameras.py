@@ -93,10 +93,10 @@ class Cameras:
         """Frames a second. About a second's worth is kept waiting."""
         start, first = time.perf_counter(), self._worked_off()
         while not until(done := self._worked_off(), now := time.perf_counter() - start):
-            for _ in range(min(200, 32 + self._pace) - (self._sent - done)):
+            for _ in range(min(300, 32 + self._pace) - (self._sent - done)):
                 self._connection.ingest(self._next())
                 self._sent += 1
-            time.sleep(0.2)
+            time.sleep(0.3)
             self._pace = round((done - first) / max(now, 1))
         return (done - first) / now
 

@@ -33,7 +33,7 @@ def ours() -> tuple[float, float]:
     with servers.mirepoix() as server, client.Client(server.address) as connection:
         connection.encode([client.readings("home", {"pan": (180, "°C"), "air": (21, "°C")})])
         before = worked(server)
-        speech = inputs.files("spoken-orders/*/*.ogg")[0].read_bytes()
+        speech = inputs.files("spoken-orders/01.ogg")[0].read_bytes()
         assert connection.encode([client.sound("", speech)])[0].transcript
         return before, mebibytes(server)
 

@@ -1,5 +1,6 @@
 """The audio service."""
 
+import threading
 from collections.abc import Hashable, Iterator
 
 from pydantic import Field
@@ -23,6 +24,9 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import Floats
 from mirepoix.weights import SHIPPED, Weights
 
+MAX_TURN_WAIT_S = 0.25
+"""So that a long file holds up no microphone."""
+
 
 class AudioService(EncoderService[Floats]):
     class Settings(Options):
@@ -36,11 +40,13 @@ class AudioService(EncoderService[Floats]):
     topic = topics.OBSERVATIONS_AUDIO
     default_encoder = "whisper"
     batch_size = 8
+    decodes = True
 
     def __init__(self, settings: Settings, host: Host) -> None:
         super().__init__(settings.encoders, host)
         self._settings = settings
         self._inference = host.inference
+        self._decoding = threading.Lock()
         self._transcriber: Transcriber | None = None
         self._gate, self._gate_info = _speech_gate(host.weights, settings.transcribe)
 
@@ -54,7 +60,7 @@ class AudioService(EncoderService[Floats]):
         return [*super().models(), self._gate_info]
 
     def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Floats]]:
-        for offset_s, window in windows(decode(observation.sound.data)):
+        for offset_s, window in windows(self._decoded(observation.sound.data)):
             if loudness_db(window) < self._settings.quiet_db:
                 yield Part(None, NOVELTY_QUIET, offset_s)
             else:
@@ -65,6 +71,15 @@ class AudioService(EncoderService[Floats]):
         if self._transcriber:
             data = observation.sound.data
             encoding.transcript = self._transcriber.transcribe(data, encoding.embeddings, call)
+
+    def _decoded(self, data: bytes) -> Floats:
+        """In turns, as decoders that run together mostly wait for Python's lock."""
+        has_turn = self._decoding.acquire(timeout=MAX_TURN_WAIT_S)
+        try:
+            return decode(data)
+        finally:
+            if has_turn:
+                self._decoding.release()
 
 
 def _speech_gate(weights: Weights, wanted: bool) -> tuple[LinearHead | None, ModelInfo]:

@@ -31,6 +31,7 @@ from mirepoix_classification.emotion.settings import EmotionSettings
 from mirepoix_classification.hazard import assess
 from mirepoix_classification.label_heads import LabelHead, PictureHead, ShippedIngredients
 from mirepoix_classification.naming import Namer
+from mirepoix_classification.remembering import Heads, LastFindings
 from mirepoix_classification.situations import Situations
 from mirepoix_classification.zero_shot import DISHES, TAUGHT, ZeroShot, glossary
 
@@ -76,6 +77,7 @@ class ClassificationService(Service):
         self._fusion_name = settings.fusion
         self._fusion = DECISION_FUSION.create(settings.fusion, None, "classification.fusion", host)
         self._zero_shot = ZeroShot(host.inference)
+        self._last_findings = LastFindings(self._found)
         self._emotion = settings.emotion
         host.inference.declare(lambda: self._feeler.load())
         self.handlers = {
@@ -130,7 +132,8 @@ class ClassificationService(Service):
             heads = [(DISHES, self._head_for(request.labels, call)), *others]
         else:
             heads = [*self._own_head(request.context, call), *self._heads]
-        detection = self._detect(request.context, heads, request.max_labels or DEFAULT_MAX_LABELS)
+        most = request.max_labels or DEFAULT_MAX_LABELS
+        detection = self._judged(request.context, self._found(request.context, heads, most), most)
         if unread := _unread(detection):
             raise PreconditionError(
                 f"no head that is loaded was trained on the encoder {', '.join(sorted(unread))}. "
@@ -185,14 +188,12 @@ class ClassificationService(Service):
             bug = not isinstance(error, MirepoixError)
             log.error("cannot read what was taught", cause=str(error), exc_info=bug)
             own = []
-        return self._detect(context, [*own, *self._heads])
+        return self._judged(context, self._last_findings(context, [*own, *self._heads]))
 
-    def _detect(
-        self,
-        context: Context,
-        heads: Sequence[tuple[str, Head]],
-        max_labels: int = DEFAULT_MAX_LABELS,
+    def _found(
+        self, context: Context, heads: Heads, max_labels: int = DEFAULT_MAX_LABELS
     ) -> Detection:
+        """What the heads make of each input alone."""
         findings, named = [], []
         for index, each in enumerate(context.inputs):
             for name, head in heads:
@@ -206,14 +207,17 @@ class ClassificationService(Service):
                     findings.append(finding)
                     if name in (TAUGHT, DISHES) and isinstance(head, LabelHead):
                         named.append((head, finding))
-        hazard = assess(context, findings, self._fusion_name, self._fusion)
-        situations = self._situations.of(context, findings, max_labels)
+        return Detection(findings=findings, namings=self._namer.namings(context, named, max_labels))
+
+    def _judged(
+        self, context: Context, found: Detection, max_labels: int = DEFAULT_MAX_LABELS
+    ) -> Detection:
         return Detection(
             context=context,
-            findings=findings,
-            hazard=hazard,
-            situations=situations,
-            namings=self._namer.namings(context, named, max_labels),
+            findings=found.findings,
+            hazard=assess(context, found.findings, self._fusion_name, self._fusion),
+            situations=self._situations.of(context, found.findings, max_labels),
+            namings=found.namings,
         )
 
     def _head_for(self, labels: Sequence[str], call: Call) -> Head:

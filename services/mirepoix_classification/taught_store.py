@@ -65,6 +65,15 @@ HEADS = sql.Table(
     sql.Column("card", sql.String, doc="Null if this encoder can learn none of the labels."),
     sql.Column("tensors", sql.LargeBinary),
 )
+# Built once, as every frame asks.
+_REVISIONS = (
+    sql.select(KITCHENS.c.revision, HEADS.c.revision)
+    .select_from(KITCHENS)
+    .outerjoin(
+        HEADS, (HEADS.c.kitchen == KITCHENS.c.kitchen) & (HEADS.c.basis == sql.bindparam("basis"))
+    )
+    .where(KITCHENS.c.kitchen == sql.bindparam("kitchen"))
+)
 
 
 @dataclass(frozen=True)
@@ -148,11 +157,7 @@ class TaughtStore(Storage):
 
     def revisions(self, kitchen: str, basis: str) -> tuple[str | None, str | None]:
         """Of what is taught, and of its head. None for one that does not exist."""
-        joined = KITCHENS.outerjoin(
-            HEADS, (HEADS.c.kitchen == KITCHENS.c.kitchen) & (HEADS.c.basis == basis)
-        )
-        query = sql.select(KITCHENS.c.revision, HEADS.c.revision).select_from(joined)
-        rows = self._rows(query.where(KITCHENS.c.kitchen == kitchen))
+        rows = self._rows(_REVISIONS, kitchen=kitchen, basis=basis)
         return (rows[0][0], rows[0][1]) if rows else (None, None)
 
     def fitted(self, basis: str) -> dict[str, str]:
@@ -181,9 +186,9 @@ class TaughtStore(Storage):
             connection.execute(HEADS.insert(), row)
         return True
 
-    def _rows(self, query: sql.Executable) -> list[Any]:
+    def _rows(self, query: sql.Executable, **values: str) -> list[Any]:
         with self.transaction() as connection:
-            return list(connection.execute(query))
+            return list(connection.execute(query, values))
 
     def _changing(self, kitchen: str) -> AbstractContextManager[sql.Connection]:
         return self.transaction(f"taught {kitchen}")

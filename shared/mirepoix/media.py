@@ -39,8 +39,10 @@ def open_clip(data: bytes, expected: str) -> Iterator[InputContainer]:
 
 
 def _open(data: bytes, expected: str) -> InputContainer:
+    # FFmpeg would search a WAV's samples for other codecs, which takes longer than decoding them.
+    options = _OPTIONS | ({"max_probe_packets": "1"} if data[8:12] == b"WAVE" else {})
     try:
-        return av.open(io.BytesIO(data), "r", container_options=_OPTIONS, metadata_errors="ignore")
+        return av.open(io.BytesIO(data), "r", container_options=options, metadata_errors="ignore")
     except (av.FFmpegError, OSError, ValueError) as error:
         raise InvalidInputError(f"this is not {expected}, or it is cut off") from error
 

@@ -8,7 +8,7 @@ from mirepoix import client
 from mirepoix.errors import InvalidInputError
 from mirepoix.senses.frames import frames
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, NOVELTY_UNCHANGED
-from mirepoix_vision.key_frames import KeyFrames
+from mirepoix_vision.key_frames import KeyFrames, Shot
 from tests.support.media import encoded, quadrants, video
 
 
@@ -118,15 +118,15 @@ def test_camera_noise_is_unchanged_but_a_small_flame_anywhere_is_a_key_frame(sce
         x, y = random.integers(0, scene.width - 12), random.integers(0, scene.height - 16)
         ImageDraw.Draw(flaming).ellipse([x, y, x + 12, y + 16], (255, 160, 30))
         shots = [decoded(camera_frame(each, random))[0][1] for each in (scene, scene, flaming)]
-        novelties = [gate.gate(shot, time, 0).novelty for time, shot in enumerate(shots)]
+        novelties = [gate.gate(Shot.of(shot), time).novelty for time, shot in enumerate(shots)]
         assert novelties == [NOVELTY_FRESH, NOVELTY_UNCHANGED, NOVELTY_FRESH]
 
 
 def test_slow_change_adds_up_and_a_still_scene_is_refreshed():
     gate = KeyFrames(16, 60)
-    dawn = [gate.gate(Image.new("RGB", (64, 64), (i,) * 3), 0, 0).novelty for i in range(17)]
+    dawn = [gate.gate(Shot.of(Image.new("RGB", (64, 64), (i,) * 3)), 0).novelty for i in range(17)]
     assert [index for index, each in enumerate(dawn) if each == NOVELTY_FRESH] == [0, 16]
-    assert gate.gate(Image.new("RGB", (64, 64), (16,) * 3), 60, 0).novelty == NOVELTY_FRESH
+    assert gate.gate(Shot.of(Image.new("RGB", (64, 64), (16,) * 3)), 60).novelty == NOVELTY_FRESH
 
 
 def test_an_unchanged_frame_repeats_its_vector_without_running_the_network(models, monkeypatch):
@@ -138,4 +138,4 @@ def test_an_unchanged_frame_repeats_its_vector_without_running_the_network(model
     first, second, *others = (each.embeddings[0] for each in models.encode(sent))
     assert (second.novelty, second.vector) == (NOVELTY_UNCHANGED, first.vector)
     assert {each.novelty for each in (first, *others)} == {NOVELTY_FRESH}
-    assert counts == [4]
+    assert sum(counts) == 4

@@ -1,12 +1,15 @@
 """Encodes the parts of many observations together."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
 import numpy as np
 
 from mirepoix.encoding import Encoder
+from mirepoix.encoding.gathering import Gathering
 from mirepoix.errors import InvalidInputError, MirepoixError
 from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.call import Call
@@ -50,26 +53,52 @@ def checked_rows(name: str, encoder: Encoder[InputT], inputs: Sequence[InputT]) 
     return rows
 
 
+@dataclass(frozen=True)
+class Packing(Generic[InputT]):
+    """An encoder as a batch needs it."""
+
+    model: Model
+    vectors: Gathering[InputT, bytes]
+
+    @classmethod
+    def of(cls, name: str, encoder: Encoder[InputT], batch_size: int) -> "Packing[InputT]":
+        def vectors(inputs: list[InputT]) -> list[bytes]:
+            return [pack(vector) for vector in checked_rows(name, encoder, inputs)]
+
+        return cls(Model(name=name, version=encoder.version), Gathering(vectors, batch_size))
+
+
 class Batch(Generic[InputT]):
-    """Holds at most `size` inputs at a time, so a long video needs no more memory than a short."""
+    """Inputs are encoded while the next are decoded.
+
+    It holds at most `size` of them at a time, so a long video needs no more memory than a short.
+    """
 
     def __init__(
         self,
         modality: Modality.ValueType,
-        encoders: Mapping[str, Encoder[InputT]],
+        encoders: Mapping[str, Packing[InputT]],
         size: int,
+        group: int,
         call: Call,
         all_traces: bool = True,
     ) -> None:
-        """Without `all_traces`, only each kitchen's last observation keeps them."""
+        """Inputs go to the encoders `group` at a time.
+
+        Without `all_traces`, only each kitchen's last observation keeps them.
+        """
         self._traced: dict[str, Encoding] | None = None if all_traces else {}
         self._modality = modality
         self._encoders = encoders
         self._size = size
+        self._group = group
         self._call = call
         self._parts = 0
         self._added: list[tuple[Observation, Encoding]] = []
-        self._waiting: list[tuple[Observation, Encoding, Part[InputT]]] = []
+        self._waiting: deque[tuple[Observation, Encoding, Part[InputT]]] = deque()
+        self._held: dict[Sample[InputT], InputT] = {}
+        self._unstarted: list[Sample[InputT]] = []
+        self._started: deque[tuple[list[Sample[InputT]], dict[str, Future[list[bytes]]]]] = deque()
 
     def add(self, observation: Observation, parts: Iterable[Part[InputT]]) -> None:
         """If `parts` raises, this observation is left out and the others are unharmed."""
@@ -78,33 +107,48 @@ class Batch(Generic[InputT]):
             self._parts += 1
             if self._parts > MAX_PARTS:
                 raise InvalidInputError(f"send at most {MAX_PARTS:,} frames or windows at once")
-            if len(self._waiting) >= self._size:
-                self._encode_waiting()
+            if not self._parts % self._group:
+                self._call.check()
+            self._settle(self._size - 1)
             self._waiting.append((observation, encoding, part))
+            sample = part.sample
+            if sample and sample not in self._held and (given := sample.input) is not None:
+                self._held[sample] = given
+                self._unstarted.append(sample)
+                if len(self._unstarted) >= self._group:
+                    self._start()
         self._added.append((observation, encoding))
 
     def finish(self) -> list[tuple[Observation, Encoding]]:
-        self._encode_waiting()
+        self._settle(0)
         return self._added
 
-    def _encode_waiting(self) -> None:
-        self._call.check()
-        new = {
-            part.sample: given
-            for _, _, part in self._waiting
-            if part.sample and (given := part.sample.input) is not None
-        }
-        if new:
-            rows = {name: self._run(name, list(new.values())) for name in self._encoders}
-            for index, sample in enumerate(new):
+    def _start(self) -> None:
+        samples, self._unstarted = self._unstarted, []
+        inputs = [self._held[each] for each in samples]
+        futures = {name: each.vectors.submit(inputs) for name, each in self._encoders.items()}
+        self._started.append((samples, futures))
+
+    def _settle(self, most_held: int) -> None:
+        while len(self._held) > most_held:
+            self._call.check()
+            if self._unstarted and not (most_held and self._started):
+                self._start()
+            samples, futures = self._started[0]
+            try:
+                rows = {name: each.result() for name, each in futures.items()}
+            except Exception:
+                # After an outage, all of them are tried again.
+                self._started.clear()
+                self._unstarted = list(self._held)
+                raise
+            self._started.popleft()
+            for index, sample in enumerate(samples):
                 sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
                 sample.input = None
-        for waiting in self._waiting:
-            self._embed(*waiting)
-        self._waiting.clear()
-
-    def _run(self, name: str, inputs: list[InputT]) -> list[bytes]:
-        return [pack(vector) for vector in checked_rows(name, self._encoders[name], inputs)]
+                del self._held[sample]
+        while self._waiting and self._waiting[0][2].sample not in self._held:
+            self._embed(*self._waiting.popleft())
 
     def _embed(self, observation: Observation, encoding: Encoding, part: Part[InputT]) -> None:
         vectors = (part.sample.vectors if part.sample else None) or {}
@@ -122,7 +166,7 @@ class Batch(Generic[InputT]):
                 late=observation.late,
                 parent_id=observation.parent_id,
                 modality=self._modality,
-                encoder=Model(name=name, version=encoder.version),
+                encoder=encoder.model,
                 novelty=part.novelty,
                 vector=vectors.get(name, b""),
                 traces=part.traces,

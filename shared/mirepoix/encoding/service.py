@@ -1,18 +1,20 @@
 """What the four encoder services have in common: the same logic behind gRPC and the bus."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import ClassVar, Generic
 
 from mirepoix.access import READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.bus.topics import Topic
 from mirepoix.encoding import Encoder
-from mirepoix.encoding.batch import Batch, InputT, Part
+from mirepoix.encoding.batch import Batch, InputT, Packing, Part
 from mirepoix.encoding.choice import EncoderChoice
 from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.host import Host
-from mirepoix.messages import timestamp
+from mirepoix.inference import streams
+from mirepoix.messages import parse, timestamp
 from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Handler, Service
@@ -30,6 +32,9 @@ from mirepoix.v1.encoder_service_pb2 import (
 from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 
+BUS_BATCHES = 4
+"""Taken from the bus at once, so that the encoders seldom wait for decoding."""
+
 
 class EncoderService(Service, ABC, Generic[InputT]):
     """A subclass says how an observation is cut into the inputs of its encoders."""
@@ -40,12 +45,16 @@ class EncoderService(Service, ABC, Generic[InputT]):
     topic: ClassVar[Topic]
     default_encoder: ClassVar[str]
     batch_size: ClassVar[int]
+    """The most inputs that an encoder is given at once."""
+    decodes: ClassVar[bool] = False
+    """Whether `parts` takes so long that each input should set off without waiting for the next."""
 
     def __init__(self, encoders: Choices, host: Host) -> None:
         self._choice = EncoderChoice[InputT](self.name, self.default_encoder, encoders, host)
         self.encoders = self._choice.encoders
         """By name: the default first, and added ones last."""
         self._loaded: set[str] = set()
+        self._packings = {name: self._packing(name) for name in self.encoders}
         self._clock = host.clock
         self.handlers = {self.name: _Encoding(self)}
         self.contract = encoder_service_pb2.DESCRIPTOR.services_by_name[
@@ -59,6 +68,9 @@ class EncoderService(Service, ABC, Generic[InputT]):
         Keep any memory of earlier observations under `lane`, so that gRPC callers cannot disturb
         a live kitchen, or each other. None means that the observation stands alone.
         """
+
+    def expect(self, observations: Iterable[Observation]) -> None:
+        """The bus will ask for the parts of these next."""
 
     def complete(self, observation: Observation, encoding: Encoding, call: Call) -> None:
         """Add to an encoding once its embeddings are there."""
@@ -76,6 +88,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
         if name not in self._loaded:
             self.encoders[name].load()
             self._loaded.add(name)
+            self._packings.setdefault(name, self._packing(name))
         return self.encoders[name]
 
     def models(self) -> list[ModelInfo]:
@@ -109,9 +122,13 @@ class EncoderService(Service, ABC, Generic[InputT]):
             self._add(batch, observation, ("grpc", call.caller.name) if named else None)
         return [encoding for _, encoding in self._finish(batch, call)]
 
+    def _packing(self, name: str) -> Packing[InputT]:
+        return Packing.of(name, self.encoders[name], self.batch_size)
+
     def _new_batch(self, call: Call, all_traces: bool = True) -> Batch[InputT]:
         modality = Modality.Value(f"MODALITY_{self.name.upper()}")
-        return Batch(modality, self.encoders, self.batch_size, call, all_traces)
+        group = 1 if self.decodes else self.batch_size
+        return Batch(modality, self._packings, streams() * self.batch_size, group, call, all_traces)
 
     def _add(self, batch: Batch[InputT], observation: Observation, lane: Hashable | None) -> None:
         if observation.WhichOneof("content") != self.content:
@@ -128,9 +145,15 @@ class EncoderService(Service, ABC, Generic[InputT]):
 class _Encoding(Handler[Observation], Generic[InputT]):
     def __init__(self, service: EncoderService[InputT]) -> None:
         self.subscription = Subscription((service.topic,), sheds=True)
-        self.batch_size = service.batch_size
+        self.batch_size = BUS_BATCHES * service.batch_size
         self._service = service
         self._batch = service._new_batch(Call())
+
+    def expect(self, records: Sequence[Record]) -> None:
+        if len(records) > 1:
+            # `handle` will report one that cannot be read.
+            with suppress(InvalidInputError):
+                self._service.expect(parse(Observation, each.value) for each in records)
 
     def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
         self._service._add(self._batch, message, "bus")

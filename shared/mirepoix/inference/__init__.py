@@ -1,5 +1,6 @@
 """Running exported networks, wherever they are served."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,19 @@ from mirepoix.weights import version_of
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
+
+
+def cores() -> int:
+    allowed = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return allowed or 1
+
+
+def streams() -> int:
+    """How many batches of an encoder run side by side, each on a share of the cores.
+
+    Cores that share a batch wait for each other, but more streams would slow a lone photo.
+    """
+    return max(2, cores() // 4)
 
 
 @dataclass(frozen=True)
@@ -42,6 +56,10 @@ class Network:
     """The least and the most of an axis that varies, apart from the batch. TensorRT needs them."""
     adapters: Path | None = None
     """A folder of trained weights that tune the backbone. The definition is given it too."""
+    piece_rows: int | None = None
+    """A CPU cuts a batch into pieces of so many rows, and runs them on separate `streams`."""
+    seldom: bool = False
+    """A CPU keeps it in memory only while it is in use, and for some minutes after."""
 
     @classmethod
     def trained(cls, name: str, folder: Path, definition: str) -> "Network":

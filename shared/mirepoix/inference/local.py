@@ -37,13 +37,17 @@ class LocalInference:
             from mirepoix.inference.exports import exported
 
             if network not in self._sessions:
-                folder = exported(network, self.folders, self._report)
-                self._sessions[network] = self._open(folder / "model.onnx", network.full_precision)
+                self._sessions[network] = self._open(
+                    lambda: exported(network, self.folders, self._report) / "model.onnx",
+                    network.full_precision,
+                    network.piece_rows,
+                    network.seldom,
+                )
             return self._sessions[network]
 
     def load_file(self, file: Path) -> Session:
         with needs_extra("models", str(file)):
-            return self._open(file, full_precision=True)
+            return self._open(lambda: file, full_precision=True)
 
     def has_loaded(self, network: Network) -> bool:
         return network in self._sessions
@@ -59,10 +63,17 @@ class LocalInference:
     def _wants_gpu(self) -> bool:
         return self._device == "auto" and has_usable_gpu()
 
-    def _open(self, file: Path, full_precision: bool) -> Session:
+    def _open(
+        self,
+        find: Callable[[], Path],
+        full_precision: bool,
+        piece_rows: int | None = None,
+        seldom: bool = False,
+    ) -> Session:
         if self._wants_gpu():
             from mirepoix.inference.onnx_runtime import on_gpu
 
+            file = find()
             try:
                 return on_gpu(file, full_precision)
             except RuntimeError as error:
@@ -70,4 +81,4 @@ class LocalInference:
                 log.warning("running on the CPU instead", file=str(file), cause=str(error))
         from mirepoix.inference.openvino import OpenVinoSession
 
-        return OpenVinoSession(file, full_precision)
+        return OpenVinoSession(find, full_precision, piece_rows, seldom)

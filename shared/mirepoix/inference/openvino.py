@@ -2,8 +2,8 @@
 
 import functools
 import sys
-import threading
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from mirepoix.inference import Port
+from mirepoix.inference.sharing import Sharing
 
 # Importing OpenVINO reports to Intel through this package. Without it, OpenVINO uses a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -18,8 +19,7 @@ sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 import openvino.opset13 as ops  # noqa: E402
 
-_CONFIG = {
-    "PERFORMANCE_HINT": "LATENCY",
+_CONFIG: dict[str, Any] = {
     # Pinned threads would put every service of a machine on the same cores.
     "ENABLE_CPU_PINNING": False,
     # In 2026.5 these fused kernels give wrong attention once a sequence grows past 15 between
@@ -29,20 +29,73 @@ _CONFIG = {
 
 
 class OpenVinoSession:
-    """One call at a time, on every core, in 16-bit floats where the processor has them."""
+    """On every core, in 16-bit floats where the processor has them."""
 
-    def __init__(self, file: Path, full_precision: bool) -> None:
-        self.assets = file.parent
+    def __init__(
+        self,
+        find: Callable[[], Path],
+        full_precision: bool,
+        piece_rows: int | None = None,
+        seldom: bool = False,
+    ) -> None:
+        """`find` gives the file each time it is compiled, as the cache may have been emptied."""
+        self.assets = find().parent
+        self._piece_rows = piece_rows
         config = _CONFIG | ({"INFERENCE_PRECISION_HINT": "f32"} if full_precision else {})
-        compiled = ov.Core().compile_model(file, "CPU", config)
-        self.inputs = [_port(each) for each in compiled.inputs]
-        self.outputs = [_port(each) for each in compiled.outputs]
-        self._request = compiled.create_infer_request()
-        self._lock = threading.Lock()
+        self._sharing = Sharing(
+            lambda count: _Compiled(find(), config, count), bool(piece_rows), seldom
+        )
+
+    @functools.cached_property
+    def inputs(self) -> list[Port]:
+        with self._sharing.taken() as compiled:
+            return [_port(each) for each in compiled.model.inputs]
+
+    @functools.cached_property
+    def outputs(self) -> list[Port]:
+        with self._sharing.taken() as compiled:
+            return [_port(each) for each in compiled.model.outputs]
 
     def run(self, inputs: Mapping[str, NDArray[Any]]) -> list[NDArray[Any]]:
-        with self._lock:
-            return list(self._request.infer(dict(inputs), share_inputs=True).to_tuple())
+        pieces = [dict(inputs)]
+        if rows := self._piece_rows:
+            pieces = [
+                {name: array[start : start + rows] for name, array in inputs.items()}
+                for start in range(0, max(map(len, inputs.values())), rows)
+            ]
+        with self._sharing.taken(len(pieces)) as compiled:
+            results = list(compiled.run(pieces))
+        return [np.concatenate(each) for each in zip(*results, strict=True)] if rows else results[0]
+
+
+class _Compiled:
+    def __init__(self, file: Path, config: Mapping[str, Any], streams: int) -> None:
+        self.model = ov.Core().compile_model(file, "CPU", {**config, "NUM_STREAMS": streams})
+        self._streams = streams
+        self._idle: deque[ov.InferRequest] = deque()
+
+    def run(self, pieces: list[dict[str, NDArray[Any]]]) -> Iterator[list[NDArray[Any]]]:
+        running: deque[ov.InferRequest] = deque()
+        for piece in pieces:
+            # One piece waits for the next free stream. More would hold up other callers.
+            if len(running) > self._streams:
+                yield self._finish(running.popleft())
+            running.append(self._start(piece))
+        yield from map(self._finish, running)
+
+    def _start(self, inputs: dict[str, NDArray[Any]]) -> ov.InferRequest:
+        try:
+            request = self._idle.pop()
+        except IndexError:
+            request = self.model.create_infer_request()
+        request.start_async(inputs, share_inputs=True)
+        return request
+
+    def _finish(self, request: ov.InferRequest) -> list[NDArray[Any]]:
+        request.wait()
+        outputs = [tensor.data.copy() for tensor in request.output_tensors]
+        self._idle.append(request)
+        return outputs
 
 
 def _port(port: Any) -> Port:

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeVar
 
 import torch
+from onnxscript import ir
 from torch import Tensor, nn
 
 from mirepoix.weights import read_tensors
@@ -40,16 +41,38 @@ def write(export: Export, folder: Path) -> None:
     shapes = torch.export.ShapesCollection()
     for name, axes in export.dynamic_axes.items():
         shapes[export.example[name]] = dict.fromkeys(axes, torch.export.Dim.DYNAMIC)
-    torch.onnx.export(
+    program = torch.onnx.export(
         export.module.eval(),
         arguments,
-        folder / "model.onnx",
         input_names=list(export.example),
         dynamic_shapes=shapes.dynamic_shapes(export.module, arguments),
         verbose=False,
     )
+    assert program
+    _store_by_output(program.model.graph)
+    program.save(folder / "model.onnx", external_data=True)
     for name, content in export.assets.items():
         (folder / name).write_bytes(content)
+
+
+def _store_by_output(graph: ir.Graph) -> None:
+    """Give each weight a row for each output, or OpenVINO keeps a transposed copy in memory."""
+    for product in [each for each in graph if each.op_type == "MatMul"]:
+        stored = weight = product.inputs[1]
+        assert weight
+        if (restoring := weight.producer()) and restoring.op_type == "DequantizeLinear":
+            stored = restoring.inputs[0]
+        if not (stored and stored.const_value and stored.is_initializer()):
+            continue
+        if len(stored.const_value.shape) != 2 or len(stored.uses()) > 1 or len(weight.uses()) > 1:
+            continue
+        stored.const_value = ir.tensor(stored.const_value.numpy().T.copy(), name=stored.name)
+        stored.shape = weight.shape = ir.Shape(stored.const_value.shape)
+        if restoring:
+            restoring.attributes["axis"] = ir.AttrInt64("axis", 0)
+        transpose = ir.node("Transpose", [weight], {"perm": [1, 0]})
+        graph.insert_before(product, transpose)
+        product.replace_input_with(1, transpose.outputs[0])
 
 
 if __name__ == "__main__":

@@ -11,16 +11,32 @@ from mirepoix.networks.export import Export
 
 MAX_TOKENS = 256
 """As many as the text service reads."""
+SLOTS = 16
+"""The most texts in one row."""
+_UNSEEN = -1e4
+"""Added to a score, it leaves no attention at all, and fits in 16 bits."""
 
 
 class SentenceEncoder(nn.Module):
+    """On rows that each hold several texts, none of which can see another."""
+
     def __init__(self, backbone: Path) -> None:
         super().__init__()
-        self.bert = BertModel.from_pretrained(backbone, add_pooling_layer=False)
+        self.bert = _bert(backbone)
 
-    def forward(self, tokens: Tensor, mask: Tensor) -> Tensor:
-        states = self.bert(input_ids=tokens, attention_mask=mask).last_hidden_state
-        return _pooled(states * mask[..., None])
+    def forward(self, tokens: Tensor, positions: Tensor, slots: Tensor) -> Tensor:
+        """(rows, `SLOTS`, 384). Each input is (rows, tokens), and padding's slot is -1."""
+        mask = (slots[:, None, :, None] != slots[:, None, None, :]).float() * _UNSEEN
+        states = self.bert.embeddings(tokens, torch.zeros_like(tokens), positions)
+        for layer in self.bert.encoder.layer:
+            states = layer(states, mask)
+        members = slots[:, None, :] == torch.arange(SLOTS)[:, None]
+        return nn.functional.normalize(members.float() @ states, dim=-1)
+
+
+def _bert(backbone: Path) -> BertModel:
+    # The other kind of attention exports with guards against rows that see nothing.
+    return BertModel.from_pretrained(backbone, add_pooling_layer=False, attn_implementation="eager")
 
 
 class WordReader(nn.Module):
@@ -28,7 +44,7 @@ class WordReader(nn.Module):
 
     def __init__(self, backbone: Path) -> None:
         super().__init__()
-        self.bert = SentenceEncoder(backbone).bert
+        self.bert = _bert(backbone)
         self.tokenizer = Tokenizer.from_file(str(backbone / "tokenizer.json"))
         self.tokenizer.enable_truncation(MAX_TOKENS)
         self.tokenizer.no_padding()
@@ -39,15 +55,12 @@ class WordReader(nn.Module):
         mask = (kept + 1e-9).log()[:, None, None]
         for layer in self.bert.encoder.layer:
             states = layer(states, mask)
-        return _pooled(states * kept[..., None])
-
-
-def _pooled(states: Tensor) -> Tensor:
-    return nn.functional.normalize(states.sum(1))
+        return nn.functional.normalize((states * kept[..., None]).sum(1))
 
 
 def sentences(backbone: Path) -> Export:
-    example = {name: torch.ones(2, 16, dtype=torch.int64) for name in ("tokens", "mask")}
+    names = "tokens", "positions", "slots"
+    example = {name: torch.ones(2, 24, dtype=torch.int64) for name in names}
     return Export(
         SentenceEncoder(backbone),
         example,

@@ -25,6 +25,8 @@ warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 FrameT = TypeVar("FrameT")
 
+JPEG = b"\xff\xd8\xff"
+"""How one starts. It is always a single frame."""
 _PHOTO_FORMATS = ("JPEG", "PNG", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "TIFF")
 _EXPECTED = "a JPEG, PNG, WebP or HEIC photo, or a video"
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError)
@@ -101,6 +103,10 @@ def _shrunk(image: Image.Image, side: int) -> Image.Image:
     across, down = (
         max(1, min(image.size) // (2 * side), length // (8 * side)) for length in image.size
     )
+    if across == down == 1 and image.mode == "RGB":
+        small = image.copy()
+        small.info = {}
+        return small
     small = Image.new("RGB", (math.ceil(image.width / across), math.ceil(image.height / down)))
     rows = down * math.ceil(_STRIP_PIXELS / image.width / down)
     for top in range(0, image.height, rows):

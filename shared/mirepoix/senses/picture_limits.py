@@ -1,5 +1,8 @@
 """Refuses a picture or a video before its decoder can take much over 1 GiB, or minutes."""
 
+import re
+from itertools import islice
+
 from av import VideoCodecContext
 from PIL import Image
 from PIL.TiffImagePlugin import TILELENGTH, TILEWIDTH, TiffImageFile
@@ -35,7 +38,7 @@ def check_photo(image: Image.Image, data: bytes) -> None:
     if isinstance(image, TiffImageFile):
         tile = image.tag_v2.get(TILEWIDTH, 0), image.tag_v2.get(TILELENGTH, 0)
         _check_size(tile, "TIFF picture's tile", MAX_COSTLY_PIXELS)
-    if image.format in ("JPEG", "MPO") and data.count(b"\xff\xda\x00") > MAX_JPEG_SCANS:
+    if image.format in ("JPEG", "MPO") and _has_too_many_scans(data):
         raise InvalidInputError(f"the JPEG is over the limit of {MAX_JPEG_SCANS} scans")
 
 
@@ -56,6 +59,10 @@ def check_video(decoder: VideoCodecContext) -> None:
         raise InvalidInputError(
             f"the video's frame is over the limit of {MAX_VIDEO_FRAME_MIB} MiB, once decoded"
         )
+
+
+def _has_too_many_scans(data: bytes) -> bool:
+    return any(islice(re.finditer(b"\xff\xda\x00", data), MAX_JPEG_SCANS, None))
 
 
 def _check_size(size: tuple[int, int], what: str, most: int) -> None:

@@ -53,7 +53,8 @@ def _check_form(sound: av.AudioCodecContext | av.AudioFrame | None) -> None:
 
 
 def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    resampler = av.AudioResampler("flt", rate=RATE)
+    # A second at a time, as each piece costs the caller as much as decoding it did.
+    resampler = av.AudioResampler("flt", rate=RATE, frame_size=RATE)
     try:
         for frame in frames:
             _check_form(frame)
