@@ -1,6 +1,5 @@
 """`mirepoix serve`"""
 
-import gc
 import signal
 import threading
 from contextlib import ExitStack
@@ -12,8 +11,7 @@ from mirepoix.errors import MissingExtraError
 from mirepoix_cli.common import Model, SettingsFile, settings_with_model
 
 _WITH_MODELS = {"vision", "audio", "text", "sensor", "fusion", "classification", "explain"}
-_YOUNG_OBJECTS = 100_000
-"""Collected together. At Python's 700, the collector took a third of a busy gateway's time."""
+_URGENT = {"gateway", "guard", "notify"}
 
 
 def serve(
@@ -34,6 +32,7 @@ def serve(
     import structlog
 
     from mirepoix.logs import configure_logging
+    from mirepoix.priority import tune_process
     from mirepoix.runner.server import Server
     from mirepoix.settings import SERVICES
     from mirepoix_cli.browser import show_page
@@ -54,7 +53,7 @@ def serve(
         structlog.get_logger().warning(
             "left out", model=each.name, loses=each.purpose, cause=each.left_out
         )
-    gc.set_threshold(_YOUNG_OBJECTS)
+    tune_process(alerts_first=bool(_WITH_MODELS & set(names) and _URGENT & set(names)))
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

@@ -21,6 +21,7 @@ from mirepoix.kitchens.settings import kitchens_in
 from mirepoix.options import Options
 from mirepoix.payloads import Payload
 from mirepoix.payloads.senml import Senml
+from mirepoix.priority import YOUNG_OBJECTS
 from mirepoix.settings import Settings
 from mirepoix.v1.alert_pb2 import Alert
 from mirepoix.v1.observation_pb2 import Observation
@@ -118,5 +119,5 @@ app = Application(
     .apply(GUARDS[arguments.state], stateful=arguments.state != "memory", expand=True)
     .to_topic(app.topic(f"{settings.kafka.prefix}alerts", value_serializer=ToProtobuf()))
 )
-gc.set_threshold(100_000)  # As `mirepoix serve` does.
+gc.set_threshold(YOUNG_OBJECTS)  # As `mirepoix serve` does.
 app.run()

@@ -20,6 +20,7 @@ from mirepoix.host import Host
 from mirepoix.inference.choice import chosen_inference
 from mirepoix.kitchens import Kitchens
 from mirepoix.kitchens.settings import kitchens_in
+from mirepoix.priority import give_way
 from mirepoix.runner import LOADER_THREAD
 from mirepoix.runner.metrics_server import serving_metrics
 from mirepoix.runner.retry import persist
@@ -201,6 +202,8 @@ class Server:
 
     def _work(self, worker: Worker) -> None:
         try:
+            if worker.sheds:
+                give_way()
             with closing(worker.consumer), suppress(UnavailableError):
                 while not self._halting.is_set():
                     worker.step()

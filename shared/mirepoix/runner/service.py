@@ -10,7 +10,7 @@ A service holds logic alone. It reports trouble by raising from `mirepoix.errors
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Generic
 
@@ -29,6 +29,9 @@ class Handler(ABC, Generic[MessageT]):
 
     subscription: Subscription
     batch_size = 256
+
+    def expect(self, records: Sequence[Record]) -> None:
+        """These are about to be handled, in this order, so work on them may begin. Never raise."""
 
     @abstractmethod
     def handle(self, message: MessageT, record: Record) -> Iterable[Outgoing]:

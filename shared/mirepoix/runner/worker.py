@@ -166,6 +166,7 @@ class Worker:
                 now, before = self._host.clock(), len(outputs)
                 wanted = [as_first_sent(each) for each in part if self._is_wanted(each, now)]
                 self._spans.begin(wanted, now)
+                self._handler.expect(wanted)
                 accepted += [
                     record
                     for record in wanted
