@@ -19,6 +19,7 @@ MAX_CHANNELS = 64
 MAX_FRAME_S = 30
 """A frame is resampled whole. A usual one is a small part of a second."""
 _MOMENT = RATE // 20
+_JOINED_SAMPLES = 12_000
 
 
 def decode(data: bytes) -> Floats:
@@ -53,19 +54,33 @@ def _check_form(sound: av.AudioCodecContext | av.AudioFrame | None) -> None:
 
 
 def _resampled(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
-    # A second at a time, as each piece costs the caller as much as decoding it did.
-    resampler = av.AudioResampler("flt", rate=RATE, frame_size=RATE)
+    resampler = av.AudioResampler("flt", rate=RATE, threads=1)
     try:
-        for frame in frames:
-            _check_form(frame)
-            if frame.samples > MAX_FRAME_S * frame.sample_rate:
-                raise InvalidInputError(f"a frame of sound is over the limit of {MAX_FRAME_S} s")
+        for frame in _joined(frames):
             yield from resampler.resample(frame)
     except ValueError as error:
         raise InvalidInputError(
             f"the clip is damaged, or changes format midway: {error}"
         ) from error
     yield from resampler.resample(None)
+
+
+def _joined(frames: Iterator[av.AudioFrame]) -> Iterator[av.AudioFrame]:
+    """A codec's frames are so short that handing each one on costs more than decoding it."""
+    queue = av.AudioFifo()
+    for frame in frames:
+        if not queue.samples:  # The queue refuses any frame that is unlike its first.
+            _check_form(frame)
+        if frame.samples > MAX_FRAME_S * frame.sample_rate:
+            raise InvalidInputError(f"a frame of sound is over the limit of {MAX_FRAME_S} s")
+        frame.pts = None  # It would also refuse a gap.
+        queue.write(frame)
+        if queue.samples >= min(_JOINED_SAMPLES, frame.sample_rate // 2) and (
+            joined := queue.read()
+        ):
+            yield joined
+    if rest := queue.read():
+        yield rest
 
 
 def windows(wave: Floats) -> Iterator[tuple[float, Floats]]:
