@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from mirepoix.inference import cores
+from mirepoix.priority import give_way
 from mirepoix.senses.frames import JPEG
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_vision.key_frames import Shot
@@ -17,7 +18,9 @@ MAX_THREADS = 4
 class Previews:
     def __init__(self, shots_of: Callable[[bytes], Iterator[Shot]]) -> None:
         self._shots_of = shots_of
-        self._threads = ThreadPoolExecutor(min(cores(), MAX_THREADS), "decoding")
+        self._threads = ThreadPoolExecutor(
+            min(cores(), MAX_THREADS), "decoding", initializer=give_way
+        )
         self._started: dict[str, tuple[bytes, Future[list[Shot]]]] = {}
 
     def start(self, observations: Iterable[Observation]) -> None:

@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from mirepoix.errors import UnavailableError
 from mirepoix.inference import streams
+from mirepoix.priority import give_way
 
 InputT = TypeVar("InputT")
 OutputT = TypeVar("OutputT")
@@ -23,7 +24,7 @@ class Gathering(Generic[InputT, OutputT]):
         self._waiting: deque[tuple[Sequence[InputT], Future[list[OutputT]]]] = deque()
         self._lock = threading.Lock()
         self._idle = streams()
-        self._threads = ThreadPoolExecutor(self._idle, "encoding")
+        self._threads = ThreadPoolExecutor(self._idle, "encoding", initializer=give_way)
 
     def submit(self, inputs: Sequence[InputT]) -> Future[list[OutputT]]:
         result: Future[list[OutputT]] = Future()

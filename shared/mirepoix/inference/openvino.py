@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from mirepoix.inference import Port
 from mirepoix.inference.sharing import Sharing
+from mirepoix.priority import with_spare_time
 
 # Importing OpenVINO reports to Intel through this package. Without it, OpenVINO uses a stub.
 sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
@@ -70,7 +71,8 @@ class OpenVinoSession:
 
 class _Compiled:
     def __init__(self, file: Path, config: Mapping[str, Any], streams: int) -> None:
-        self.model = ov.Core().compile_model(file, "CPU", {**config, "NUM_STREAMS": streams})
+        options = {**config, "NUM_STREAMS": streams}
+        self.model = with_spare_time(lambda: ov.Core().compile_model(file, "CPU", options))
         self._streams = streams
         self._idle: deque[ov.InferRequest] = deque()
 
