@@ -63,8 +63,8 @@ class Lockstep:
             worker.step(0)
         seen = []
         while True:
-            while records := self._watcher.poll(1000, 0):
-                seen += records
+            while not self._watcher.caught_up():
+                seen += self._watcher.poll(1000, 0)
             waiting = [worker for worker in self._workers if not worker.idle]
             if not waiting:
                 return seen
