@@ -2,8 +2,10 @@
 
 import json
 import random
-from collections.abc import Iterator
+import time
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 EVERY_S = 2
 OVERHEATS_ONE_IN = 20
@@ -21,6 +23,10 @@ class Traffic:
     @property
     def readings(self) -> int:
         return self.kitchens * self.moments * len(SENSORS)
+
+    @property
+    def length_s(self) -> float:
+        return self.moments * EVERY_S
 
     @property
     def overheating(self) -> range:
@@ -57,3 +63,11 @@ class Traffic:
             round(22 + noise.uniform(-0.2, 0.2), 1),
             round(noise.uniform(0, 0.004), 4),
         ]
+
+
+def paced(items: Sequence[Any], over_s: float) -> Iterator[Any]:
+    start = time.monotonic()
+    for index, item in enumerate(items):
+        if (early_s := start + over_s * index / len(items) - time.monotonic()) > 0:
+            time.sleep(early_s)
+        yield item

@@ -80,11 +80,18 @@ def guard_in_memory(observation: Observation) -> list[Alert]:
 
 
 GUARDS = {"store": guard_from_store, "cache": guard_with_cache, "memory": guard_in_memory}
+TUNING: dict[str, Any] = {
+    # By default a full queue stops all fetching for a second.
+    "consumer_extra_config": {"fetch.queue.backoff.ms": 10},
+    # Larger batches spare the broker, which shares the cores.
+    "producer_extra_config": {"linger.ms": 100},
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("state", choices=GUARDS)
 parser.add_argument("settings", type=Path, help="Mirepoix's own file.")
 parser.add_argument("folder", type=Path)
+parser.add_argument("--tuned", action="store_true")
 arguments = parser.parse_args()
 
 settings = Settings.from_sections(read_sections(arguments.settings))
@@ -100,10 +107,7 @@ app = Application(
     consumer_group=f"{settings.kafka.prefix}quix",
     auto_offset_reset="earliest",
     state_dir=arguments.folder,
-    # By default a full queue stops all fetching for a second.
-    consumer_extra_config={"fetch.queue.backoff.ms": 10, "heartbeat.interval.ms": 1000},
-    # Larger batches spare the broker, which shares the cores.
-    producer_extra_config={"linger.ms": 100},
+    **(TUNING if arguments.tuned else {}),
 )
 (
     app.dataframe(app.topic(gateway.topics[0].name, value_deserializer="bytes"))
@@ -119,5 +123,6 @@ app = Application(
     .apply(GUARDS[arguments.state], stateful=arguments.state != "memory", expand=True)
     .to_topic(app.topic(f"{settings.kafka.prefix}alerts", value_serializer=ToProtobuf()))
 )
-gc.set_threshold(YOUNG_OBJECTS)  # As `mirepoix serve` does.
+if arguments.tuned:
+    gc.set_threshold(YOUNG_OBJECTS)  # As `mirepoix serve` does.
 app.run()
