@@ -57,10 +57,8 @@ class Library:
 
     def add(self, kitchen: str, recipes: Sequence[Recipe], check: Callable[[], None]) -> Imported:
         home = self._store.home(kitchen)
-        with self._store.transaction() as database:
-            had = set(database.scalars(_of(kitchen, RECIPES.c.id)))
         distinct = by_identity(recipes)
-        if len(had | distinct.keys()) > MAX_RECIPES:
+        if self._count_with(kitchen, list(distinct)) > MAX_RECIPES:
             raise InvalidInputError(f"a household has at most {MAX_RECIPES:,} recipes")
         added = unknown = 0
         for ids in _batches(list(distinct)):
@@ -94,6 +92,15 @@ class Library:
             ids = list(database.scalars(_of(kitchen, RECIPES.c.id)))
         for batch in _batches(ids):
             yield from self.recipes(kitchen, batch).values()
+
+    def _count_with(self, kitchen: str, ids: Sequence[str]) -> int:
+        counting = sql.select(sql.func.count()).where(RECIPES.c.kitchen == kitchen)
+        count = len(ids)
+        with self._store.transaction() as database:
+            count += database.execute(counting).scalar_one()
+            for batch in _batches(ids):
+                count -= database.execute(counting.where(RECIPES.c.id.in_(batch))).scalar_one()
+        return count
 
     def _read_shelf(self, home: Home) -> Shelf:
         query = _of(home.kitchen, RECIPES.c.id, RECIPES.c.digest, RECIPES.c.reader)

@@ -13,7 +13,7 @@ from mirepoix.v1.alert_pb2 import SEVERITY_NOTICE
 from mirepoix.v1.detection_pb2 import Detection
 from mirepoix.v1.household_pb2 import STOCK_AT_HAND, STOCK_PROPOSED
 from mirepoix.v1.observation_pb2 import Observation
-from mirepoix_policy import reader
+from mirepoix_policy import library, reader
 from mirepoix_policy.ranking import Ranker
 from tests.support.cooking import Cooking, recipe
 
@@ -130,6 +130,14 @@ def test_importing_twice_adds_nothing_but_a_note_that_names_an_allergen(cooking)
     assert set(cooking.names()) == {"Omelette", "Toast"}
     cooking("DeleteRecipes", kitchen="home", recipes=["toast"])
     assert cooking.names() == ["Omelette"]
+
+
+def test_only_new_recipes_count_towards_the_limit(cooking, monkeypatch):
+    monkeypatch.setattr(library, "MAX_RECIPES", 5)
+    toast, soup = recipe("Toast", "1 slice bread"), recipe("Soup", "1 leek")
+    with pytest.raises(InvalidInputError, match="at most 5 recipes"):
+        cooking.add(toast, soup)
+    assert cooking.add(*FOUR, toast).added_count == 1
 
 
 def test_a_digest_from_another_lexicon_is_not_trusted(cooking, home, monkeypatch, capsys):
