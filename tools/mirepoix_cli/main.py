@@ -110,7 +110,7 @@ def main() -> None:
     # gRPC would write each failed handshake to standard error, in a format of its own.
     os.environ.setdefault("GRPC_VERBOSITY", "ERROR")
     # Imports and inputs are many objects that all live on. Collecting took a fifth of the time.
-    gc.set_threshold(20_000, 10, 100)
+    gc.set_threshold(50_000)
     code: object = 0
     try:
         app()
