@@ -9,39 +9,44 @@ from typing import TypeVar
 
 ResultT = TypeVar("ResultT")
 
-NICER_BY = 10
-"""A tenth of the usual share. With less, one that held the interpreter could hold up the guard."""
+NICER_BY = 7
+"""A fifth of the usual weight. No less, as the camera and the microphone also warn of fire."""
 SWITCH_S = 0.0005
 """The longest wait for the interpreter, of which an alert has several. Python's is 5 ms."""
 YOUNG_OBJECTS = 100_000
 """Collected together. At Python's 700, the collector took a third of a busy gateway's time."""
 
-_ranking = False
+_usual_nice: int | None = None
+"""None while all threads are equal."""
+_dedicated = False
 
 
-def tune_process(*, alerts_first: bool) -> None:
-    """Without `alerts_first`, and off Linux, all threads stay equal."""
-    global _ranking
+def tune_process(*, alerts_first: bool, dedicated: bool) -> None:
+    """Only Linux ranks a process's threads."""
+    global _usual_nice, _dedicated
     gc.set_threshold(YOUNG_OBJECTS)
     if alerts_first:
         sys.setswitchinterval(SWITCH_S)
-        _ranking = sys.platform == "linux"
+        if sys.platform == "linux":
+            _usual_nice, _dedicated = os.nice(0), dedicated
 
 
 def give_way() -> None:
     """For this thread and those that it starts, for good."""
-    if _ranking:
-        usual = os.getpriority(os.PRIO_PROCESS, os.getpid())
-        os.nice(max(0, usual + NICER_BY - os.nice(0)))
+    if _usual_nice is not None:
+        os.nice(max(0, _usual_nice + NICER_BY - os.nice(0)))
 
 
 def with_spare_time(start: Callable[[], ResultT]) -> ResultT:
-    """The threads that it starts give up their core to any other at once. They must run no Python.
-
-    Being merely nicer, they would first finish their turn.
-    """
-    if not _ranking:
+    """The threads that it starts give way. They must run no Python, as they may wait for long."""
+    if _usual_nice is None:
         return start()
-    policy = 0, os.SCHED_IDLE, os.sched_param(0)
-    with ThreadPoolExecutor(1, initializer=os.sched_setscheduler, initargs=policy) as thread:
+    with ThreadPoolExecutor(1, initializer=_stand_by) as thread:
         return thread.submit(start).result()
+
+
+def _stand_by() -> None:
+    give_way()
+    if sys.platform == "linux" and _dedicated:
+        # It then leaves its core at once, and not at the end of its turn.
+        os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

@@ -46,6 +46,9 @@ class ServerSettings(Options):
     deadline_s: float = Field(120, gt=0, description="For a unary call that sets no deadline.")
     max_streams: int = Field(64, ge=1, le=10_000, description="Streaming calls open at once.")
     stop_grace_s: float = Field(10, ge=0, description="How long work may take to finish on a stop.")
+    dedicated: bool = Field(
+        False, description="No other program needs the CPU, so models may wait for an idle core."
+    )
 
     @field_validator("host")
     @classmethod

@@ -53,7 +53,8 @@ def serve(
         structlog.get_logger().warning(
             "left out", model=each.name, loses=each.purpose, cause=each.left_out
         )
-    tune_process(alerts_first=bool(_WITH_MODELS & set(names) and _URGENT & set(names)))
+    shared = bool(_WITH_MODELS & set(names) and _URGENT & set(names))
+    tune_process(alerts_first=shared, dedicated=settings.server.dedicated)
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())

@@ -23,7 +23,7 @@ MAX_HELD = 10_000
 
 
 class Spans:
-    """A message has a span in each of its traces, from its batch's start until that is published.
+    """A message has a span in each of its traces, from its turn in a batch until that is published.
 
     An output joins the traces of the message being handled. Embeddings, transcripts and contexts
     come out later than what they stand on, so they join those of the observations that they name.
