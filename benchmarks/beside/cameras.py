@@ -8,6 +8,7 @@ import itertools
 import random
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -20,6 +21,8 @@ from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH
 
 SIZE, QUALITY, NOISE = (1280, 720), 80, 3
 ROUND_S = 8
+MOST_WAITING = 300
+"""Frames. The embedded bus would shed some beyond 64 MiB."""
 FIRES_A_ROUND, FIRE_FRAMES = 2, 2
 SMALLEST_FLAME = 16
 """Pixels a side."""
@@ -57,6 +60,7 @@ class Cameras:
         self._count, self._moving = count, moving
         self._turns = itertools.count()
         self._sent = self._pace = 0
+        self._senders, self._calls = ThreadPoolExecutor(4), []
         self._burning: dict[int, list[bytes]] = {}
         self.lit: set[str] = set()
 
@@ -93,11 +97,14 @@ class Cameras:
         """Frames a second. About a second's worth is kept waiting."""
         start, first = time.perf_counter(), self._worked_off()
         while not until(done := self._worked_off(), now := time.perf_counter() - start):
-            for _ in range(min(300, 32 + self._pace) - (self._sent - done)):
-                self._connection.ingest(self._next())
-                self._sent += 1
+            due = max(0, min(MOST_WAITING, 64 + self._pace) - (self._sent - done))
+            self._calls += [
+                self._senders.submit(self._connection.ingest, self._next()) for _ in range(due)
+            ]
+            self._sent += due
             time.sleep(0.3)
-            self._pace = round((done - first) / max(now, 1))
+            if now > 1:
+                self._pace = round((done - first) / now)
         return (done - first) / now
 
     def round(self) -> float:
@@ -114,6 +121,7 @@ class Cameras:
         rates = [self.round() for _ in range(rounds)]
         sent = self._sent
         self.send(lambda done, now: done > sent + 32)
+        assert all(each.result() for each in self._calls)
         alerted = {each.kitchen for each in self._connection.alerts() if each.kind == "fire"}
         assert alerted == self.lit, f"fires in {self.lit}, but alerts in {alerted}"
         # Each camera's key frame is refreshed by the clock, so more cameras would cost more.

@@ -25,8 +25,8 @@ WORKS = {
 
 
 def callers(work: str) -> int:
-    """Enough to fill a batch on every core."""
-    return BATCH[work] * CORES
+    """Enough to fill a batch on every core and, of sentences, to have the next ones waiting."""
+    return BATCH[work] * CORES * (2 if work == "sentences" else 1)
 
 
 def served_s(server: Running, work: str, given: Sequence[Any]) -> float:
@@ -93,7 +93,7 @@ def rows(rounds: int) -> Iterator[Row]:
             running.signal(psutil.Process.suspend)
             return running
 
-        ours = started(servers.mirepoix())
+        ours = started(servers.mirepoix("vision", "audio", "text"))
         peers = {
             models: [
                 started(peer(models, workers))

@@ -61,11 +61,15 @@ class Packing(Generic[InputT]):
     vectors: Gathering[InputT, bytes]
 
     @classmethod
-    def of(cls, name: str, encoder: Encoder[InputT], batch_size: int) -> "Packing[InputT]":
+    def of(
+        cls, name: str, encoder: Encoder[InputT], batch_size: int, lingers: bool = False
+    ) -> "Packing[InputT]":
         def vectors(inputs: list[InputT]) -> list[bytes]:
             return [pack(vector) for vector in checked_rows(name, encoder, inputs)]
 
-        return cls(Model(name=name, version=encoder.version), Gathering(vectors, batch_size))
+        return cls(
+            Model(name=name, version=encoder.version), Gathering(vectors, batch_size, lingers)
+        )
 
 
 class Batch(Generic[InputT]):

@@ -1,6 +1,7 @@
 """Lets calls that come at the same time share a batch, as Triton does."""
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,14 +14,23 @@ from mirepoix.priority import give_way
 InputT = TypeVar("InputT")
 OutputT = TypeVar("OutputT")
 
+PAUSE_S, MAX_PAUSES = 0.003, 6
+
 
 class Gathering(Generic[InputT, OutputT]):
-    """No call waits for company: a batch is whatever has queued while the last ones ran."""
+    """A batch is whatever has queued while the last ones ran, so a lone call never waits."""
 
-    def __init__(self, work: Callable[[list[InputT]], list[OutputT]], size: int) -> None:
-        """`work` gives one output for each input, whatever the other inputs are."""
+    def __init__(
+        self, work: Callable[[list[InputT]], list[OutputT]], size: int, lingers: bool = False
+    ) -> None:
+        """`work` gives one output for each input, whatever the other inputs are.
+
+        Where small batches cost most, it `lingers` in a crowd for as long as more calls arrive.
+        """
         self._work = work
         self._size = size
+        self._lingers = lingers
+        self._crowded = False
         self._waiting: deque[tuple[Sequence[InputT], Future[list[OutputT]]]] = deque()
         self._lock = threading.Lock()
         self._idle = streams()
@@ -36,8 +46,21 @@ class Gathering(Generic[InputT, OutputT]):
         return result
 
     def _work_off(self) -> None:
-        while calls := self._take():
+        while True:
+            if self._lingers and self._crowded:
+                self._linger()
+            if not (calls := self._take()):
+                return
             self._answer(calls)
+
+    def _linger(self) -> None:
+        seen = -1
+        for _ in range(MAX_PAUSES):
+            with self._lock:
+                before, seen = seen, sum(len(inputs) for inputs, _ in self._waiting)
+            if seen in (0, before) or seen >= self._size:
+                return
+            time.sleep(PAUSE_S)
 
     def _take(self) -> list[tuple[Sequence[InputT], Future[list[OutputT]]]]:
         with self._lock:
@@ -48,6 +71,7 @@ class Gathering(Generic[InputT, OutputT]):
             room = self._size - len(calls[0][0])
             while self._waiting and (room := room - len(self._waiting[0][0])) >= 0:
                 calls.append(self._waiting.popleft())
+            self._crowded = len(calls) > 1 or bool(self._waiting)
             return calls
 
     def _answer(self, calls: list[tuple[Sequence[InputT], Future[list[OutputT]]]]) -> None:

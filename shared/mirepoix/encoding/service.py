@@ -57,6 +57,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
         self._packings = {name: self._packing(name) for name in self.encoders}
         self._clock = host.clock
         self.handlers = {self.name: _Encoding(self)}
+        self.own_threads = {"Encode": 2 * streams() * self.batch_size}
         self.contract = encoder_service_pb2.DESCRIPTOR.services_by_name[
             f"{self.name.title()}Service"
         ]
@@ -123,7 +124,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
         return [encoding for _, encoding in self._finish(batch, call)]
 
     def _packing(self, name: str) -> Packing[InputT]:
-        return Packing.of(name, self.encoders[name], self.batch_size)
+        return Packing.of(name, self.encoders[name], self.batch_size, not self.decodes)
 
     def _new_batch(self, call: Call, all_traces: bool = True) -> Batch[InputT]:
         modality = Modality.Value(f"MODALITY_{self.name.upper()}")

@@ -95,7 +95,7 @@ WHISPER_WRITER = Network(
     seldom=True,
 )
 MINILM_SENTENCES = Network(
-    "minilm", "2", MINILM, "mirepoix.networks.minilm:sentences", lengths=(1, 256), piece_rows=8
+    "minilm", "2", MINILM, "mirepoix.networks.minilm:sentences", lengths=(1, 256), piece_rows=16
 )
 
 SIGLIP_ENCODER = Model(name="siglip2", version="1")

@@ -6,8 +6,8 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
-from functools import partial
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache, partial
 from typing import Any
 
 import grpc
@@ -17,6 +17,7 @@ from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from prometheus_client import Counter, Histogram
 
 from mirepoix import metrics, tracing
 from mirepoix.access import Caller
@@ -181,11 +182,14 @@ class RpcServer:
                 requests(raw, call.caller) if method.client_streaming else parsed(raw), call
             )
 
+        def traced(context: grpc.ServicerContext) -> AbstractContextManager[None]:
+            return tracing.serving(path, _header(context.invocation_metadata(), tracing.HEADER))
+
         def respond(raw: Any, context: grpc.ServicerContext) -> bytes:
             turns = self._turns.get(name)
             with (
                 self._call(name, method, context) as call,
-                tracing.serving(path, _header(context.invocation_metadata(), tracing.HEADER)),
+                traced(context) if tracing.is_on() else nullcontext(),
                 turns.taken(call) if turns else nullcontext(),
             ):
                 response: Message = invoke(raw, call)
@@ -197,6 +201,8 @@ class RpcServer:
                     call.caller.check_live()
                     yield response.SerializeToString()
 
+        if threads := self._services[name].own_threads.get(method.name):
+            respond.experimental_thread_pool = ThreadPoolExecutor(threads, name)  # type: ignore[attr-defined]
         kind = _HANDLER_KINDS[method.client_streaming, method.server_streaming]
         return kind(stream if method.server_streaming else respond)
 
@@ -222,8 +228,9 @@ class RpcServer:
                 log.exception("call failed", method=method.full_name)
             context.abort(grpc.StatusCode[code], "the call failed; the server's log has the cause")
         finally:
-            metrics.CALLS.labels(method.full_name, code).inc()
-            metrics.CALL_SECONDS.labels(method.full_name).observe(time.monotonic() - started)
+            calls, lengths = _metrics_of(method.full_name, code)
+            calls.inc()
+            lengths.observe(time.monotonic() - started)
 
     @contextmanager
     def _admit(self, method: MethodDescriptor, context: grpc.ServicerContext) -> Iterator[Call]:
@@ -275,6 +282,11 @@ class _Health(health.HealthServicer):
         super().__init__(experimental_thread_pool=threads)
         self.Check = partial(self.Check)  # type: ignore[method-assign]
         self.Check.experimental_thread_pool = threads  # type: ignore[attr-defined]
+
+
+@cache
+def _metrics_of(method: str, code: str) -> tuple[Counter, Histogram]:
+    return metrics.CALLS.labels(method, code), metrics.CALL_SECONDS.labels(method)
 
 
 def _header(metadata: Iterable[Any], name: str) -> str:

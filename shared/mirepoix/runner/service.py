@@ -92,6 +92,9 @@ class Service:
     That many unary calls run at once. A few more wait their turn, and the rest are refused.
     """
 
+    own_threads: Mapping[str, int] = {}
+    """By a unary rpc's name. However many of those calls wait, a reading finds a free thread."""
+
     def load(self) -> None:
         """Do slow set-up, such as loading models. The service is NOT_SERVING until it returns."""
 
