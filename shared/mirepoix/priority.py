@@ -32,9 +32,12 @@ def tune_process(*, alerts_first: bool, dedicated: bool) -> None:
 
 
 def give_way() -> None:
-    """For this thread and those that it starts, for good."""
-    if _usual_nice is not None:
-        os.nice(max(0, _usual_nice + NICER_BY - os.nice(0)))
+    """For a thread that runs Python, and those that it starts, for good.
+
+    Only where that leaves it above the models. Or it would wait for them holding the interpreter.
+    """
+    if _dedicated:
+        _be_nice()
 
 
 def with_spare_time(start: Callable[[], ResultT]) -> ResultT:
@@ -45,8 +48,13 @@ def with_spare_time(start: Callable[[], ResultT]) -> ResultT:
         return thread.submit(start).result()
 
 
+def _be_nice() -> None:
+    if _usual_nice is not None:
+        os.nice(max(0, _usual_nice + NICER_BY - os.nice(0)))
+
+
 def _stand_by() -> None:
-    give_way()
+    _be_nice()
     if sys.platform == "linux" and _dedicated:
         # It then leaves its core at once, and not at the end of its turn.
         os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))

@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from mirepoix import priority
 
 usual = os.nice(0)
-priority.tune_process(alerts_first=sys.argv[1] == "True", dedicated=False)
+priority.tune_process(alerts_first=sys.argv[1] != "apart", dedicated=sys.argv[1] == "dedicated")
 nicer = lambda: os.nice(0) - usual
 twice = lambda: (priority.give_way(), priority.give_way(), nicer())[-1]
 started = lambda: ThreadPoolExecutor().submit(nicer).result()
@@ -22,7 +22,10 @@ print(ThreadPoolExecutor().submit(twice).result(), priority.with_spare_time(star
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ranks a process's threads")
-@pytest.mark.parametrize("alerts_first", [True, False])
-def test_only_the_threads_of_models_give_way_and_only_beside_alerts(alerts_first):
-    said = subprocess.check_output([sys.executable, "-c", PROGRAM, str(alerts_first)])
-    assert list(map(int, said.split())) == [NICER_BY * alerts_first] * 2 + [0]
+@pytest.mark.parametrize(
+    ("mode", "python", "models"),
+    [("apart", 0, 0), ("shared", 0, NICER_BY), ("dedicated", NICER_BY, NICER_BY)],
+)
+def test_models_give_way_only_beside_alerts(mode, python, models):
+    said = subprocess.check_output([sys.executable, "-c", PROGRAM, mode])
+    assert list(map(int, said.split())) == [python, models, 0]
