@@ -1,35 +1,40 @@
 """Fixed cameras followed at a frame a second, from `Ingest` to a `fire` alert.
 
-The scenes are composed: real photos at 1280×720, with new sensor noise in each frame. Frames are
+The scenes are composed: real photos, with new sensor noise in each frame. Frames are
 sent as fast as the whole server works them off, so frames a second are cameras followed.
 """
 
 import itertools
 import random
+import re
+import statistics
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from PIL import Image, ImageOps
-from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.beside import inputs, servers
 from benchmarks.beside.figures import Row, say
 from mirepoix import client
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH
 
-SIZE, QUALITY, NOISE = (1280, 720), 80, 3
-ROUND_S = 8
-MOST_WAITING = 300
+WHOLE, SHRUNK = (1280, 720), (640, 360)
+"""As a camera sends frames, and as the connector passes them on."""
+QUALITY, NOISE = 80, 3
+ROUND_S = 7
+MOST_LAG_S = 3
+MOST_WAITING = 360
 """Frames. The embedded bus would shed some beyond 64 MiB."""
 FIRES_A_ROUND, FIRE_FRAMES = 2, 2
 SMALLEST_FLAME = 16
 """Pixels a side."""
+_METRIC = re.compile(r'^mirepoix_(\w+)\{handler="([^"]+)"\} (.+)$', re.MULTILINE)
 
 
 def frame(scene: Image.Image, seed: int) -> bytes:
-    noise = np.random.default_rng(seed).standard_normal((*SIZE[::-1], 3), np.float32) * NOISE
+    noise = np.random.default_rng(seed).standard_normal((*scene.size[::-1], 3), np.float32) * NOISE
     noisy = (np.asarray(scene) + noise).clip(0, 255).astype(np.uint8)
     return inputs.jpeg(Image.fromarray(noisy), QUALITY)
 
@@ -41,13 +46,14 @@ def pasted(scene: Image.Image, picture: Image.Image, corner: tuple[int, int]) ->
 
 
 class Footage:
-    def __init__(self) -> None:
+    def __init__(self, size: tuple[int, int]) -> None:
+        self.size = width, height = size
         photos = inputs.files("photos-full-size/*.jpg")
-        self.scenes = [ImageOps.fit(Image.open(each).convert("RGB"), SIZE) for each in photos]
+        self.scenes = [ImageOps.fit(Image.open(each).convert("RGB"), size) for each in photos]
         self.fires = [Image.open(each).convert("RGB") for each in inputs.files("fire/dangerous*/*")]
         self.still = [[frame(scene, seed) for seed in range(4)] for scene in self.scenes]
         self.burning = [
-            frame(pasted(self.scenes[0], fire.resize((960, 720)), (160, 0)), 0)
+            frame(pasted(self.scenes[0], fire.resize((width * 3 // 4, height)), (width // 8, 0)), 0)
             for fire in self.fires[:FIRE_FRAMES]
         ]
 
@@ -59,7 +65,7 @@ class Cameras:
         self._served, self._connection, self._footage = served, connection, footage
         self._count, self._moving = count, moving
         self._turns = itertools.count()
-        self._sent = self._pace = 0
+        self._sent = 0
         self._senders, self._calls = ThreadPoolExecutor(4), []
         self._burning: dict[int, list[bytes]] = {}
         self.lit: set[str] = set()
@@ -72,40 +78,30 @@ class Cameras:
         return client.picture(f"kitchen-{camera}", data, source="camera")
 
     def _worked_off(self) -> int:
-        samples = {
-            (each.name, each.labels.get("handler")): each.value
-            for family in text_string_to_metric_families(
-                "\n".join(
-                    line
-                    for line in self._served.metrics().splitlines()
-                    if line.startswith(
-                        ("mirepoix_messages_total", "mirepoix_shed_total", "mirepoix_lag_messages")
-                    )
-                )
-            )
-            for each in family.samples
+        """By vision. Nothing may be shed, and the services after it must keep up."""
+        found = {
+            (name, handler): float(value)
+            for name, handler, value in _METRIC.findall(self._served.metrics())
         }
-        assert not any(count for (name, _), count in samples.items() if "shed" in name), samples
-        waiting = sum(
-            count
-            for (name, handler), count in samples.items()
-            if "lag" in name and handler in ("fusion", "classification", "guard")
-        )
-        return int(samples.get(("mirepoix_messages_total", "vision"), 0) - waiting)
+        for (name, handler), value in found.items():
+            assert name != "shed_total" or not value, f"{handler} shed frames"
+            is_after = name == "lag_seconds" and handler in ("fusion", "classification", "guard")
+            assert not is_after or value < MOST_LAG_S, f"{handler} fell behind"
+        return int(found.get(("messages_total", "vision"), 0))
 
     def send(self, until) -> float:
-        """Frames a second. About a second's worth is kept waiting."""
-        start, first = time.perf_counter(), self._worked_off()
-        while not until(done := self._worked_off(), now := time.perf_counter() - start):
-            due = max(0, min(MOST_WAITING, 64 + self._pace) - (self._sent - done))
-            self._calls += [
-                self._senders.submit(self._connection.ingest, self._next()) for _ in range(due)
-            ]
-            self._sent += due
-            time.sleep(0.3)
-            if now > 1:
-                self._pace = round((done - first) / now)
-        return (done - first) / now
+        """Frames a second, from the end of one batch to the end of another."""
+        start, ends = time.perf_counter(), {}
+        while True:
+            done, now = self._worked_off(), time.perf_counter() - start
+            ends.setdefault(done, now)
+            if until(done, now) and len(ends) > 2:
+                _, first, *_ = ends
+                return (done - first) / (ends[done] - ends[first])
+            for _ in range(min(MOST_WAITING, 2 * self._count) - (self._sent - done)):
+                self._calls.append(self._senders.submit(self._connection.ingest, self._next()))
+                self._sent += 1
+            time.sleep(0.2)
 
     def round(self) -> float:
         unlit = [each for each in range(self._count) if f"kitchen-{each}" not in self.lit]
@@ -120,7 +116,7 @@ class Cameras:
         self.send(lambda done, now: done > 2 * self._count)
         rates = [self.round() for _ in range(rounds)]
         sent = self._sent
-        self.send(lambda done, now: done > sent + 32)
+        self.send(lambda done, now: done > sent + self._count)
         assert all(each.result() for each in self._calls)
         alerted = {each.kitchen for each in self._connection.alerts() if each.kind == "fire"}
         assert alerted == self.lit, f"fires in {self.lit}, but alerts in {alerted}"
@@ -140,7 +136,7 @@ def small_flames_seen(footage: Footage) -> tuple[int, int]:
         for scene, takes in zip(footage.scenes, footage.still, strict=True):
             for side in (SMALLEST_FLAME, 2 * SMALLEST_FLAME, 4 * SMALLEST_FLAME) * 3:
                 flame = chance.choice(footage.fires).resize((side, side))
-                corner = tuple(chance.randrange(each - side) for each in SIZE)
+                corner = tuple(chance.randrange(each - side) for each in footage.size)
                 pair = takes[0], frame(pasted(scene, flame, corner), 9)
                 sent = [
                     client.picture(f"k{count}", each, source="camera", time=1e9) for each in pair
@@ -151,15 +147,19 @@ def small_flames_seen(footage: Footage) -> tuple[int, int]:
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    footage = Footage()
-    every = followed(footage, rounds, 24 * servers.CORES, MIREPOIX_VISION__CHANGE="0")
-    for times, share, target in ((13, 0, 10), (7, 0.1, None)):
-        count = round(times * max(every))
-        gated = followed(footage, rounds, count, round(share * count))
-        title = (
-            f"Fixed cameras followed, {'a tenth with movement' if share else 'still but for fires'}"
-        )
-        yield Row(title, gated, "Encoding every frame", every, at_least=target)
-    seen, count = small_flames_seen(footage)
-    title = f"Flames of {SMALLEST_FLAME} to {4 * SMALLEST_FLAME} pixels encoded at once"
-    yield Row(title, [seen], "Encoding every frame", [count], at_least=1)
+    beside = "Encoding every frame"
+    for size, shares in ((WHOLE, [0]), (SHRUNK, [0, 0.1])):
+        footage = Footage(size)
+        every = followed(footage, rounds, 24 * servers.CORES, MIREPOIX_VISION__CHANGE="0")
+        for share in shares:
+            # Somewhat more than can be followed.
+            count = round((6 if share else 11) * statistics.median(every))
+            gated = followed(footage, rounds, count, round(share * count))
+            scenes = "a tenth with movement" if share else "still but for fires"
+            title = f"Fixed cameras at {size[0]}×{size[1]}, {scenes}"
+            yield Row(title, gated, beside, every, at_least=None if share else 10)
+    seen, count = small_flames_seen(Footage(WHOLE))
+    title = (
+        f"Flames of {SMALLEST_FLAME} to {4 * SMALLEST_FLAME} pixels at 1280×720, encoded at once"
+    )
+    yield Row(title, [seen], beside, [count], at_least=1)

@@ -1,16 +1,17 @@
 """Decodes the bus's frames on every core, ahead of the one thread that takes them in order."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from mirepoix.inference import cores
 from mirepoix.priority import give_way
 from mirepoix.senses.frames import JPEG
-from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_vision.key_frames import Shot
 
 MAX_BYTES = 1 << 20
 """Enough for a camera's frame. Larger files, and videos, would take too much memory together."""
+AHEAD = 16
 MAX_THREADS = 4
 """More would only wait for Python's lock."""
 
@@ -21,18 +22,19 @@ class Previews:
         self._threads = ThreadPoolExecutor(
             min(cores(), MAX_THREADS), "decoding", initializer=give_way
         )
-        self._started: dict[str, tuple[bytes, Future[list[Shot]]]] = {}
+        self._waiting: deque[bytes] = deque()
+        self._started: deque[tuple[bytes, Future[list[Shot]]]] = deque()
 
-    def start(self, observations: Iterable[Observation]) -> None:
-        self._started = {
-            each.id: (data, self._threads.submit(list, self._shots_of(data)))
-            for each in observations
-            if (data := each.picture.data).startswith(JPEG) and len(data) <= MAX_BYTES
-        }
+    def expect(self, files: Iterable[bytes]) -> None:
+        self._started.clear()
+        self._waiting = deque(
+            each for each in files if each.startswith(JPEG) and len(each) <= MAX_BYTES
+        )
 
-    def shots(self, observation: Observation) -> Iterable[Shot]:
-        data = observation.picture.data
-        # Senders choose ids, so two frames may share one.
-        if (started := self._started.pop(observation.id, None)) and started[0] == data:
-            return started[1].result()
+    def shots(self, data: bytes) -> Iterable[Shot]:
+        while self._waiting and len(self._started) < AHEAD:
+            file = self._waiting.popleft()
+            self._started.append((file, self._threads.submit(list, self._shots_of(file))))
+        if self._started and self._started[0][0] == data:
+            return self._started.popleft()[1].result()
         return self._shots_of(data)

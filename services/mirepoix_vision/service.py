@@ -9,7 +9,7 @@ from pydantic import Field
 
 from mirepoix.bus import topics
 from mirepoix.encoding.batch import Part, Sample
-from mirepoix.encoding.service import EncoderService
+from mirepoix.encoding.service import BUS, EncoderService
 from mirepoix.host import Host
 from mirepoix.messages import seconds
 from mirepoix.options import Options
@@ -52,7 +52,7 @@ class VisionService(EncoderService[Image.Image]):
         return [*super().models(), *(each.ranges for each in siglip if each.ranges)]
 
     def expect(self, observations: Iterable[Observation]) -> None:
-        self._previews.start(observations)
+        self._previews.expect(each.picture.data for each in observations)
 
     def parts(self, observation: Observation, lane: Hashable | None) -> Iterator[Part[Image.Image]]:
         settings, data = self._settings, observation.picture.data
@@ -66,7 +66,7 @@ class VisionService(EncoderService[Image.Image]):
                 camera = lane, observation.kitchen, observation.source
                 key_frames = self._cameras.setdefault(camera, fresh)
         start = seconds(observation.event_time)
-        for shot in self._previews.shots(observation):
+        for shot in self._previews.shots(data) if lane == BUS else self._shots(data):
             yield key_frames.gate(shot, start + shot.offset_s)
 
     def _frames(self, data: bytes) -> Iterator[tuple[float, Image.Image]]:

@@ -98,6 +98,7 @@ class Batch(Generic[InputT]):
         self._group = group
         self._call = call
         self._parts = 0
+        self.encoded = 0
         self._added: list[tuple[Observation, Encoding]] = []
         self._waiting: deque[tuple[Observation, Encoding, Part[InputT]]] = deque()
         self._held: dict[Sample[InputT], InputT] = {}
@@ -147,6 +148,7 @@ class Batch(Generic[InputT]):
                 self._unstarted = list(self._held)
                 raise
             self._started.popleft()
+            self.encoded += len(samples)
             for index, sample in enumerate(samples):
                 sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
                 sample.input = None

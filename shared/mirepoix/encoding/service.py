@@ -32,8 +32,10 @@ from mirepoix.v1.encoder_service_pb2 import (
 from mirepoix.v1.inventory_pb2 import ModelInfo
 from mirepoix.v1.observation_pb2 import Observation
 
-BUS_BATCHES = 4
-"""Taken from the bus at once, so that the encoders seldom wait for decoding."""
+BUS = "bus"
+"""The lane of live kitchens."""
+MAX_TAKEN = 128
+"""From the bus at once."""
 
 
 class EncoderService(Service, ABC, Generic[InputT]):
@@ -146,7 +148,7 @@ class EncoderService(Service, ABC, Generic[InputT]):
 class _Encoding(Handler[Observation], Generic[InputT]):
     def __init__(self, service: EncoderService[InputT]) -> None:
         self.subscription = Subscription((service.topic,), sheds=True)
-        self.batch_size = BUS_BATCHES * service.batch_size
+        self.batch_size = self._fill = streams() * service.batch_size
         self._service = service
         self._batch = service._new_batch(Call())
 
@@ -157,7 +159,7 @@ class _Encoding(Handler[Observation], Generic[InputT]):
                 self._service.expect(parse(Observation, each.value) for each in records)
 
     def handle(self, message: Observation, record: Record) -> Iterable[Outgoing]:
-        self._service._add(self._batch, message, "bus")
+        self._service._add(self._batch, message, BUS)
         return ()
 
     def flush(self) -> Iterable[Outgoing]:
@@ -167,6 +169,10 @@ class _Encoding(Handler[Observation], Generic[InputT]):
         except UnavailableError:
             self._batch = batch  # The runner will ask again.
             raise
+        if finished:
+            # Cores idle at the end of each batch, so cheap ones, of still scenes, are made longer.
+            filling = self._fill * len(finished) // max(batch.encoded, 1)
+            self.batch_size = max(self._fill, min(filling, MAX_TAKEN))
         return [output for pair in finished for output in bus_outputs(*pair)]
 
 
