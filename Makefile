@@ -5,7 +5,7 @@ export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv trusts the system's certificates, as pip does.
 export UV_SYSTEM_CERTS := 1
 
-.PHONY: demo test install lint bench chaos docs protos weights constraints
+.PHONY: demo test install lint bench results chaos docs protos weights constraints
 
 demo: install
 	@$(BIN)/mirepoix demo
@@ -31,11 +31,13 @@ lint: install
 	$(BIN)/buf format --diff --exit-code protos
 
 bench: install
-	$(BIN)/python benchmarks/vision.py
-	$(BIN)/python benchmarks/guard.py
-	$(BIN)/python benchmarks/management.py
-	for name in payloads connector notify allergens nutrition unknown_ingredients ranking suggest erase dishes rgbnet \
-		operations backup page distress tuning; \
+	$(BIN)/python -m benchmarks.beside
+	$(BIN)/python -m benchmarks.scale
+
+# The figures in docs/results.md, and those of single features.
+results: install
+	for name in vision_accuracy guard payloads connector notify allergens nutrition unknown_ingredients \
+		dishes rgbnet operations distress tuning; \
 		do $(BIN)/python -m benchmarks.$$name || exit; done
 
 chaos: install
