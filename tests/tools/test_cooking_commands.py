@@ -73,6 +73,8 @@ def test_the_commands_and_the_manuals_sample_work_over_grpc(file, capsys):
         remote = mirepoix("recipes", "check", file, "--server", server.address, "--json", expect=1)
         assert remote.out == mirepoix("recipes", "check", file, "--json", expect=1).out
         there = "--kitchen", "flat 12", "--server", server.address
+        wrong = mirepoix("suggest", *there, "--settings", "missing.yaml", expect=1)
+        assert "cannot read missing.yaml" in wrong.err
         [line] = mirepoix("suggest", "--top", 1, *there, "--json").lines
         assert "peanut" not in line["allergens"]
         told = eventually(lambda: list(client.recipe_explanations(line["recommendation_id"])))

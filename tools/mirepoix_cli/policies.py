@@ -49,6 +49,8 @@ def any_policy(
     if not model and (server or not here) and (client := running_server(server)):
         with client:
             if server or client.runs("policy"):
+                if settings_file:  # The server has its own, but a wrong file is still an error.
+                    settings_for_command(settings_file)
                 yield client.policy
                 return
     from mirepoix.bus.embedded import EmbeddedBus
