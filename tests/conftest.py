@@ -12,7 +12,7 @@ from mirepoix.settings import KafkaSettings, Settings
 from mirepoix_lab.local import LocalModels
 from tests.support import ROOT, require
 from tests.support.broker import running_broker
-from tests.support.commands import mirepoix
+from tests.support.commands import mirepoix, personal_variables
 from tests.support.composing import thinned_copy
 from tests.support.postgres import Postgres
 
@@ -34,9 +34,8 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture(autouse=True, scope="session")
 def _no_personal_settings(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
-        for name in os.environ:
-            if name.startswith("MIREPOIX_") and name not in ("MIREPOIX_DATA", "MIREPOIX_CACHE"):
-                patch.delenv(name)
+        for name in personal_variables():
+            patch.delenv(name)
         patch.setenv("MIREPOIX_HOME", str(tmp_path_factory.mktemp("home")))
         yield
 

@@ -19,7 +19,7 @@ from benchmarks.beside.figures import say
 from benchmarks.scale.interfaces import CALLS
 from mirepoix.channels import open_channel
 from mirepoix.client import Client
-from tests.support.commands import MIREPOIX, Served
+from tests.support.commands import MIREPOIX, Served, personal_variables
 
 LAUNCHER = Path(__file__).with_name("launcher.py")
 TOKEN = os.urandom(16).hex()
@@ -41,6 +41,9 @@ class Stopwatch:
     """For one size of one subject. Give `once` for whatever cannot be done twice alike."""
 
     def __init__(self, folder: Path) -> None:
+        # Its commands restore and delete, which must never reach a real server or database.
+        for name in personal_variables():
+            del os.environ[name]
         self.folder = folder
         self.timings: dict[tuple[str, str], Timing] = {}
         self.environment = {

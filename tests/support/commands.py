@@ -14,6 +14,12 @@ from tests.support import eventually
 MIREPOIX = Path(sys.executable).with_name("mirepoix")
 
 
+def personal_variables():
+    """Those that could lead a command to a real server, database or settings file."""
+    harmless = "MIREPOIX_DATA", "MIREPOIX_CACHE"
+    return [name for name in os.environ if name.startswith("MIREPOIX_") and name not in harmless]
+
+
 @dataclass
 class Result:
     out: str
