@@ -9,6 +9,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.beside.figures import say, table
+from tests.support.commands import personal_variables
 
 PARTS = ("encoders", "cameras", "readings", "alert_delay", "memory")
 """Each is a module here whose `rows(rounds)` yields `figures.Row`."""
@@ -32,6 +33,8 @@ parser.add_argument("--rounds", type=int, default=5)
 arguments = parser.parse_args()
 if unknown := set(arguments.parts) - set(PARTS):
     parser.error(f"there is no part called {', '.join(sorted(unknown))}")
+for name in personal_variables():  # Or a server might use a real database.
+    del os.environ[name]
 rows = []
 for part in arguments.parts or PARTS:
     say(f"Measuring {part}")

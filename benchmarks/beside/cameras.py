@@ -120,8 +120,7 @@ class Cameras:
         assert all(each.result() for each in self._calls)
         alerted = {each.kitchen for each in self._connection.alerts() if each.kind == "fire"}
         assert alerted == self.lit, f"fires in {self.lit}, but alerts in {alerted}"
-        # Each camera's key frame is refreshed by the clock, so more cameras would cost more.
-        return [min(each, self._count) for each in rates]
+        return rates
 
 
 def followed(footage, rounds, count, moving=0, **settings) -> list[float]:
@@ -154,7 +153,9 @@ def rows(rounds: int) -> Iterator[Row]:
         for share in shares:
             # Somewhat more than can be followed.
             count = round((6 if share else 11) * statistics.median(every))
-            gated = followed(footage, rounds, count, round(share * count))
+            rates = followed(footage, rounds, count, round(share * count))
+            # Key frames are refreshed by the clock, so more cameras would cost more.
+            gated = [min(each, count) for each in rates]
             scenes = "a tenth with movement" if share else "still but for fires"
             title = f"Fixed cameras at {size[0]}×{size[1]}, {scenes}"
             yield Row(title, gated, beside, every, at_least=None if share else 10)

@@ -18,7 +18,7 @@ SAME_VERSIONS = (
     "numpy",
     "openvino",
     "pillow",
-    "pydantic",
+    "msgspec",
     "protobuf",
     "tokenizers",
     "torch",

@@ -17,14 +17,14 @@ Heads = Sequence[tuple[str, Head]]
 
 
 class LastFindings:
-    """Of each kitchen. For one thread."""
+    """Of each kitchen, by heads that never change. For one thread."""
 
     def __init__(self, find: Callable[[Context, Heads], Detection]) -> None:
         self._find = find
         self._last: TTLCache[str, tuple[Hashable, bytes]] = TTLCache(MAX_KITCHENS, KEPT_S)
 
     def __call__(self, context: Context, heads: Heads) -> Detection:
-        basis = _inputs_read(context, heads), tuple((name, head.version) for name, head in heads)
+        basis = _inputs_read(context, heads)
         if (last := self._last.get(context.kitchen)) and last[0] == basis:
             return Detection.FromString(last[1])
         found = self._find(context, heads)

@@ -188,7 +188,9 @@ class ClassificationService(Service):
             bug = not isinstance(error, MirepoixError)
             log.error("cannot read what was taught", cause=str(error), exc_info=bug)
             own = []
-        return self._judged(context, self._last_findings(context, [*own, *self._heads]))
+        # What was taught may change or be erased at any moment, so it is never remembered.
+        find = self._found if own else self._last_findings
+        return self._judged(context, find(context, [*own, *self._heads]))
 
     def _found(
         self, context: Context, heads: Heads, max_labels: int = DEFAULT_MAX_LABELS

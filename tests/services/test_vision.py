@@ -1,3 +1,5 @@
+import threading
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -5,10 +7,17 @@ from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
 from mirepoix import client
-from mirepoix.errors import InvalidInputError
+from mirepoix.bus import Outgoing, Subscription, topics
+from mirepoix.bus.embedded import EmbeddedBus
+from mirepoix.errors import InvalidInputError, UnavailableError
+from mirepoix.host import Host
+from mirepoix.runner.worker import Worker
 from mirepoix.senses.frames import frames
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, NOVELTY_UNCHANGED
+from mirepoix.vectors import unpack
 from mirepoix_vision.key_frames import KeyFrames, Shot
+from mirepoix_vision.service import VisionService
+from mirepoix_vision.siglip import SiglipEncoder
 from tests.support.media import encoded, quadrants, video
 
 
@@ -139,3 +148,48 @@ def test_an_unchanged_frame_repeats_its_vector_without_running_the_network(model
     assert (second.novelty, second.vector) == (NOVELTY_UNCHANGED, first.vector)
     assert {each.novelty for each in (first, *others)} == {NOVELTY_FRESH}
     assert sum(counts) == 4
+
+
+class Shades:
+    """Its vector is a frame's shade. It cannot encode black, and has one outage at white."""
+
+    def __init__(self):
+        self.outages = 1
+
+    def encode(self, frames):
+        shades = np.array([[each.getpixel((0, 0))[0]] for each in frames], np.float32)
+        if self.outages and (shades == 255).any():
+            self.outages -= 1
+            raise UnavailableError("down")
+        return np.where(shades == 0, np.nan, shades)
+
+
+def through_the_bus(monkeypatch, *rounds):
+    """Each round has a shade for each camera. Gives the last round's embeddings."""
+    monkeypatch.setattr(SiglipEncoder, "encode", Shades().encode)
+    bus = EmbeddedBus()
+    host = Host(bus, None)
+    handler = VisionService(VisionService.Settings(), host).handlers["vision"]
+    worker = Worker("vision", handler, host, threading.Event())
+    reader = bus.subscribe("test", Subscription((topics.EMBEDDINGS,)))
+    for shades in rounds:
+        frames = [encoded(Image.new("RGB", (64, 64), (each,) * 3)) for each in shades]
+        sent = [client.picture(f"k{at}", each, source="camera") for at, each in enumerate(frames)]
+        bus.publish([Outgoing(topics.OBSERVATIONS_VISION, each.kitchen, each) for each in sent])
+        while worker.step(0):
+            pass
+        found = [topics.EMBEDDINGS.decode(each.value) for each in reader.poll(1000, 0)]
+    return found
+
+
+def test_a_change_during_an_outage_is_still_a_change(monkeypatch):
+    found = through_the_bus(monkeypatch, [100] * 100, [100] * 100, [255] * 100)
+    assert [(each.kitchen, each.novelty) for each in found] == [
+        (f"k{at}", NOVELTY_FRESH) for at in range(100)
+    ]
+
+
+def test_a_frame_that_the_encoder_fails_on_costs_no_other_kitchen_its_own(monkeypatch):
+    shades = [0 if at == 7 else 50 + at for at in range(100)]
+    found = through_the_bus(monkeypatch, [20] * 100, [20] * 100, shades)
+    assert [unpack(each.vector)[0] for each in found] == [each for each in shades if each]

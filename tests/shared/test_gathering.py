@@ -1,23 +1,24 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pytest
 
-from mirepoix.encoding.batch import Batch, Packing, Part, Sample
+from mirepoix.encoding.batch import Batch, Packing, Part, Sample, packed_rows
 from mirepoix.encoding.gathering import Gathering
 from mirepoix.errors import UnavailableError
 from mirepoix.inference import sharing, streams
 from mirepoix.inference.sharing import CROWD, Sharing
 from mirepoix.runner.call import Call
-from mirepoix.v1.embedding_pb2 import MODALITY_TEXT
+from mirepoix.v1.embedding_pb2 import MODALITY_TEXT, Model
 from mirepoix.v1.observation_pb2 import Observation
 from mirepoix.vectors import unpack
 from tests.support import eventually
 
 
 def held_up(work, size):
-    """A gathering whose threads are all busy until the event is set."""
+    """A gathering whose thread is busy until the event is set."""
     go, started, batches = threading.Event(), threading.Semaphore(0), []
 
     def waiting(inputs):
@@ -26,10 +27,9 @@ def held_up(work, size):
         batches.append(inputs)
         return work(inputs)
 
-    gathering = Gathering(waiting, size)
-    for _ in range(streams()):
-        gathering.submit([1])
-        started.acquire()
+    gathering = Gathering(waiting, size, 1)
+    gathering.submit([1])
+    started.acquire()
     return gathering, go, batches
 
 
@@ -39,7 +39,16 @@ def test_calls_that_wait_share_a_batch_and_get_their_own_answers():
     futures = [gathering.submit(each) for each in calls]
     go.set()
     assert [each.result(60) for each in futures] == [[-each for each in call] for call in calls]
-    assert sorted(each for each in batches if each != [1]) == [[2, 3, 4, 5], [6, 7, 8], [9, 10]]
+    assert batches == [[1], [2, 3, 4, 5], [6, 7, 8], [9, 10]]
+
+
+def test_live_inputs_go_first_and_cancelled_ones_not_at_all():
+    gathering, go, batches = held_up(list, 4)
+    cancelled, last, _ = gathering.submit([2]), gathering.submit([3]), gathering.submit([4], True)
+    cancelled.cancel()
+    go.set()
+    last.result(60)
+    assert batches == [[1], [4], [3]]
 
 
 def test_one_callers_bad_input_fails_no_other_caller():
@@ -54,8 +63,8 @@ def test_one_callers_bad_input_fails_no_other_caller():
 class Flaky:
     version = "1"
 
-    def __init__(self, chance):
-        self._chance = chance
+    def __init__(self, seed):
+        self._chance = np.random.default_rng(seed)
 
     def encode(self, inputs):
         if self._chance.random() < 0.2:
@@ -74,8 +83,11 @@ def persisted(action):
 @pytest.mark.parametrize("seed", range(20))
 def test_every_part_gets_its_own_vector_in_order_through_outages(seed):
     chance = np.random.default_rng(seed)
-    encoders = {name: Packing.of(name, Flaky(np.random.default_rng(seed)), 4) for name in "ab"}
-    batch = Batch(MODALITY_TEXT, encoders, 8, int(chance.choice([1, 4])), Call())
+    encoders = {
+        name: Packing(Model(name=name), Gathering(partial(packed_rows, name, Flaky(seed)), 4, 2))
+        for name in "ab"
+    }
+    batch = Batch(MODALITY_TEXT, encoders, 8, int(chance.choice([1, 4])), Call(), live=True)
     sample, expected = Sample(0), []
     for number in range(30):
         parts, values = [], []

@@ -1,4 +1,4 @@
-"""Ray Serve with dynamic batching. It prints its replicas' addresses, as callers go straight there."""
+"""Ray Serve with dynamic batching. Callers go straight to its replicas, which it prints."""
 
 import json
 import os

@@ -10,7 +10,7 @@ import numpy as np
 
 from mirepoix.encoding import Encoder
 from mirepoix.encoding.gathering import Gathering
-from mirepoix.errors import InvalidInputError, MirepoixError
+from mirepoix.errors import InvalidInputError, MirepoixError, UnavailableError
 from mirepoix.messages import seconds, timestamp
 from mirepoix.runner.call import Call
 from mirepoix.v1.embedding_pb2 import NOVELTY_FRESH, Modality, Model, Novelty, SensorTrace
@@ -60,16 +60,9 @@ class Packing(Generic[InputT]):
     model: Model
     vectors: Gathering[InputT, bytes]
 
-    @classmethod
-    def of(
-        cls, name: str, encoder: Encoder[InputT], batch_size: int, lingers: bool = False
-    ) -> "Packing[InputT]":
-        def vectors(inputs: list[InputT]) -> list[bytes]:
-            return [pack(vector) for vector in checked_rows(name, encoder, inputs)]
 
-        return cls(
-            Model(name=name, version=encoder.version), Gathering(vectors, batch_size, lingers)
-        )
+def packed_rows(name: str, encoder: Encoder[InputT], inputs: Sequence[InputT]) -> list[bytes]:
+    return [pack(vector) for vector in checked_rows(name, encoder, inputs)]
 
 
 class Batch(Generic[InputT]):
@@ -85,13 +78,18 @@ class Batch(Generic[InputT]):
         size: int,
         group: int,
         call: Call,
-        all_traces: bool = True,
+        live: bool,
     ) -> None:
         """Inputs go to the encoders `group` at a time.
 
-        Without `all_traces`, only each kitchen's last observation keeps them.
+        A `live` batch holds many kitchens' observations, so it leaves out those that an encoder
+        fails on, and keeps the error as `failure`. Any other is one reply, in which only each
+        kitchen's last observation keeps its traces.
         """
-        self._traced: dict[str, Encoding] | None = None if all_traces else {}
+        self._traced: dict[str, Encoding] | None = None if live else {}
+        self._live = live
+        self.failure: Exception | None = None
+        self._failed: set[int] = set()
         self._modality = modality
         self._encoders = encoders
         self._size = size
@@ -108,13 +106,16 @@ class Batch(Generic[InputT]):
     def add(self, observation: Observation, parts: Iterable[Part[InputT]]) -> None:
         """If `parts` raises, this observation is left out and the others are unharmed."""
         encoding = Encoding()
-        for part in parts:
+        # Before the gate sees a frame: tried again after an outage, it would pass for unchanged.
+        self._settle(self._size - 1)
+        for index, part in enumerate(parts):
             self._parts += 1
             if self._parts > MAX_PARTS:
                 raise InvalidInputError(f"send at most {MAX_PARTS:,} frames or windows at once")
             if not self._parts % self._group:
                 self._call.check()
-            self._settle(self._size - 1)
+            if index:
+                self._settle(self._size - 1)
             self._waiting.append((observation, encoding, part))
             sample = part.sample
             if sample and sample not in self._held and (given := sample.input) is not None:
@@ -126,12 +127,21 @@ class Batch(Generic[InputT]):
 
     def finish(self) -> list[tuple[Observation, Encoding]]:
         self._settle(0)
-        return self._added
+        return [each for each in self._added if id(each[1]) not in self._failed]
+
+    def cancel(self) -> None:
+        """Withdraw what the encoders have not begun."""
+        for _, futures in self._started:
+            for each in futures.values():
+                each.cancel()
+        self._started.clear()
 
     def _start(self) -> None:
         samples, self._unstarted = self._unstarted, []
         inputs = [self._held[each] for each in samples]
-        futures = {name: each.vectors.submit(inputs) for name, each in self._encoders.items()}
+        futures = {
+            name: each.vectors.submit(inputs, self._live) for name, each in self._encoders.items()
+        }
         self._started.append((samples, futures))
 
     def _settle(self, most_held: int) -> None:
@@ -142,21 +152,28 @@ class Batch(Generic[InputT]):
             samples, futures = self._started[0]
             try:
                 rows = {name: each.result() for name, each in futures.items()}
-            except Exception:
-                # After an outage, all of them are tried again.
-                self._started.clear()
-                self._unstarted = list(self._held)
+            except UnavailableError:
+                self.cancel()
+                self._unstarted = list(self._held)  # To be tried again.
                 raise
+            except Exception as error:
+                if not self._live:
+                    raise
+                self.failure = error
+            else:
+                for index, sample in enumerate(samples):
+                    sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
+                    sample.input = None
             self._started.popleft()
             self.encoded += len(samples)
-            for index, sample in enumerate(samples):
-                sample.vectors = {name: vectors[index] for name, vectors in rows.items()}
-                sample.input = None
+            for sample in samples:
                 del self._held[sample]
         while self._waiting and self._waiting[0][2].sample not in self._held:
             self._embed(*self._waiting.popleft())
 
     def _embed(self, observation: Observation, encoding: Encoding, part: Part[InputT]) -> None:
+        if part.sample and part.sample.vectors is None:
+            self._failed.add(id(encoding))
         vectors = (part.sample.vectors if part.sample else None) or {}
         if part.traces and observation.kitchen and self._traced is not None:
             for earlier in self._traced.get(observation.kitchen, encoding).embeddings:

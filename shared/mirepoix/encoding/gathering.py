@@ -8,11 +8,11 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Generic, TypeVar
 
 from mirepoix.errors import UnavailableError
-from mirepoix.inference import streams
 from mirepoix.priority import give_way
 
 InputT = TypeVar("InputT")
 OutputT = TypeVar("OutputT")
+_Call = tuple[Sequence[InputT], Future[list[OutputT]]]
 
 PAUSE_S, MAX_PAUSES = 0.003, 6
 
@@ -21,7 +21,11 @@ class Gathering(Generic[InputT, OutputT]):
     """A batch is whatever has queued while the last ones ran, so a lone call never waits."""
 
     def __init__(
-        self, work: Callable[[list[InputT]], list[OutputT]], size: int, lingers: bool = False
+        self,
+        work: Callable[[list[InputT]], list[OutputT]],
+        size: int,
+        threads: int,
+        lingers: bool = False,
     ) -> None:
         """`work` gives one output for each input, whatever the other inputs are.
 
@@ -31,15 +35,19 @@ class Gathering(Generic[InputT, OutputT]):
         self._size = size
         self._lingers = lingers
         self._crowded = False
-        self._waiting: deque[tuple[Sequence[InputT], Future[list[OutputT]]]] = deque()
+        self._live: deque[_Call[InputT, OutputT]] = deque()
+        self._others: deque[_Call[InputT, OutputT]] = deque()
+        self._queued = 0
         self._lock = threading.Lock()
-        self._idle = streams()
-        self._threads = ThreadPoolExecutor(self._idle, "encoding", initializer=give_way)
+        self._idle = threads
+        self._threads = ThreadPoolExecutor(threads, "encoding", initializer=give_way)
 
-    def submit(self, inputs: Sequence[InputT]) -> Future[list[OutputT]]:
+    def submit(self, inputs: Sequence[InputT], live: bool = False) -> Future[list[OutputT]]:
+        """What is `live` goes ahead of the rest."""
         result: Future[list[OutputT]] = Future()
         with self._lock:
-            self._waiting.append((inputs, result))
+            (self._live if live else self._others).append((inputs, result))
+            self._queued += len(inputs)
             if self._idle:
                 self._threads.submit(self._work_off)
                 self._idle -= 1
@@ -51,30 +59,34 @@ class Gathering(Generic[InputT, OutputT]):
                 self._linger()
             if not (calls := self._take()):
                 return
-            self._answer(calls)
+            if wanted := [each for each in calls if each[1].set_running_or_notify_cancel()]:
+                self._answer(wanted)
 
     def _linger(self) -> None:
-        seen = -1
+        seen = 0
         for _ in range(MAX_PAUSES):
-            with self._lock:
-                before, seen = seen, sum(len(inputs) for inputs, _ in self._waiting)
-            if seen in (0, before) or seen >= self._size:
+            before, seen = seen, self._queued
+            if seen <= before or seen >= self._size:
                 return
             time.sleep(PAUSE_S)
 
-    def _take(self) -> list[tuple[Sequence[InputT], Future[list[OutputT]]]]:
+    def _take(self) -> list[_Call[InputT, OutputT]]:
+        calls: list[_Call[InputT, OutputT]] = []
+        taken = 0
         with self._lock:
-            if not self._waiting:
+            # Apart, so that a lone live frame does not wait for seven others in its batch.
+            queue = self._live or self._others
+            while queue and (not calls or taken + len(queue[0][0]) <= self._size):
+                calls.append(queue.popleft())
+                taken += len(calls[-1][0])
+            self._queued -= taken
+            if calls:
+                self._crowded = len(calls) > 1 or self._queued > 0
+            else:
                 self._idle += 1
-                return []
-            calls = [self._waiting.popleft()]
-            room = self._size - len(calls[0][0])
-            while self._waiting and (room := room - len(self._waiting[0][0])) >= 0:
-                calls.append(self._waiting.popleft())
-            self._crowded = len(calls) > 1 or bool(self._waiting)
-            return calls
+        return calls
 
-    def _answer(self, calls: list[tuple[Sequence[InputT], Future[list[OutputT]]]]) -> None:
+    def _answer(self, calls: list[_Call[InputT, OutputT]]) -> None:
         try:
             outputs = iter(self._work([each for inputs, _ in calls for each in inputs]))
         except BaseException as error:  # Anything that escaped would leave callers waiting.

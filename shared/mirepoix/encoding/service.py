@@ -3,14 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import ClassVar, Generic
 
 from mirepoix.access import READ, SEND, needs
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.bus.topics import Topic
 from mirepoix.encoding import Encoder
-from mirepoix.encoding.batch import Batch, InputT, Packing, Part
+from mirepoix.encoding.batch import Batch, InputT, Packing, Part, packed_rows
 from mirepoix.encoding.choice import EncoderChoice
+from mirepoix.encoding.gathering import Gathering
 from mirepoix.errors import InvalidInputError, PreconditionError, UnavailableError
 from mirepoix.host import Host
 from mirepoix.inference import streams
@@ -19,7 +21,7 @@ from mirepoix.plugins import Choices
 from mirepoix.runner.call import Call
 from mirepoix.runner.service import Handler, Service
 from mirepoix.v1 import encoder_service_pb2
-from mirepoix.v1.embedding_pb2 import Modality
+from mirepoix.v1.embedding_pb2 import Modality, Model
 from mirepoix.v1.encoder_service_pb2 import (
     EncodeRequest,
     EncodeResponse,
@@ -56,10 +58,12 @@ class EncoderService(Service, ABC, Generic[InputT]):
         self.encoders = self._choice.encoders
         """By name: the default first, and added ones last."""
         self._loaded: set[str] = set()
+        self._parallel_runs = host.inference.parallel_runs if host.inference else 1
+        self._most_held = streams() * self.batch_size
         self._packings = {name: self._packing(name) for name in self.encoders}
         self._clock = host.clock
         self.handlers = {self.name: _Encoding(self)}
-        self.own_threads = {"Encode": 2 * streams() * self.batch_size}
+        self.own_threads = {"Encode": 2 * self._most_held}
         self.contract = encoder_service_pb2.DESCRIPTOR.services_by_name[
             f"{self.name.title()}Service"
         ]
@@ -114,43 +118,45 @@ class EncoderService(Service, ABC, Generic[InputT]):
             yield EncodeStreamResponse(encodings=self._encode_all(request.observations, call))
 
     def _encode_all(self, observations: Iterable[Observation], call: Call) -> list[Encoding]:
-        # Or a reply would grow as its observations times their sensors.
-        batch = self._new_batch(call, all_traces=False)
-        for observation in observations:
-            call.caller.check_kitchens(observation.kitchen)
-            has_time = observation.HasField("source_time")
-            time = observation.source_time if has_time else timestamp(self._clock())
-            observation.event_time.CopyFrom(time)
-            named = observation.kitchen and observation.source
-            self._add(batch, observation, ("grpc", call.caller.name) if named else None)
-        return [encoding for _, encoding in self._finish(batch, call)]
+        batch = self._new_batch(call, live=False)
+        try:
+            for observation in observations:
+                call.caller.check_kitchens(observation.kitchen)
+                has_time = observation.HasField("source_time")
+                time = observation.source_time if has_time else timestamp(self._clock())
+                observation.event_time.CopyFrom(time)
+                named = observation.kitchen and observation.source
+                self._add(batch, observation, ("grpc", call.caller.name) if named else None)
+            finished = batch.finish()
+        finally:
+            batch.cancel()
+        for observation, encoding in finished:
+            self.complete(observation, encoding, call)
+        return [encoding for _, encoding in finished]
 
     def _packing(self, name: str) -> Packing[InputT]:
-        return Packing.of(name, self.encoders[name], self.batch_size, not self.decodes)
+        encoder = self.encoders[name]
+        work = partial(packed_rows, name, encoder)
+        gathering = Gathering(work, self.batch_size, self._parallel_runs, lingers=not self.decodes)
+        return Packing(Model(name=name, version=encoder.version), gathering)
 
-    def _new_batch(self, call: Call, all_traces: bool = True) -> Batch[InputT]:
+    def _new_batch(self, call: Call, live: bool) -> Batch[InputT]:
         modality = Modality.Value(f"MODALITY_{self.name.upper()}")
         group = 1 if self.decodes else self.batch_size
-        return Batch(modality, self._packings, streams() * self.batch_size, group, call, all_traces)
+        return Batch(modality, self._packings, self._most_held, group, call, live)
 
     def _add(self, batch: Batch[InputT], observation: Observation, lane: Hashable | None) -> None:
         if observation.WhichOneof("content") != self.content:
             raise InvalidInputError(f"{self.name} needs an observation with '{self.content}' set")
         batch.add(observation, self.parts(observation, lane))
 
-    def _finish(self, batch: Batch[InputT], call: Call) -> list[tuple[Observation, Encoding]]:
-        finished = batch.finish()
-        for observation, encoding in finished:
-            self.complete(observation, encoding, call)
-        return finished
-
 
 class _Encoding(Handler[Observation], Generic[InputT]):
     def __init__(self, service: EncoderService[InputT]) -> None:
         self.subscription = Subscription((service.topic,), sheds=True)
-        self.batch_size = self._fill = streams() * service.batch_size
+        self.batch_size = self._fill = service._most_held
         self._service = service
-        self._batch = service._new_batch(Call())
+        self._batch = service._new_batch(Call(), live=True)
 
     def expect(self, records: Sequence[Record]) -> None:
         if len(records) > 1:
@@ -163,17 +169,25 @@ class _Encoding(Handler[Observation], Generic[InputT]):
         return ()
 
     def flush(self) -> Iterable[Outgoing]:
-        batch, self._batch = self._batch, self._service._new_batch(Call())
-        try:
-            finished = self._service._finish(batch, Call())
-        except UnavailableError:
-            self._batch = batch  # The runner will ask again.
-            raise
+        """After an outage, the runner asks again. Another failure spoils only its own part."""
+        batch = self._batch
+        finished = batch.finish()
+        for observation, encoding in finished:
+            try:
+                self._service.complete(observation, encoding, Call())
+            except UnavailableError:
+                raise
+            except Exception as error:  # With no transcript, an alarm must still be heard.
+                batch.failure = error
+        self._batch = self._service._new_batch(Call(), live=True)
         if finished:
             # Cores idle at the end of each batch, so cheap ones, of still scenes, are made longer.
             filling = self._fill * len(finished) // max(batch.encoded, 1)
             self.batch_size = max(self._fill, min(filling, MAX_TAKEN))
-        return [output for pair in finished for output in bus_outputs(*pair)]
+        for pair in finished:
+            yield from bus_outputs(*pair)
+        if batch.failure:
+            raise batch.failure
 
 
 def bus_outputs(observation: Observation, encoding: Encoding) -> Iterator[Outgoing]:

@@ -93,6 +93,9 @@ class Session(Protocol):
 
 
 class Inference(Protocol):
+    parallel_runs: int
+    """How many runs of a network at once keep it busy."""
+
     @property
     def folders(self) -> Mapping[Any, Path]:
         """Copies of backbones, by name. Any other comes from the model hub."""

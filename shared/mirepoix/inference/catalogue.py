@@ -65,16 +65,16 @@ BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)} | {
 }
 """By the name of the encoder that runs it."""
 
-SIGLIP_IMAGE = Network("siglip2-image", "2", SIGLIP, "mirepoix.networks.siglip:image", piece_rows=2)
+SIGLIP_IMAGE = Network("siglip2-image", "3", SIGLIP, "mirepoix.networks.siglip:image", piece_rows=2)
 SIGLIP_IMAGE_INT8 = Network(
-    "siglip2-image-int8", "1", SIGLIP, "mirepoix.networks.siglip:image_int8", piece_rows=2
+    "siglip2-image-int8", "2", SIGLIP, "mirepoix.networks.siglip:image_int8", piece_rows=2
 )
 SIGLIP_FACE = Network("siglip2-face", "1", SIGLIP, "mirepoix.networks.siglip:face")
 SIGLIP_FACE_INT8 = Network("siglip2-face-int8", "1", SIGLIP, "mirepoix.networks.siglip:face_int8")
 SIGLIP_TEXT = Network("siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text", seldom=True)
 WHISPER_FEATURES = Network(
     "whisper-features",
-    "1",
+    "2",
     WHISPER,
     "mirepoix.networks.whisper:features",
     lengths=(1, 750),
@@ -84,7 +84,7 @@ WHISPER_VOICE = Network(
     "whisper-voice", "1", WHISPER_SMALL, "mirepoix.networks.whisper:voice", lengths=(1, 750)
 )
 WHISPER_LISTENER = Network(
-    "whisper-listener", "2", WHISPER, "mirepoix.networks.whisper:listener", seldom=True
+    "whisper-listener", "3", WHISPER, "mirepoix.networks.whisper:listener", seldom=True
 )
 WHISPER_WRITER = Network(
     "whisper-writer",

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import structlog
 
 from mirepoix.errors import needs_extra
-from mirepoix.inference import Network, Session
+from mirepoix.inference import Network, Session, streams
 from mirepoix.inference.gpu import has_usable_gpu
 
 log = structlog.get_logger()
@@ -24,6 +24,7 @@ class LocalInference:
     ) -> None:
         """`folders` holds backbones by name; any other comes from the model hub."""
         self.folders = folders or {}
+        self.parallel_runs = streams()
         self._report = report
         self._device = device
         self._sessions: dict[Network, Session] = {}

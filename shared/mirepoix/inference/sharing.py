@@ -46,7 +46,10 @@ class Sharing(Generic[CompiledT]):
     def taken(self, pieces: int = 1) -> Iterator[CompiledT]:
         with self._lock:
             if self._compiled is None:
-                self._compiled = self._compile_for(1)
+                try:
+                    self._compiled = self._compile_for(1)
+                except MirepoixError as error:  # As an outage, it would hold up other networks.
+                    raise RuntimeError(str(error)) from error
                 self._drop_when_idle(IDLE_S)
             compiled = self._compiled
             if self._splits:

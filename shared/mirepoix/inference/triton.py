@@ -21,6 +21,8 @@ from mirepoix.inference.triton_client import TritonClient
 
 
 class TritonInference:
+    parallel_runs = 16
+
     def __init__(self, settings: TritonSettings, folders: Mapping[Any, Path] | None = None) -> None:
         """`folders` is only for explain, which runs backbones itself."""
         self.folders = folders or {}

@@ -42,6 +42,8 @@ def needed(
 class _Watcher:
     """An `Inference` that answers as Triton's will, and notes what it is asked for."""
 
+    parallel_runs = 1
+
     def __init__(self, folders: Mapping[Any, Path], report: Report) -> None:
         self.folders = folders
         self.seen: dict[Network | Path, None] = {}
