@@ -19,6 +19,8 @@ from mirepoix.v1.observation_pb2 import Observation
 from mirepoix_sensor.windows import Series, Window
 
 MAX_KITCHENS = 50_000
+REST_S = 0.1
+"""It holds up no limit, as the guard takes readings directly."""
 
 
 class SensorService(EncoderService[Sequence[Series]]):
@@ -34,6 +36,7 @@ class SensorService(EncoderService[Sequence[Series]]):
 
     def __init__(self, settings: Settings, host: Host) -> None:
         super().__init__(settings.encoders, host)
+        self.handlers[self.name].rest_s = REST_S
         self._window_s = settings.window_s
         self._windows: LRUCache[Hashable, Window] = LRUCache(MAX_KITCHENS)
         self._lock = threading.Lock()

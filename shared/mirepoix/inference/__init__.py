@@ -40,6 +40,18 @@ class Backbone:
 
 
 @dataclass(frozen=True)
+class OnCpu:
+    """How a network is best run in this process."""
+
+    piece_rows: int | None = None
+    """A batch is cut into pieces of so many rows, which may run on separate `streams`."""
+    seldom: bool = False
+    """It is in memory only while it is in use, and for some minutes after."""
+    small: bool = False
+    """It gets one thread, as others would spin between runs for longer than a run takes."""
+
+
+@dataclass(frozen=True)
 class Network:
     """A network that is defined in torch, and exported to ONNX on first use."""
 
@@ -56,10 +68,7 @@ class Network:
     """The least and the most of an axis that varies, apart from the batch. TensorRT needs them."""
     adapters: Path | None = None
     """A folder of trained weights that tune the backbone. The definition is given it too."""
-    piece_rows: int | None = None
-    """A CPU cuts a batch into pieces of so many rows, and runs them on separate `streams`."""
-    seldom: bool = False
-    """A CPU keeps it in memory only while it is in use, and for some minutes after."""
+    on_cpu: OnCpu = OnCpu()
 
     @classmethod
     def trained(cls, name: str, folder: Path, definition: str) -> "Network":

@@ -1,9 +1,10 @@
 """The built-in networks, and the encoders that they make."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
-from mirepoix.inference import Backbone, Network
+from mirepoix.inference import Backbone, Network, OnCpu
 from mirepoix.v1.embedding_pb2 import Model
 from mirepoix.weights import version_of
 
@@ -65,26 +66,38 @@ BACKBONES = {each.name: each for each in (SIGLIP, WHISPER, MINILM)} | {
 }
 """By the name of the encoder that runs it."""
 
-SIGLIP_IMAGE = Network("siglip2-image", "3", SIGLIP, "mirepoix.networks.siglip:image", piece_rows=2)
+SIGLIP_IMAGE = Network(
+    "siglip2-image", "3", SIGLIP, "mirepoix.networks.siglip:image", on_cpu=OnCpu(piece_rows=2)
+)
 SIGLIP_IMAGE_INT8 = Network(
-    "siglip2-image-int8", "2", SIGLIP, "mirepoix.networks.siglip:image_int8", piece_rows=2
+    "siglip2-image-int8",
+    "2",
+    SIGLIP,
+    "mirepoix.networks.siglip:image_int8",
+    on_cpu=OnCpu(piece_rows=2),
 )
 SIGLIP_FACE = Network("siglip2-face", "1", SIGLIP, "mirepoix.networks.siglip:face")
 SIGLIP_FACE_INT8 = Network("siglip2-face-int8", "1", SIGLIP, "mirepoix.networks.siglip:face_int8")
-SIGLIP_TEXT = Network("siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text", seldom=True)
+SIGLIP_TEXT = Network(
+    "siglip2-text", "1", SIGLIP, "mirepoix.networks.siglip:text", on_cpu=OnCpu(seldom=True)
+)
 WHISPER_FEATURES = Network(
     "whisper-features",
     "2",
     WHISPER,
     "mirepoix.networks.whisper:features",
     lengths=(1, 750),
-    piece_rows=2,
+    on_cpu=OnCpu(piece_rows=2),
 )
 WHISPER_VOICE = Network(
     "whisper-voice", "1", WHISPER_SMALL, "mirepoix.networks.whisper:voice", lengths=(1, 750)
 )
 WHISPER_LISTENER = Network(
-    "whisper-listener", "3", WHISPER, "mirepoix.networks.whisper:listener", seldom=True
+    "whisper-listener",
+    "3",
+    WHISPER,
+    "mirepoix.networks.whisper:listener",
+    on_cpu=OnCpu(seldom=True),
 )
 WHISPER_WRITER = Network(
     "whisper-writer",
@@ -92,10 +105,15 @@ WHISPER_WRITER = Network(
     WHISPER,
     "mirepoix.networks.whisper:writer",
     full_precision=True,
-    seldom=True,
+    on_cpu=OnCpu(seldom=True),
 )
 MINILM_SENTENCES = Network(
-    "minilm", "2", MINILM, "mirepoix.networks.minilm:sentences", lengths=(1, 256), piece_rows=16
+    "minilm",
+    "2",
+    MINILM,
+    "mirepoix.networks.minilm:sentences",
+    lengths=(1, 256),
+    on_cpu=OnCpu(piece_rows=16),
 )
 
 SIGLIP_ENCODER = Model(name="siglip2", version="1")
@@ -115,8 +133,14 @@ def tuned_text(name: str, folder: Path) -> Network:
 
 
 def sensor_graph(folder: Path) -> Network:
-    return Network.trained("sensor-graph", folder, "mirepoix.networks.sensor_graph:export")
+    return replace(
+        Network.trained("sensor-graph", folder, "mirepoix.networks.sensor_graph:export"),
+        on_cpu=OnCpu(small=True),
+    )
 
 
 def fusion(folder: Path) -> Network:
-    return Network.trained("fusion", folder, "mirepoix.networks.fusion:export")
+    return replace(
+        Network.trained("fusion", folder, "mirepoix.networks.fusion:export"),
+        on_cpu=OnCpu(small=True),
+    )

@@ -9,7 +9,7 @@ from typing import Any, Literal
 import structlog
 
 from mirepoix.errors import needs_extra
-from mirepoix.inference import Network, Session, streams
+from mirepoix.inference import Network, OnCpu, Session, streams
 from mirepoix.inference.gpu import has_usable_gpu
 
 log = structlog.get_logger()
@@ -41,14 +41,13 @@ class LocalInference:
                 self._sessions[network] = self._open(
                     lambda: exported(network, self.folders, self._report) / "model.onnx",
                     network.full_precision,
-                    network.piece_rows,
-                    network.seldom,
+                    network.on_cpu,
                 )
             return self._sessions[network]
 
     def load_file(self, file: Path) -> Session:
         with needs_extra("models", str(file)):
-            return self._open(lambda: file, full_precision=True)
+            return self._open(lambda: file, full_precision=True, on_cpu=OnCpu())
 
     def has_loaded(self, network: Network) -> bool:
         return network in self._sessions
@@ -64,13 +63,7 @@ class LocalInference:
     def _wants_gpu(self) -> bool:
         return self._device == "auto" and has_usable_gpu()
 
-    def _open(
-        self,
-        find: Callable[[], Path],
-        full_precision: bool,
-        piece_rows: int | None = None,
-        seldom: bool = False,
-    ) -> Session:
+    def _open(self, find: Callable[[], Path], full_precision: bool, on_cpu: OnCpu) -> Session:
         if self._wants_gpu():
             from mirepoix.inference.onnx_runtime import on_gpu
 
@@ -82,4 +75,4 @@ class LocalInference:
                 log.warning("running on the CPU instead", file=str(file), cause=str(error))
         from mirepoix.inference.openvino import OpenVinoSession
 
-        return OpenVinoSession(find, full_precision, piece_rows, seldom)
+        return OpenVinoSession(find, full_precision, on_cpu)

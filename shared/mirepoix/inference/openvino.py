@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from mirepoix.inference import Port
+from mirepoix.inference import OnCpu, Port
 from mirepoix.inference.sharing import Sharing
 from mirepoix.priority import with_spare_time
 
@@ -32,19 +32,15 @@ _CONFIG: dict[str, Any] = {
 class OpenVinoSession:
     """On every core, in 16-bit floats where the processor has them."""
 
-    def __init__(
-        self,
-        find: Callable[[], Path],
-        full_precision: bool,
-        piece_rows: int | None = None,
-        seldom: bool = False,
-    ) -> None:
+    def __init__(self, find: Callable[[], Path], full_precision: bool, on_cpu: OnCpu) -> None:
         """`find` gives the file each time it is compiled, as the cache may have been emptied."""
         self.assets = find().parent
-        self._piece_rows = piece_rows
+        self._piece_rows = on_cpu.piece_rows
         config = _CONFIG | ({"INFERENCE_PRECISION_HINT": "f32"} if full_precision else {})
+        if on_cpu.small:
+            config["INFERENCE_NUM_THREADS"] = 1
         self._sharing = Sharing(
-            lambda count: _Compiled(find(), config, count), bool(piece_rows), seldom
+            lambda count: _Compiled(find(), config, count), bool(on_cpu.piece_rows), on_cpu.seldom
         )
 
     @functools.cached_property

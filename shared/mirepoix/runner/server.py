@@ -206,7 +206,8 @@ class Server:
                 give_way()
             with closing(worker.consumer), suppress(UnavailableError):
                 while not self._halting.is_set():
-                    worker.step()
+                    if worker.step() and worker.rest_s and worker.idle:
+                        self._halting.wait(worker.rest_s)
         except Exception as error:
             # A process that looks alive and guards nothing is worse than one that is restarted.
             log.exception("handler crashed", handler=worker.group)

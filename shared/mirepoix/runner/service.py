@@ -29,6 +29,8 @@ class Handler(ABC, Generic[MessageT]):
 
     subscription: Subscription
     batch_size = 256
+    rest_s: float = 0
+    """A server's pause after it has caught up, so that a trickle of messages comes in batches."""
 
     def expect(self, records: Sequence[Record]) -> None:
         """These are about to be handled, in this order, so work on them may begin. Never raise."""

@@ -43,6 +43,7 @@ class Worker:
         self.group = group
         self.consumer = host.bus.subscribe(group, handler.subscription)
         self.sheds = handler.subscription.sheds
+        self.rest_s = handler.rest_s
         self._handler = handler
         self._host = host
         self._stopping = stopping
