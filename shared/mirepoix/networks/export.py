@@ -66,8 +66,9 @@ def _store_by_output(graph: ir.Graph) -> None:
             continue
         if len(stored.const_value.shape) != 2 or len(stored.uses()) > 1 or len(weight.uses()) > 1:
             continue
-        stored.const_value = ir.tensor(stored.const_value.numpy().T.copy(), name=stored.name)
-        stored.shape = weight.shape = ir.Shape(stored.const_value.shape)
+        turned = stored.const_value.numpy().T.copy()
+        stored.const_value = ir.tensor(turned, name=stored.name)
+        stored.shape = weight.shape = ir.Shape(turned.shape)
         if restoring:
             restoring.attributes["axis"] = ir.AttrInt64("axis", 0)
         transpose = ir.node("Transpose", [weight], {"perm": [1, 0]})
