@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 
 import structlog
-from msgspec import DecodeError
 
 from mirepoix.bus import Outgoing, Record, Subscription, topics
 from mirepoix.errors import MirepoixError
@@ -141,17 +140,18 @@ class _Guarding(StatefulHandler[Observation | Detection | Command]):
 
     def restore(self, snapshots: Mapping[str, bytes]) -> Iterable[Outgoing]:
         self._kitchens, self._published, self._changed = {}, {}, set()
+        outputs = []
         for kitchen, snapshot in snapshots.items():
             try:
-                self._kitchens[kitchen] = resume(load(snapshot), self._clock())
-            except DecodeError:
+                state = resume(load(snapshot), self._clock())
+                alerts = [incident.alert() for incident in state.incidents]
+            except Exception:  # Whatever the damage, it must not stop the guard at every start.
                 log.exception("unreadable state; guarding afresh", kitchen=kitchen)
+                continue
+            self._kitchens[kitchen] = state
+            outputs += [Outgoing(topics.ALERTS, kitchen, alert) for alert in alerts]
         self._stirred = set(self._kitchens)
-        return [
-            Outgoing(topics.ALERTS, kitchen, incident.alert())
-            for kitchen, state in self._kitchens.items()
-            for incident in state.incidents
-        ]
+        return outputs
 
     def _state(self, kitchen: str) -> KitchenState:
         return self._kitchens.get(kitchen) or KitchenState(kitchen)

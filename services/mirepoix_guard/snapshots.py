@@ -6,4 +6,3 @@ from mirepoix_guard.state import KitchenState
 
 dump = json.Encoder().encode
 load = json.Decoder(KitchenState, strict=False).decode
-"""Raises `msgspec.DecodeError`."""

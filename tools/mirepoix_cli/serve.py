@@ -1,5 +1,6 @@
 """`mirepoix serve`"""
 
+import itertools
 import signal
 import threading
 from contextlib import ExitStack
@@ -32,7 +33,7 @@ def serve(
     import structlog
 
     from mirepoix.logs import configure_logging
-    from mirepoix.priority import tune_process
+    from mirepoix.priority import collect_garbage, tune_process
     from mirepoix.runner.server import Server
     from mirepoix.settings import SERVICES
     from mirepoix_cli.browser import show_page
@@ -64,8 +65,10 @@ def serve(
                 announcement.enter_context(announced(server.address, settings.server))
             if server.url:
                 show_page(server.url, launch=browser)
-            while not stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
-                pass
+            for running_s in itertools.count(1):
+                if stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
+                    break
+                collect_garbage(running_s)
     except MissingExtraError as error:
         raise MissingExtraError(
             f"{error}. Or guard with sensors alone: mirepoix serve gateway guard connector notify"

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
-from mirepoix.names import MAX_NAME, folded
+from mirepoix.names import folded
 from mirepoix.v1.kitchen_pb2 import FieldMapping, Kitchen
 
 LITERAL_STAR = r"\*"
-MAX_REMEMBERED = 200_000
+MAX_REMEMBERED, MAX_REMEMBERED_BYTES = 100_000, 100
 
 Key = tuple[str, bool, str]
 """A device's name, whether any ending may follow it, and a field. Folded."""
@@ -55,7 +55,11 @@ class MappingIndex:
             claims = self._search(device, field, default, allowed)
             if len(self._remembered) >= MAX_REMEMBERED:
                 self._remembered.clear()
-            if self._mappings and len(device) + len(field) + len(default) <= 2 * MAX_NAME:
+            if (
+                self._mappings
+                and len(f"{device}{field}{default}".encode(errors="replace"))
+                <= MAX_REMEMBERED_BYTES
+            ):
                 self._remembered[question] = claims
         return claims
 

@@ -22,6 +22,7 @@ from mirepoix.v1.alert_pb2 import Alert
 
 log = structlog.get_logger()
 
+MAX_BATCH_S = 0.25
 TICK_S = 0.25
 STALE_S = 30
 """A handler that sheds skips what has waited longer than this."""
@@ -106,7 +107,9 @@ class Worker:
         for output in made:
             if isinstance(output.message, Alert):
                 metrics.time_alert("raised", output.message, self._host.clock())
-        if self._checkpoints and self._owns():
+        if self._checkpoints:
+            if not self._owns():
+                return ()
             changed = {each.key for each in records} | {each.key for each in outputs}
             self._publish(self._checkpoints.of(changed))
         if records:
@@ -153,7 +156,8 @@ class Worker:
     def _handle(self, records: Sequence[Record]) -> tuple[list[Outgoing], int]:
         """The outputs, and how many records gave them.
 
-        It stops once a key has as many outputs as its reader could tell from repeats.
+        It stops early for an alert, after `MAX_BATCH_S`, or once a key has as many outputs as its
+        reader could tell from repeats.
         """
         if not records:
             return [], 0
@@ -161,7 +165,7 @@ class Worker:
         accepted: list[Record] = []
         counts: Counter[str] = Counter()
         done = handled = 0
-        room = REMEMBERED
+        room, end_time = REMEMBERED, time.monotonic() + MAX_BATCH_S
         with self._batch_seconds.time():
             while room > 0 and (part := records[done : done + room]):
                 now, before = self._host.clock(), len(outputs)
@@ -175,6 +179,9 @@ class Worker:
                 ]
                 done, handled = done + len(part), handled + len(wanted)
                 if done < len(records):
+                    alerted = any(isinstance(each.message, Alert) for each in outputs[before:])
+                    if alerted or time.monotonic() > end_time:
+                        break
                     counts.update(each.key for each in outputs[before:])
                     room = REMEMBERED - max(counts.values(), default=0)
             self._attempt(lambda: self._spans.joined(self._handler.flush()), accepted, outputs)

@@ -90,6 +90,7 @@ class Calls:
             await _finished(call, request)
             return Response(await self._converted(_whole, method, call.result()), media_type=JSON)
         except grpc.RpcError as error:
+            error.__traceback__ = None  # The error is the call, so this cycle would hold the body.
             return failure(**_error(error))
         except grpc.FutureCancelledError:
             return failure("UNAVAILABLE", "the call was cancelled")
