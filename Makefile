@@ -32,6 +32,7 @@ lint: install
 
 bench: install
 	$(BIN)/python -m benchmarks.beside
+	$(BIN)/python -m benchmarks.beside.sizing
 	$(BIN)/python -m benchmarks.scale
 
 # The figures in docs/results.md, and those of single features.

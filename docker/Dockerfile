@@ -1,5 +1,5 @@
 # From the repository's root:
-#   docker build --file docker/Dockerfile --target core --tag mirepoix:0.4.0-core .
+#   docker build --file docker/Dockerfile --target core --tag mirepoix:0.5.0-core .
 #
 #   core    gateway, guard, notify, policy, replay, and the topic and migration jobs
 #   senses  connector, the encoders, fusion and classification, which leave networks to Triton

@@ -136,8 +136,18 @@ def _p99(values: Sequence[float]) -> float:
 
 
 def rows(rounds: int) -> Iterator[Row]:
-    with serving(**LIMITS) as (served, address), client.Client(address) as connection:
-        trial = Trial(served, address, connection)
-        p99 = alternate({"idle": trial.idle, "saturated": trial.saturated}, rounds)
-    work = "p99 from a reading to its alert with vision saturated, in ms"
-    yield Row(work, p99["saturated"], "Mirepoix, idle", p99["idle"], at_most=2)
+    for work, settings, count in (
+        ("p99 from a reading to its alert with vision saturated, in ms", {}, rounds),
+        (
+            "The same, with `server.dedicated`",
+            {"MIREPOIX_SERVER__DEDICATED": "true"},
+            min(rounds, 3),
+        ),
+    ):
+        with (
+            serving(**LIMITS, **settings) as (served, address),
+            client.Client(address) as connection,
+        ):
+            trial = Trial(served, address, connection)
+            p99 = alternate({"idle": trial.idle, "saturated": trial.saturated}, count)
+        yield Row(work, p99["saturated"], "Mirepoix, idle", p99["idle"], at_most=2)

@@ -1,5 +1,6 @@
 """`python -m benchmarks.beside.sizing [PART...]` prints what readings cost in CPU and memory."""
 
+import os
 import sys
 import time
 from collections.abc import Iterator
@@ -21,6 +22,7 @@ from mirepoix_gateway.intake import Intake
 from mirepoix_gateway.settings import GatewaySettings
 from mirepoix_guard.service import ROUND_S, GuardService
 from mirepoix_guard.settings import GuardSettings
+from tests.support.commands import personal_variables
 
 SERVICES = "gateway", "guard"
 VALUES = {"pan": (22, "°C"), "hob power": (0, "W"), "air": (21, "°C"), "smoke": (0, "1/m")}
@@ -86,6 +88,8 @@ PARTS = {
 }
 
 if __name__ == "__main__":
+    for name in personal_variables():
+        del os.environ[name]
     for part in sys.argv[1:] or PARTS:
         for line in PARTS[part]():
             print(f"{part}: {line}", flush=True)

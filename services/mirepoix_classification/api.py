@@ -19,7 +19,10 @@ class Head(Protocol):
     def version(self) -> str: ...
 
     def find(self, embedding: Embedding, max_labels: int) -> Finding:
-        """Fill in labels, masses or both. May be called from several threads at once."""
+        """Fill in labels, masses or both. May be called from several threads at once.
+
+        On the bus, its answer stands for up to a minute while the vector is the same.
+        """
 
 
 HEADS = PluginGroup[Head]("mirepoix.heads")

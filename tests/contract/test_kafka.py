@@ -69,7 +69,7 @@ def test_a_consumer_joins_even_if_its_polls_keep_timing_out(kafka_bus):
 def test_a_crash_between_checkpoint_and_commit_counts_nothing_twice(kafka_bus):
     with closing(kafka_bus.subscribe("watcher", ALERTS)) as watcher:
         crashing = worker_for(Counting(), kafka_bus)
-        crashing.consumer.commit = lambda: None
+        crashing.consumer.commit = lambda undone: None
         with closing(crashing.consumer):
             kafka_bus.publish(numbered([1, 2]))
             assert ids(take(watcher, 2, crashing)) == ["1", "2"]

@@ -23,7 +23,11 @@ from tests.support.servers import certificates
 # Commands that begin so are not run here, and why. Ours still have their options checked.
 NOT_RUN = {
     ("make ", "source ", "python3 -m venv", "pip install ."): "set-up; see test_install.py",
-    ("python benchmarks/", "python -m mirepoix_lab.simulation"): "a benchmark",
+    (
+        "python benchmarks/",
+        "python -m benchmarks.",
+        "python -m mirepoix_lab.simulation",
+    ): "a benchmark",
     (
         "mirepoix compose",
         "mirepoix train sensors",
