@@ -206,7 +206,7 @@ def test_it_says_when_the_browser_has_not_allowed_sound_and_holds_the_screen_awa
     expect(visit.alarm).not_to_contain_text("No sound")
     visit.tap("Snooze")
     visit.sees("Stays awake")
-    assert visit.gateway.status(visit.name).open_alerts[0].HasField("snooze_end_time")
+    eventually(lambda: visit.gateway.status(visit.name).open_alerts[0].HasField("snooze_end_time"))
 
 
 def test_a_lost_connection_is_never_all_is_well_and_an_alert_from_meanwhile_sounds(visit):
