@@ -20,7 +20,7 @@ CAMERAS = 7
 LEAST_PER_S = 40
 """Enough that a tenth of the bytes is well over what an allocator wavers by."""
 WARM_AFTER = 24
-"""Frames. ONNX Runtime lays out its buffers for good on the second full batch."""
+"""Frames. ONNX Runtime lays out its buffers for good on the second batch of each size."""
 GROWTH_SHARE = 0.1
 """Of the bytes sent while memory is watched. A process that kept its backlog would grow by 0.9."""
 

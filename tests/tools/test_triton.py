@@ -103,6 +103,12 @@ def test_the_default_networks_have_valid_configs_for_a_gpu():
     assert [configs[name].max_batch_size for name in ("fusion", "whisper-writer")] == [32, 0]
 
 
+def test_with_no_gpu_only_the_large_networks_take_smaller_batches():
+    models = models_of(needed(Settings(), print), {}, Target(gpu=False))
+    batches = {each.source: each.config.max_batch_size for each in models}
+    assert [batches[name] for name in ("siglip2-image", "fusion")] == [2, 32]
+
+
 def test_the_settings_choose_the_networks(tmp_path):
     file = averaging(tmp_path / "own.onnx", [1, 3, 8, 8], [2, 3])
     shutil.copytree(SHIPPED / "rgbnet", tmp_path / "trained")

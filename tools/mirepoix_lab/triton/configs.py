@@ -30,7 +30,11 @@ class Target:
 def network_config(name: str, graph: onnx.GraphProto, network: Network, target: Target) -> Any:
     ends = [*_inputs(graph), *graph.output]
     batches = all((shape := _shape(each)) and len(shape) > 1 and shape[0] < 0 for each in ends)
-    config = plain_config(name, graph, target, target.max_batch if batches else 0)
+    most_rows = target.max_batch
+    if not target.gpu and network.on_cpu.piece_rows:
+        # More are no faster there, and ONNX Runtime keeps buffers for each size that it meets.
+        most_rows = min(most_rows, network.on_cpu.piece_rows)
+    config = plain_config(name, graph, target, most_rows if batches else 0)
     if batches:
         config.dynamic_batching.max_queue_delay_microseconds = QUEUE_DELAY_US
         config.dynamic_batching.default_queue_policy.max_queue_size = MAX_QUEUE
