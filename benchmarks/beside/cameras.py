@@ -124,6 +124,8 @@ class Cameras:
 
 
 def followed(footage, rounds, count, moving=0, **settings) -> list[float]:
+    # With a fire every few seconds, the cores would go to drawing why.
+    settings["MIREPOIX_EXPLAIN__DETAIL"] = "false"
     with servers.serving(**settings) as (served, address), client.Client(address) as connection:
         return Cameras(served, connection, footage, count, moving).followed(rounds)
 
