@@ -1,4 +1,4 @@
-"""Lets readings and alerts go ahead of the models in the same process."""
+"""Lets readings and alerts go ahead of the models, and with them the decoding that feeds models."""
 
 import gc
 import os
@@ -27,8 +27,8 @@ def tune_process(*, alerts_first: bool, dedicated: bool) -> None:
     gc.set_threshold(YOUNG_OBJECTS)
     if alerts_first:
         sys.setswitchinterval(SWITCH_S)
-        if sys.platform == "linux":
-            _usual_nice, _dedicated = os.nice(0), dedicated
+    if sys.platform == "linux":
+        _usual_nice, _dedicated = os.nice(0), dedicated and alerts_first
 
 
 def collect_garbage(running_s: int) -> None:

@@ -24,8 +24,8 @@ print(ThreadPoolExecutor().submit(twice).result(), priority.with_spare_time(star
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux ranks a process's threads")
 @pytest.mark.parametrize(
     ("mode", "python", "models"),
-    [("apart", 0, 0), ("shared", 0, NICER_BY), ("dedicated", NICER_BY, NICER_BY)],
+    [("apart", 0, NICER_BY), ("shared", 0, NICER_BY), ("dedicated", NICER_BY, NICER_BY)],
 )
-def test_models_give_way_only_beside_alerts(mode, python, models):
+def test_models_give_way_to_the_rest_of_a_server(mode, python, models):
     said = subprocess.check_output([sys.executable, "-c", PROGRAM, mode])
     assert list(map(int, said.split())) == [python, models, 0]
