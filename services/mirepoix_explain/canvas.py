@@ -2,7 +2,7 @@
 
 import io
 from functools import cache
-from pathlib import Path
+from importlib.metadata import distribution
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,11 +17,11 @@ _MAX_LINES = 12
 
 @cache
 def font(size: int) -> ImageFont.FreeTypeFont:
-    import matplotlib
-
-    # Pillow's own typeface lacks most accents and units.
-    typeface = Path(matplotlib.get_data_path(), "fonts", "ttf", "DejaVuSans.ttf")
-    return ImageFont.truetype(typeface, size, layout_engine=ImageFont.Layout.BASIC)
+    # Pillow's own typeface lacks most accents and units. Importing matplotlib would take memory.
+    typeface = distribution("matplotlib").locate_file(
+        "matplotlib/mpl-data/fonts/ttf/DejaVuSans.ttf"
+    )
+    return ImageFont.truetype(str(typeface), size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def tint(heat: float) -> tuple[int, ...]:
