@@ -13,10 +13,11 @@ from mirepoix import client
 
 MOST_ROUNDS = 3
 """Each starts the servers anew."""
+REST_S = 3
 
 
 def mebibytes(server: servers.Running) -> float:
-    time.sleep(2)
+    time.sleep(REST_S)
     size = sum(each.memory_full_info().pss for each in server.processes()) / 2**20
     say(f"  {server.name}: {size:,.0f} MiB")
     return size

@@ -31,11 +31,6 @@ def tune_process(*, alerts_first: bool, dedicated: bool) -> None:
         _usual_nice, _dedicated = os.nice(0), dedicated and alerts_first
 
 
-def collect_garbage(running_s: int) -> None:
-    """Call it each second. The threshold counts objects, and a few may hold many photos."""
-    gc.collect(2 if not running_s % 600 else 1 if not running_s % 10 else 0)
-
-
 def give_way() -> None:
     """For a thread that runs Python, and those that it starts, for good.
 

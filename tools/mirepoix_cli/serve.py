@@ -1,6 +1,5 @@
 """`mirepoix serve`"""
 
-import itertools
 import signal
 import threading
 from contextlib import ExitStack
@@ -33,7 +32,8 @@ def serve(
     import structlog
 
     from mirepoix.logs import configure_logging
-    from mirepoix.priority import collect_garbage, tune_process
+    from mirepoix.memory import Tidying
+    from mirepoix.priority import tune_process
     from mirepoix.runner.server import Server
     from mirepoix.settings import SERVICES
     from mirepoix_cli.browser import show_page
@@ -65,10 +65,9 @@ def serve(
                 announcement.enter_context(announced(server.address, settings.server))
             if server.url:
                 show_page(server.url, launch=browser)
-            for running_s in itertools.count(1):
-                if stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
-                    break
-                collect_garbage(running_s)
+            tidying = Tidying()
+            while not stopping.wait(1):  # With no timeout, Windows would not deliver Ctrl+C.
+                tidying.each_second()
     except MissingExtraError as error:
         raise MissingExtraError(
             f"{error}. Or guard with sensors alone: mirepoix serve gateway guard connector notify"

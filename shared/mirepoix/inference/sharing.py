@@ -1,7 +1,5 @@
 """How the CPU's cores are shared among a network's callers, and how long it stays in memory."""
 
-import ctypes
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +10,7 @@ import structlog
 
 from mirepoix.errors import MirepoixError
 from mirepoix.inference import streams
+from mirepoix.memory import give_back_memory
 
 log = structlog.get_logger()
 
@@ -77,7 +76,7 @@ class Sharing(Generic[CompiledT]):
             log.warning("a network keeps its number of streams", cause=str(error))
         with self._lock:
             self._streams, self._changing = wanted, False
-        _later(SETTLE_S, _give_back_memory)
+        _later(SETTLE_S, give_back_memory)
 
     def _drop_when_idle(self, after_s: float) -> None:
         def check() -> None:
@@ -87,7 +86,7 @@ class Sharing(Generic[CompiledT]):
                     self._drop_when_idle(left_s)
                     return
                 self._compiled = None
-            _give_back_memory()
+            give_back_memory()
 
         _later(after_s, check)
 
@@ -96,9 +95,3 @@ def _later(delay_s: float, action: Callable[[], None]) -> None:
     timer = threading.Timer(delay_s, action)
     timer.daemon = True
     timer.start()
-
-
-def _give_back_memory() -> None:
-    """glibc keeps what was freed, unless it is asked."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
