@@ -7,7 +7,7 @@ import time
 
 QUIET_S = 0.25
 """Of CPU, in a second. A busier process would only ask for the memory again."""
-WORKED_S = 1
+WORKED_S = 0.1
 """Of CPU, since memory was last given back."""
 
 
