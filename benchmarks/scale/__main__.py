@@ -19,7 +19,7 @@ def measured(part: str, share: float) -> tuple[list[str], str]:
     module = importlib.import_module(f"benchmarks.scale.{part}")
     sizes, runs = [max(1, round(share * each)) for each in module.SIZES], []
     for size in sizes:
-        say(f"Measuring {part}: {size:,} {module.UNIT}")
+        say(f"Measuring {part}: {counted(size, module.UNIT)}")
         with tempfile.TemporaryDirectory() as folder:
             module.measure(watch := Stopwatch(Path(folder)), size)
         runs.append(watch.timings)
@@ -27,9 +27,13 @@ def measured(part: str, share: float) -> tuple[list[str], str]:
         [f"`{label}`{note and f', {note}'}", *cells([run[label, note] for run in runs], sizes)]
         for label, note in runs[0]
     ]
-    times = [f"{size:,} {module.UNIT}, ms" for size in sizes] if sizes[1:] else ["ms"]
+    times = [f"{counted(size, module.UNIT)}, ms" for size in sizes] if sizes[1:] else ["ms"]
     headings = ["Command or call", *times, *(["Time", "Work"] if sizes[1:] else []), "MiB"]
     return [label for label, _ in runs[0]], f"{module.__doc__}\n\n{table(headings, rows)}"
+
+
+def counted(size: int, unit: str) -> str:
+    return f"{size:,} {unit.removesuffix('s') if size == 1 else unit}"
 
 
 def cells(timings: list[Timing], sizes: list[int]) -> list[str]:
@@ -50,9 +54,9 @@ timed = []
 for name in arguments.parts or PARTS:
     labels, text = measured(name, arguments.share)
     timed += labels
-    print(f"### {name.capitalize()}\n\n{text}\n", flush=True)
+    print(f"## {name.capitalize()}\n\n{text}\n", flush=True)
 if not arguments.parts:
-    print("### Not timed\n")
+    print("## Not timed\n")
     for names, reason in LEFT_OUT.items():
         print(f"- `{names.replace(', ', '`, `')}`: {reason}.")
     for name in untimed(timed):
