@@ -4,6 +4,8 @@ PROTO_OUT ?= shared
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 # uv trusts the system's certificates, as pip does.
 export UV_SYSTEM_CERTS := 1
+# uv installs no bytecode. Unless Python may keep it, every process compiles its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test install lint bench results chaos docs protos weights constraints
 
