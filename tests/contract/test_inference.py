@@ -19,7 +19,7 @@ from mirepoix.inference.local import LocalInference
 from mirepoix.inference.triton import TritonInference
 from mirepoix.settings import Settings
 from mirepoix_lab.local import LocalModels
-from tests.support import eventually
+from tests.support import eventually, freeze
 from tests.support.onnx_files import averaging
 from tests.support.servers import certificates
 from tests.support.triton import POLLING, add_to_repository, running_triton, tiny_network
@@ -203,7 +203,7 @@ def test_calls_spread_over_replicas_and_outlive_them(made, one_model):
 def test_a_triton_that_hangs_is_an_outage_at_the_deadline(triton, made):
     inference = client_of(triton, deadline_s=1)
     eventually(lambda: answer(inference, made.old))
-    os.kill(triton.process.pid, signal.SIGSTOP)
+    freeze(triton.process)
     try:
         with pytest.raises(UnavailableError, match="Deadline"):
             inference.load(made.old).run({"x": X})

@@ -1,7 +1,6 @@
 """A crash, a freeze or a retry at the worst moment loses nothing and doubles nothing."""
 
 import itertools
-import signal
 import time
 import uuid
 from contextlib import ExitStack, closing, suppress
@@ -9,12 +8,12 @@ from contextlib import ExitStack, closing, suppress
 import pytest
 
 from mirepoix import client
-from mirepoix.bus import Outgoing, Subscription, kafka, topics
+from mirepoix.bus import Outgoing, Subscription, kafka, kafka_sender, topics
 from mirepoix.bus.kafka import KafkaBus
 from mirepoix.errors import UnavailableError
 from mirepoix.settings import KafkaSettings
 from mirepoix.v1.alert_pb2 import Alert
-from tests.support import eventually
+from tests.support import eventually, freeze
 from tests.support.broker import Broker
 from tests.support.buses import Counting, ids, numbered, take, worker_for
 
@@ -138,7 +137,8 @@ def test_every_send_fails_in_time_while_the_broker_is_down(tmp_path, monkeypatch
             bus.publish(numbered([0]))
             return bus
 
-    monkeypatch.setattr(kafka, "TIMEOUT_MS", 3000)
+    for module in (kafka, kafka_sender):
+        monkeypatch.setattr(module, "TIMEOUT_MS", 3000)
     monkeypatch.setattr(kafka, "BUILT_IN", [topics.OBSERVATIONS_SENSOR])
     broker = Broker(tmp_path)
     settings = KafkaSettings(servers=broker.address, partitions=1)
@@ -147,7 +147,7 @@ def test_every_send_fails_in_time_while_the_broker_is_down(tmp_path, monkeypatch
         cleanup.callback(broker.kill)
         bus = eventually(connected, 120)
         # Frozen, so that the first send has left, and is being tried again when it expires.
-        broker.process.send_signal(signal.SIGSTOP)
+        freeze(broker.process)
         for number in (1, 2, 3):
             with pytest.raises(UnavailableError, match="Kafka at"):
                 bus.publish(numbered([number]))

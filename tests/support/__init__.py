@@ -1,4 +1,5 @@
 import os
+import signal
 import time
 from pathlib import Path
 
@@ -20,3 +21,9 @@ def eventually(probe, timeout_s=60, pause_s=0.05):
         assert time.monotonic() < deadline, "gave up waiting"
         time.sleep(pause_s)
     return result
+
+
+def freeze(process):
+    """Waits, because a process's threads run on for some milliseconds after the signal."""
+    process.send_signal(signal.SIGSTOP)
+    os.waitpid(process.pid, os.WUNTRACED)
