@@ -69,7 +69,7 @@ SHORT = Plan(
         repeat_readings(),
     ],
     blackout_s=10,
-    flood_s=20,
+    flood_s=40,  # Any shorter, and the 20 MiB of a batch in hand can pass for growth.
     kafka={"partitions": 2, "session_timeout_s": 6},
 )
 
