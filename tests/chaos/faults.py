@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from tests.chaos.cluster import wait_for
+from tests.support import freeze
 
 _GROUPS = {"gateway": "gateway.readings", "policy": "policy-words"}
 
@@ -48,7 +49,7 @@ def pause(service, extra_s=3):
         wait_for(lambda: cluster.members(group) == len(replicas), f"{group} to settle")
         victim = generator.choice(replicas)
         _aim(traffic, generator)
-        victim.process.send_signal(signal.SIGSTOP)
+        freeze(victim.process)
         try:
             wait_for(lambda: cluster.members(group) == len(replicas) - 1, f"{group} to move on")
             time.sleep(extra_s)

@@ -30,7 +30,7 @@ from mirepoix_lab.replay.player import offset_of
 from mirepoix_lab.replay.sensor_log import SensorLog
 from mirepoix_lab.replay.session import Replay
 from mirepoix_lab.simulation.sounds import as_wav
-from tests.support import eventually
+from tests.support import eventually, freeze
 from tests.support.commands import MIREPOIX, mirepoix
 from tests.support.media import encoded, quadrants
 from tests.support.servers import ROOT, serving, token
@@ -230,7 +230,7 @@ def test_a_full_disk_ends_a_recording_and_keeps_what_it_had(tmp_path):
 
 def test_a_stalled_recorder_holds_up_no_alert_and_says_what_it_missed(tmp_path):
     with serving("gateway", "guard") as (server, api), recording(server, tmp_path / "a") as process:
-        process.send_signal(signal.SIGSTOP)
+        freeze(process)
         for _ in range(30):
             api.ingest(client.picture("home", bytes(4 * MIB)))
         api.ingest(pan(330))
